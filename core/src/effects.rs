@@ -1,0 +1,105 @@
+//! What a tool call would do, whatever the tool is called.
+
+use std::sync::Arc;
+
+use crate::{InputError, path};
+
+/// Each target costs a look at the file system and a copy of the working folder.
+pub(crate) const MAX_TARGETS: usize = 10_000;
+/// `PATH_MAX` on Linux: no process has a longer working or home folder.
+pub(crate) const MAX_FOLDER_BYTES: usize = 4096;
+
+/// The portable view of a tool call.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Effects {
+    /// What it would run. The files of a command are not listed below.
+    pub commands: Vec<Command>,
+    /// The files and folders that it would read.
+    pub reads: Vec<String>,
+    /// The content that it would search.
+    pub searches: Vec<Search>,
+    /// The files that it would create, change or delete.
+    pub writes: Vec<Write>,
+    /// The addresses that it would fetch.
+    pub urls: Vec<String>,
+}
+
+/// A shell command line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Command {
+    /// The line, as the shell would get it.
+    pub line: String,
+    /// The folder in which it would start.
+    pub cwd: String,
+}
+
+/// A search through the content of files.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Search {
+    /// The file, or the folder under which it looks.
+    pub root: String,
+    /// Which files it looks at, if not all.
+    pub glob: Option<String>,
+}
+
+/// A change to one file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Write {
+    /// The file.
+    pub path: String,
+    /// The text that goes into it, where the call shows it.
+    pub text: Option<Arc<str>>,
+}
+
+impl Effects {
+    /// Adds a command that starts in the event's working folder.
+    pub fn run(&mut self, line: &str) {
+        self.commands.push(Command {
+            line: line.into(),
+            cwd: ".".into(),
+        });
+    }
+
+    /// Adds a search.
+    pub fn search(&mut self, root: &str, glob: Option<&str>) {
+        self.searches.push(Search {
+            root: root.into(),
+            glob: glob.map(Into::into),
+        });
+    }
+
+    /// Adds a write.
+    pub fn write(&mut self, path: &str, text: Option<&str>) {
+        self.writes.push(Write {
+            path: path.into(),
+            text: text.map(Into::into),
+        });
+    }
+
+    /// Adds an address. A `file:` address is a read as well.
+    pub fn fetch(&mut self, url: &str) {
+        self.reads.extend(path::from_file_url(url));
+        self.urls.push(url.into());
+    }
+
+    /// Makes every path absolute.
+    pub(crate) fn anchor(mut self, cwd: &str, home: &str) -> Result<Self, InputError> {
+        if self.commands.len() + self.reads.len() + self.searches.len() + self.writes.len()
+            > MAX_TARGETS
+        {
+            return Err(InputError::TooManyTargets);
+        }
+        if cwd.len().max(home.len()) > MAX_FOLDER_BYTES {
+            return Err(InputError::FolderTooLong);
+        }
+        let paths = (self.reads.iter_mut())
+            .chain(self.commands.iter_mut().map(|command| &mut command.cwd))
+            .chain(self.searches.iter_mut().map(|search| &mut search.root))
+            .chain(self.writes.iter_mut().map(|write| &mut write.path));
+        for path in paths {
+            *path = path::absolute(path, cwd, home)?;
+        }
+        Ok(self)
+    }
+}

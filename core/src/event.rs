@@ -1,0 +1,172 @@
+//! What happened in an agent, in terms that hold for every agent.
+
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde_json::{Value, json};
+
+use crate::{Effects, InputError, ToolCall};
+
+named_enum! {
+    /// The moment in an agent's work at which hooks run.
+    #[non_exhaustive]
+    pub enum EventKind {
+        /// A tool is about to run.
+        PreToolUse = "pre-tool-use",
+        /// The agent is about to ask a person whether a tool may run.
+        PermissionRequest = "permission-request",
+        /// A tool has run, and the model is about to read its output.
+        PostToolUse = "post-tool-use",
+        /// A prompt is about to reach the model.
+        PromptSubmit = "prompt-submit",
+        /// A session starts or resumes.
+        SessionStart = "session-start",
+        /// A session ends.
+        SessionEnd = "session-end",
+        /// The conversation is about to be summarised.
+        PreCompact = "pre-compact",
+        /// The agent is about to end its turn. A deny makes it go on.
+        Stop = "stop",
+    }
+}
+
+impl EventKind {
+    /// Whether this event decides if a tool runs. A failure here is a deny.
+    pub fn is_gate(self) -> bool {
+        matches!(self, Self::PreToolUse | Self::PermissionRequest)
+    }
+
+    /// Whether this event is about a [`ToolCall`].
+    pub fn has_tool(self) -> bool {
+        self.is_gate() || self == Self::PostToolUse
+    }
+}
+
+/// One thing for plugins to judge.
+///
+/// ```
+/// use hookwall_core::{Event, ToolCall};
+///
+/// let mut event = Event::pre_tool_use(ToolCall::shell("git status"));
+/// event.agent = "my-agent".into();
+/// event.session_id = "42".into();
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Event {
+    /// Which moment this is.
+    pub kind: EventKind,
+    /// `claude-code`, or the name that an embedding host gives itself.
+    pub agent: String,
+    /// The same for all events of one conversation.
+    pub session_id: String,
+    /// The absolute folder from which relative paths start.
+    pub cwd: String,
+    /// The absolute folder of the project.
+    pub project_dir: String,
+    /// What `~` means to the agent's tools.
+    pub home_dir: String,
+    /// Milliseconds since 1970 when the event arrived.
+    pub time_ms: u64,
+    /// What the user wrote, at `prompt-submit`.
+    pub prompt: Option<String>,
+    /// The call, where [`EventKind::has_tool`].
+    pub tool: Option<ToolCall>,
+    /// At `stop`: a hook has already made the agent go on in this turn, so no
+    /// plugin may do so again.
+    pub continued: bool,
+    /// The agent's own payload, as JSON, if the event came from one.
+    pub payload: Option<Arc<str>>,
+}
+
+impl Event {
+    /// An event that happens now, in this process's working and home folders.
+    pub fn new(kind: EventKind) -> Self {
+        // A gate refuses an empty `cwd` as soon as a relative path needs it.
+        let text = |dir: Option<std::path::PathBuf>| {
+            dir.unwrap_or_default().to_string_lossy().into_owned()
+        };
+        let cwd = text(std::env::current_dir().ok());
+        let now = SystemTime::now().duration_since(UNIX_EPOCH);
+        Self {
+            kind,
+            agent: "library".into(),
+            session_id: String::new(),
+            project_dir: cwd.clone(),
+            cwd,
+            home_dir: text(std::env::home_dir()),
+            time_ms: now.map_or(0, |now| now.as_millis() as u64),
+            prompt: None,
+            tool: None,
+            continued: false,
+            payload: None,
+        }
+    }
+
+    /// The event before `call` runs.
+    pub fn pre_tool_use(call: ToolCall) -> Self {
+        Self {
+            tool: Some(call),
+            ..Self::new(EventKind::PreToolUse)
+        }
+    }
+
+    /// The event after `call` has returned `output`.
+    pub fn post_tool_use(mut call: ToolCall, output: impl Into<String>) -> Self {
+        call.output = Some(output.into());
+        Self {
+            tool: Some(call),
+            ..Self::new(EventKind::PostToolUse)
+        }
+    }
+
+    /// What the call would do, with absolute paths whose `..` are still in place.
+    #[doc(hidden)]
+    pub fn effects(&self) -> Result<Effects, InputError> {
+        match &self.tool {
+            Some(call) => call.effects()?.anchor(&self.cwd, &self.home_dir),
+            None if self.kind.has_tool() => Err(InputError::NoTool(self.kind)),
+            None => Ok(Effects::default()),
+        }
+    }
+
+    /// The agent's payload, or one of the usual shape if there is none.
+    #[doc(hidden)]
+    pub fn raw(&self) -> Arc<str> {
+        self.payload.clone().unwrap_or_else(|| {
+            let call = self.tool.as_ref();
+            let payload = json!({
+                "session_id": self.session_id,
+                "cwd": self.cwd,
+                "prompt": self.prompt,
+                "tool_name": call.map(|call| &call.name),
+                "tool_input": call.map(|call| &call.input),
+                "tool_response": call.and_then(|call| call.output.as_ref()),
+            });
+            payload.to_string().into()
+        })
+    }
+
+    /// This event as it would have arrived with `call` in place of its own.
+    ///
+    /// The payload changes too, or a plugin that reads it would judge a call
+    /// that is not going to run.
+    #[doc(hidden)]
+    pub fn with_call(&self, call: ToolCall) -> Result<Self, InputError> {
+        let mut event = self.clone();
+        if let Some(payload) = &self.payload {
+            let mut payload: Value = serde_json::from_str(payload).map_err(InputError::NotJson)?;
+            let fields = payload.as_object_mut().ok_or(InputError::NotAnObject)?;
+            call.dialect.store(&call, fields);
+            event.payload = Some(payload.to_string().into());
+        }
+        event.tool = Some(call);
+        Ok(event)
+    }
+}
+
+impl From<ToolCall> for Event {
+    fn from(call: ToolCall) -> Self {
+        Self::pre_tool_use(call)
+    }
+}

@@ -1,0 +1,184 @@
+//! Reading an agent's JSON, with errors that name the cause.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use crate::EventKind;
+use crate::effects::{MAX_FOLDER_BYTES, MAX_TARGETS};
+use crate::text::clean;
+
+/// Why a payload or a call cannot be judged.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message describes its variant")]
+pub enum InputError {
+    #[error("the payload is empty")]
+    Empty,
+    #[error("the payload is not valid UTF-8")]
+    NotText,
+    #[error("the payload is cut off: {0}")]
+    CutOff(serde_json::Error),
+    #[error("the payload is not valid JSON: {0}")]
+    NotJson(serde_json::Error),
+    #[error("the payload is not a JSON object")]
+    NotAnObject,
+    #[error("the payload is larger than the limit of {mib} MiB (`payload-mib`)")]
+    TooLarge { mib: u64 },
+    #[error("the payload is for the event `{}`, not for {expected}", clean(.found))]
+    WrongEvent { found: String, expected: EventKind },
+    #[error("the payload is for the event `{}`, which hookwall does not handle", clean(.0))]
+    UnknownEvent(String),
+    #[error("the {0} event has no tool call")]
+    NoTool(EventKind),
+    #[error("the input of {} is not a JSON object", clean(.0))]
+    NoArguments(String),
+    #[error("{} has no `{key}`", clean(.owner))]
+    Missing { owner: String, key: &'static str },
+    #[error("the `{key}` of {} is not {expected}", clean(.owner))]
+    Mistyped {
+        owner: String,
+        key: &'static str,
+        expected: &'static str,
+    },
+    #[error("the call does not run exactly one command line")]
+    NotOneCommand,
+    #[error("the call names more than {MAX_TARGETS} paths")]
+    TooManyTargets,
+    #[error("the working or home folder is longer than {MAX_FOLDER_BYTES} bytes")]
+    FolderTooLong,
+    #[error("a path is relative, and the folder from which it starts is not an absolute one")]
+    NoBaseFolder,
+    #[error("a path holds a NUL character")]
+    NulInPath,
+    #[error("the links in {} cannot be followed: {cause}", clean(.path))]
+    Unresolvable { path: String, cause: std::io::Error },
+}
+
+/// The JSON object that an agent sent.
+#[derive(Debug)]
+pub struct Payload {
+    text: Arc<str>,
+    fields: Map<String, Value>,
+}
+
+impl Payload {
+    /// Reads a payload. A byte-order mark is dropped, and an unpaired surrogate
+    /// escape becomes U+FFFD, as it does when a JavaScript agent writes it out.
+    pub fn parse(bytes: &[u8]) -> Result<Self, InputError> {
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+        if text.trim().is_empty() {
+            return Err(InputError::Empty);
+        }
+        let text = pair_surrogates(&text);
+        match serde_json::from_str(&text) {
+            Err(error) if error.is_eof() => Err(InputError::CutOff(error)),
+            _ if malformed => Err(InputError::NotText),
+            Err(error) => Err(InputError::NotJson(error)),
+            Ok(Value::Object(fields)) => Ok(Self {
+                text: text.into(),
+                fields,
+            }),
+            Ok(_) => Err(InputError::NotAnObject),
+        }
+    }
+
+    /// The payload as JSON that any parser accepts.
+    pub fn text(&self) -> Arc<str> {
+        self.text.clone()
+    }
+
+    /// The top-level fields.
+    pub fn fields(&self) -> Fields<'_> {
+        Fields {
+            owner: "the payload",
+            fields: &self.fields,
+        }
+    }
+
+    /// Moves out a field, which may be most of the payload.
+    pub fn take(&mut self, key: &'static str) -> Result<Value, InputError> {
+        let value = self.fields.remove(key);
+        value.ok_or_else(|| self.fields().missing(key))
+    }
+}
+
+/// A JSON object, read by type. `null` counts as absent.
+#[derive(Clone, Copy, Debug)]
+pub struct Fields<'a> {
+    owner: &'a str,
+    fields: &'a Map<String, Value>,
+}
+
+impl<'a> Fields<'a> {
+    /// The fields of `value`, which errors will say belong to `owner`.
+    pub fn new(owner: &'a str, value: &'a Value) -> Result<Self, InputError> {
+        match value {
+            Value::Object(fields) => Ok(Self { owner, fields }),
+            _ => Err(InputError::NoArguments(owner.into())),
+        }
+    }
+
+    /// The value at `key` as `convert` reads it, which must be `expected`.
+    pub fn optional<T>(
+        self,
+        key: &'static str,
+        expected: &'static str,
+        convert: impl FnOnce(&'a Value) -> Option<T>,
+    ) -> Result<Option<T>, InputError> {
+        let mistyped = || InputError::Mistyped {
+            owner: self.owner.into(),
+            key,
+            expected,
+        };
+        let value = self.fields.get(key).filter(|value| !value.is_null());
+        value.map(|v| convert(v).ok_or_else(mistyped)).transpose()
+    }
+
+    /// The string at `key`, if there is a value.
+    pub fn optional_text(self, key: &'static str) -> Result<Option<&'a str>, InputError> {
+        self.optional(key, "a string", Value::as_str)
+    }
+
+    /// The string at `key`.
+    pub fn text(self, key: &'static str) -> Result<&'a str, InputError> {
+        self.optional_text(key)?.ok_or_else(|| self.missing(key))
+    }
+
+    /// The error for an absent `key`.
+    pub fn missing(self, key: &'static str) -> InputError {
+        InputError::Missing {
+            owner: self.owner.into(),
+            key,
+        }
+    }
+}
+
+/// Replaces each `\uD800`-style escape that has no partner, which Rust strings cannot hold.
+fn pair_surrogates(json: &str) -> Cow<'_, str> {
+    const ESCAPE: usize = r"\uD800".len();
+    let unit_at = |at: usize| {
+        let digits = json.get(at..at + ESCAPE)?.strip_prefix(r"\u")?;
+        u16::from_str_radix(digits, 16).ok()
+    };
+    let mut paired = Cow::Borrowed(json);
+    let mut next = 0;
+    for (at, _) in json.match_indices('\\') {
+        if at < next {
+            continue;
+        }
+        next = match unit_at(at) {
+            Some(0xD800..=0xDBFF) if matches!(unit_at(at + ESCAPE), Some(0xDC00..=0xDFFF)) => {
+                at + 2 * ESCAPE
+            }
+            Some(0xD800..=0xDFFF) => {
+                paired.to_mut().replace_range(at..at + ESCAPE, r"\uFFFD");
+                at + ESCAPE
+            }
+            // Steps over the escaped character, which may be a backslash itself.
+            _ => at + 2,
+        };
+    }
+    paired
+}

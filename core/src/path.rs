@@ -1,0 +1,59 @@
+//! Paths as text. Nothing here looks at the file system.
+
+use percent_encoding::percent_decode_str;
+
+use crate::InputError;
+
+/// Removes `.`, `..` and repeated slashes from an absolute path.
+///
+/// ```
+/// assert_eq!(hookwall_core::path::normalize("/a//b/../c/."), "/a/c");
+/// ```
+pub fn normalize(path: &str) -> String {
+    let mut normal = String::with_capacity(path.len());
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => normal.truncate(normal.rfind('/').unwrap_or(0)),
+            name => normal.extend(["/", name]),
+        }
+    }
+    if normal.is_empty() {
+        "/".into()
+    } else {
+        normal
+    }
+}
+
+/// Expands `~` and joins to `cwd`. It keeps `..`, whose meaning depends on links.
+pub(crate) fn absolute(path: &str, cwd: &str, home: &str) -> Result<String, InputError> {
+    let (base, rest) = match path.split_once('/') {
+        Some(("", rest)) => ("/", rest),
+        Some(("~", rest)) => (home, rest),
+        None if path == "~" => (home, ""),
+        _ => (cwd, path),
+    };
+    if !base.starts_with('/') {
+        return Err(InputError::NoBaseFolder);
+    }
+    let path = format!("{}/{rest}", base.trim_end_matches('/'));
+    // A tool written in C would stop reading there, and open another file than guards saw.
+    if path.contains('\0') {
+        return Err(InputError::NulInPath);
+    }
+    Ok(path)
+}
+
+/// The path that a `file:` address names.
+pub(crate) fn from_file_url(url: &str) -> Option<String> {
+    let (scheme, rest) = url.trim().split_once(':')?;
+    if !scheme.eq_ignore_ascii_case("file") {
+        return None;
+    }
+    let path = match rest.strip_prefix("//") {
+        Some(rest) => rest.get(rest.find('/')?..)?,
+        None => rest,
+    };
+    let path = path.split(['?', '#']).next()?;
+    Some(percent_decode_str(path).decode_utf8_lossy().into_owned())
+}

@@ -1,0 +1,28 @@
+//! Makes text from plugins and payloads safe to show and to log.
+
+/// The most that is kept of one reason, warning or log line, in bytes.
+pub const MAX_BYTES: usize = 2048;
+
+/// `text` without control characters other than newline, cut to [`MAX_BYTES`].
+///
+/// ```
+/// assert_eq!(hookwall_core::text::clean("\u{1b}[2Jno\r\n"), "[2Jno\n");
+/// ```
+pub fn clean(text: &str) -> String {
+    let mut clean = String::new();
+    for c in text.chars().filter(|&c| is_plain(c)) {
+        if clean.len() + c.len_utf8() > MAX_BYTES {
+            clean.truncate(clean.floor_char_boundary(MAX_BYTES - '…'.len_utf8()));
+            clean.push('…');
+            break;
+        }
+        clean.push(c);
+    }
+    clean
+}
+
+/// Whether a terminal shows `c` without moving the cursor or reordering the line.
+pub fn is_plain(c: char) -> bool {
+    let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    c == '\n' || !(c.is_control() || reorders)
+}

@@ -1,0 +1,161 @@
+//! Payloads, paths, conventions and text.
+
+#![cfg(test)]
+
+use hookwall_core::path::normalize;
+use hookwall_core::text::{MAX_BYTES, clean};
+use hookwall_core::{Effects, Event, InputError, Payload, ToolCall, ToolKind};
+use hookwall_tests::{assert_contains, seeded};
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+fn effects(name: &str, kind: ToolKind, input: Value) -> Result<Effects, InputError> {
+    let mut event = Event::pre_tool_use(ToolCall::new(name, kind, input));
+    (event.cwd, event.home_dir) = ("/p".into(), "/h".into());
+    event.effects()
+}
+
+fn text_of(json: &[u8]) -> String {
+    Payload::parse(json)
+        .unwrap()
+        .fields()
+        .text("a")
+        .unwrap()
+        .into()
+}
+
+#[test]
+fn a_bad_payload_names_its_cause() {
+    let deep = format!("{{\"a\":{}", "[".repeat(100_000));
+    for (bytes, cause) in [
+        (&b""[..], "empty"),
+        (b" \r\n", "empty"),
+        (b"{\"a\": \"b", "cut off"),
+        (b"{\"a\": \"\xc3", "cut off"),
+        (b"hello", "not valid JSON"),
+        (b"{} {}", "not valid JSON"),
+        (b"{\"a\": \"\xff\"}", "not valid UTF-8"),
+        (b"[]", "not a JSON object"),
+        (deep.as_bytes(), "recursion limit"),
+    ] {
+        assert_contains!(Payload::parse(bytes).unwrap_err(), cause);
+    }
+}
+
+#[test]
+fn marks_and_lone_surrogates_are_fine() {
+    assert_eq!(text_of(b"\xef\xbb\xbf{\"a\": \"b\"}\r\n"), "b");
+    assert_eq!(
+        text_of(br#"{"a": "\ud83d x \ude00"}"#),
+        "\u{fffd} x \u{fffd}"
+    );
+    assert_eq!(text_of(br#"{"a": "\ud83d\ud83d\ude00"}"#), "\u{fffd}😀");
+    assert_eq!(text_of(br#"{"a": "\\ud83d"}"#), r"\ud83d");
+}
+
+#[test]
+fn an_unknown_tool_shows_its_conventional_keys() {
+    let input =
+        json!({ "cmd": ["rm", "a b"], "cwd": "sub", "paths": ["a", "~/b"], "url": "https://x/" });
+    let found = effects("mcp__x__do", ToolKind::Mcp, input).unwrap();
+    assert_eq!(
+        (
+            found.commands[0].line.as_str(),
+            found.commands[0].cwd.as_str()
+        ),
+        ("rm 'a b'", "/p/sub")
+    );
+    assert_eq!(found.reads, ["/p/a", "/h/b"]);
+    assert_eq!(found.writes.len(), 2);
+    assert_eq!(found.urls, ["https://x/"]);
+
+    let read = effects("mcp__fs__read_file", ToolKind::Mcp, json!({ "path": "a" })).unwrap();
+    assert_eq!((read.reads.len(), read.writes.len()), (1, 0));
+    let write = effects(
+        "mcp__fs__put",
+        ToolKind::Mcp,
+        json!({ "path": "a", "content": "x" }),
+    )
+    .unwrap();
+    assert_eq!(
+        (write.reads.len(), write.writes[0].text.as_deref()),
+        (0, Some("x"))
+    );
+    assert_eq!(
+        effects("x", ToolKind::Other, json!({ "path": 1 })).unwrap(),
+        Effects::default()
+    );
+}
+
+#[test]
+fn a_file_address_is_a_read() {
+    let found = effects(
+        "go",
+        ToolKind::Other,
+        json!({ "url": "FILE://localhost/p/%2Eenv#top" }),
+    );
+    assert_eq!(found.unwrap().reads, ["/p/.env"]);
+}
+
+#[test]
+fn a_call_that_cannot_be_judged_is_an_error() {
+    for (kind, input, cause) in [
+        (ToolKind::Shell, json!({ "script": "ls" }), "no `command`"),
+        (ToolKind::Read, json!({ "path": 1 }), "no `path`"),
+        (ToolKind::Write, json!({ "content": "" }), "no `path`"),
+        (ToolKind::Search, json!({ "path": 1 }), "not a string"),
+        (ToolKind::Fetch, json!({}), "no `url`"),
+        (ToolKind::Other, json!("text"), "not a JSON object"),
+        (ToolKind::Read, json!({ "path": ".env\0.txt" }), "NUL"),
+        (
+            ToolKind::Read,
+            json!({ "paths": vec!["a"; 10_001] }),
+            "more than 10000",
+        ),
+    ] {
+        assert_contains!(effects("tool", kind, input).unwrap_err(), cause);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(512))]
+
+    #[test]
+    fn escapes_read_as_javascript_would_write_them_out(
+        units in prop::collection::vec(prop_oneof![0xD7FEu16..0xE002, Just(0x5C), any::<u16>()], 0..12),
+    ) {
+        let spell = |&unit: &u16| if unit == 0x5C { r"\\".into() } else { format!(r"\u{unit:04x}") };
+        let json = format!(r#"{{"a": "{}"}}"#, units.iter().map(spell).collect::<String>());
+        prop_assert_eq!(text_of(json.as_bytes()), String::from_utf16_lossy(&units));
+    }
+
+    #[test]
+    fn whatever_parses_is_plain_json(text in r#"\{"a": "(\\|u|d8|dc|00|é|"|\}){0,12}"\}"#) {
+        if let Ok(payload) = Payload::parse(text.as_bytes()) {
+            prop_assert!(serde_json::from_str::<Value>(&payload.text()).unwrap().is_object());
+        } else {
+            prop_assert!(serde_json::from_str::<Value>(&text).is_err());
+        }
+    }
+
+    #[test]
+    fn no_part_of_a_payload_parses(text in any::<String>(), cut in any::<prop::sample::Index>()) {
+        let json = json!({ "a": text }).to_string().into_bytes();
+        prop_assert!(Payload::parse(&json[..cut.index(json.len())]).is_err());
+    }
+
+    #[test]
+    fn a_normal_path_has_only_names(path in r"(/(\.|\.\.|a|\.b|)){1,8}") {
+        let normal = normalize(&path);
+        prop_assert!(normal == "/" || normal.split('/').skip(1).all(|name| ["a", ".b"].contains(&name)));
+        prop_assert_eq!(normalize(&format!("{path}/x/..")), normal);
+    }
+
+    #[test]
+    fn clean_text_is_short_and_plain(text in r"(?s).{0,40}", times in 1..200usize) {
+        let cleaned = clean(&text.repeat(times));
+        prop_assert!(cleaned.len() <= MAX_BYTES);
+        prop_assert!(cleaned.chars().all(|c| c == '\n' || !c.is_control()));
+        prop_assert_eq!(clean(&cleaned), cleaned);
+    }
+}

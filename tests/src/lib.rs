@@ -1,0 +1,50 @@
+//! What hookwall's tests share: guests, payloads and scratch folders.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "only tests call this")]
+
+mod guest;
+mod scratch;
+
+use std::path::Path;
+
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::{Value, json};
+
+pub use guest::Guest;
+pub use scratch::Scratch;
+
+/// Property tests that try the same cases in every run.
+pub fn seeded(cases: u32) -> Config {
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
+}
+
+/// A payload that the real Claude Code sent, such as `PreToolUse-Bash`.
+pub fn captured(name: &str) -> Value {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("payloads/claude-code");
+    serde_json::from_slice(&std::fs::read(folder.join(format!("{name}.json"))).unwrap()).unwrap()
+}
+
+/// What Claude Code would send before calling `tool`.
+pub fn pre_tool_use(tool: &str, input: Value) -> Value {
+    json!({
+        "hook_event_name": "PreToolUse",
+        "session_id": "s",
+        "cwd": "/home/user/project",
+        "tool_name": tool,
+        "tool_input": input,
+    })
+}
+
+/// Asserts that a text holds each of some parts, and shows the text if not.
+#[macro_export]
+macro_rules! assert_contains {
+    ($text:expr, $($part:expr),+ $(,)?) => {{
+        let text = $text.to_string();
+        $(assert!(text.contains($part), "{:?} is not in:\n{text}", $part);)+
+    }};
+}
