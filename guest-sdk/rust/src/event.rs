@@ -1,0 +1,182 @@
+//! The event, and what a plugin can do beside giving a verdict.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+#[cfg(target_family = "wasm")]
+use crate::runtime::wasm::Backend;
+#[cfg(not(target_family = "wasm"))]
+use crate::testing::Backend;
+use crate::{EventKind, Result, ToolKind};
+
+/// The one event that this instance was created to judge.
+///
+/// Each method asks the host anew, so a plugin pays only for what it reads. A
+/// plugin's own rewrites do not show here.
+#[derive(Debug)]
+pub struct Event(pub(crate) Backend);
+
+/// A shell command line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Command {
+    /// The line, as the shell would get it.
+    pub line: String,
+    /// The folder in which it would start.
+    pub cwd: String,
+}
+
+/// A search through the content of files.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Search {
+    /// The file, or the folder under which it looks.
+    pub root: String,
+    /// Which files it looks at, if not all.
+    pub glob: Option<String>,
+}
+
+/// In a guest, the WIT function of this name. In a test, the field of this name.
+macro_rules! get {
+    ($event:ident.$name:ident) => {{
+        #[cfg(target_family = "wasm")]
+        let value = crate::runtime::wasm::event::$name();
+        #[cfg(not(target_family = "wasm"))]
+        let value = $event.0.$name.clone();
+        value
+    }};
+}
+
+impl Event {
+    /// Which moment this is.
+    pub fn kind(&self) -> EventKind {
+        self.0.kind()
+    }
+
+    /// `claude-code`, or the name that an embedding host gave itself.
+    pub fn agent(&self) -> String {
+        get!(self.agent)
+    }
+
+    /// The same for all events of one conversation.
+    pub fn session_id(&self) -> String {
+        get!(self.session_id)
+    }
+
+    /// The agent's working folder.
+    pub fn cwd(&self) -> String {
+        get!(self.cwd)
+    }
+
+    /// The folder of the project.
+    pub fn project_dir(&self) -> String {
+        get!(self.project_dir)
+    }
+
+    /// The user's home folder.
+    pub fn home_dir(&self) -> String {
+        get!(self.home_dir)
+    }
+
+    /// Milliseconds since 1970 when the event arrived. It does not advance.
+    pub fn time_ms(&self) -> u64 {
+        get!(self.time_ms)
+    }
+
+    /// What the user wrote, at [`EventKind::PromptSubmit`].
+    pub fn prompt(&self) -> Option<String> {
+        get!(self.prompt)
+    }
+
+    /// The agent's whole payload, as JSON.
+    pub fn raw(&self) -> String {
+        get!(self.raw)
+    }
+
+    /// The same before and after one tool call, where the agent says so.
+    pub fn call_id(&self) -> Option<String> {
+        get!(self.call_id)
+    }
+
+    /// The agent's own name for the tool.
+    pub fn tool_name(&self) -> Option<String> {
+        get!(self.tool_name)
+    }
+
+    /// What the tool is for.
+    pub fn tool_kind(&self) -> Option<ToolKind> {
+        self.0.tool_kind()
+    }
+
+    /// The tool's arguments, in the agent's own shape. It is an error if the
+    /// event has no tool, or if they do not fit `T`.
+    pub fn tool_input<T: DeserializeOwned>(&self) -> Result<T> {
+        let json = get!(self.tool_input).ok_or("this event has no tool call")?;
+        Ok(serde_json::from_str(&json)?)
+    }
+
+    /// What the tool returned, as the text that the model would read.
+    pub fn tool_output(&self) -> Option<String> {
+        get!(self.tool_output)
+    }
+
+    /// What the call would run. The files of a command are not listed as reads or writes.
+    pub fn commands(&self) -> Vec<Command> {
+        self.0.commands()
+    }
+
+    /// Absolute paths that the call would read. Where a path leads through a
+    /// symbolic link, its target is listed too.
+    pub fn reads(&self) -> Vec<String> {
+        get!(self.reads)
+    }
+
+    /// The content that the call would search, likewise.
+    pub fn searches(&self) -> Vec<Search> {
+        self.0.searches()
+    }
+
+    /// Absolute paths that the call would create, change or delete, likewise.
+    pub fn writes(&self) -> Vec<String> {
+        get!(self.writes)
+    }
+
+    /// The text that the call would put into one of its [`writes`](Self::writes).
+    pub fn new_text(&self, path: &str) -> Option<String> {
+        self.0.new_text(path)
+    }
+
+    /// The addresses that the call would fetch.
+    pub fn urls(&self) -> Vec<String> {
+        get!(self.urls)
+    }
+
+    /// Adds a line to the audit record. It never reaches the agent.
+    pub fn log(&self, message: &str) {
+        self.0.log(message);
+    }
+
+    /// Shows the user a line without stopping anything.
+    pub fn warn(&self, message: &str) {
+        self.0.warn(message);
+    }
+
+    /// Puts text before the model. Needs the `inform` grant.
+    pub fn inform(&self, text: &str) {
+        self.0.inform(text);
+    }
+
+    /// Replaces the line of a call that runs exactly one command. Needs the `rewrite` grant.
+    pub fn set_command(&self, line: &str) {
+        self.0.set_command(line);
+    }
+
+    /// Replaces the tool's arguments, in the agent's own shape. Needs the `rewrite` grant.
+    pub fn set_input(&self, input: &impl Serialize) -> Result<()> {
+        self.0.set_input(&serde_json::to_string(input)?);
+        Ok(())
+    }
+
+    /// Replaces the text that the model reads after the tool ran. Needs the `rewrite` grant.
+    pub fn set_output(&self, text: &str) {
+        self.0.set_output(text);
+    }
+}

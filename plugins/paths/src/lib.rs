@@ -1,0 +1,63 @@
+//! Keeps file and search tools away from secrets, agents' hook settings and
+//! hookwall's own files.
+//!
+//! It judges names, not content. The host lists a path again for each symbolic
+//! link on the way, so a link hides nothing.
+
+mod pattern;
+mod rules;
+mod search;
+#[cfg(test)]
+mod tests;
+
+use hookwall_sdk::{Event, Result, Verdict, plugin};
+use serde::Deserialize;
+
+use rules::{Access, Rules};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct Settings {
+    protect: Vec<String>,
+    read_only: Vec<String>,
+    exempt: Vec<String>,
+    own_folders: Vec<String>,
+    own_files: Vec<String>,
+}
+
+#[plugin(settings(
+    protect = "Globs of more paths that tools may neither read nor change",
+    "read-only" = "Globs of more paths that tools may read and not change",
+    exempt = "Globs of paths that this guard leaves alone",
+    "own-folders" = "hookwall's own folders, as plain paths. The host fills this in",
+    "own-files" = "Files on which hookwall depends, as plain paths. The host fills this in",
+))]
+fn guard(event: &Event, settings: Settings) -> Result<Verdict> {
+    let rules = Rules::new(&settings, &event.project_dir(), &event.home_dir())?;
+
+    for (access, paths) in [
+        (Access::Write, event.writes()),
+        (Access::Read, event.reads()),
+    ] {
+        for path in paths {
+            if let Some(class) = rules.forbids(access, &path) {
+                return Ok(Verdict::deny(format!("{} {class}", shorten(&path))));
+            }
+        }
+    }
+    for search in event.searches() {
+        if let Some(objection) = search::objection(&rules, &search) {
+            return Ok(Verdict::deny(objection));
+        }
+    }
+    Ok(Verdict::Pass)
+}
+
+/// The end of a long path, so that the host's cap on a reason spares the advice.
+fn shorten(path: &str) -> String {
+    const KEPT: usize = 300;
+    match path.get(path.ceil_char_boundary(path.len().saturating_sub(KEPT))..) {
+        Some(end) if end.len() < path.len() => format!("…{end}"),
+        _ => path.into(),
+    }
+}

@@ -1,0 +1,253 @@
+//! Which paths are protected, and why.
+//!
+//! Nearly all rules go by the end of a path and not by the home folder, which a
+//! project can misstate and which is not the only one on a machine.
+
+use std::fmt;
+
+use crate::Settings;
+use crate::pattern::{Pattern, below, ends_with, passes_through};
+
+const ENV_FILES: &[&str] = &[
+    ".env",
+    ".env[-._~]*",
+    "*.env",
+    "*.env.{local,bak}",
+    ".envrc",
+    ".dev.vars",
+];
+/// A name with one of these words stands in for a secret file.
+const EXAMPLE_WORDS: &[&str] = &[
+    "example", "examples", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema",
+];
+/// Endings of documents and declarations about secret files.
+const ABOUT_SECRETS: &[&str] = &[".md", ".rst", ".d.ts", ".pub"];
+
+const KEY_FILES: &[&str] = &[
+    "id_{rsa,dsa,ecdsa,ed25519}{,.bak,.old}",
+    "ssh_host_*_key",
+    "*.{pem,key,ppk,p8,p12,pfx,jks,keystore}",
+];
+/// A `.pem` file with one of these words is public, unless it also speaks of a key.
+const PUBLIC_WORDS: &[&str] = &[
+    "ca",
+    "cacert",
+    "cert",
+    "certs",
+    "certificate",
+    "crt",
+    "csr",
+    "chain",
+    "fullchain",
+    "bundle",
+    "dhparam",
+];
+
+const CREDENTIAL_FILES: &[&str] = &[
+    "{.netrc,.pgpass,.pypirc,.git-credentials,.vault-token,.s3cfg,.boto}",
+    "{kubeconfig,*.kubeconfig,application_default_credentials.json}",
+    "{service-account,service_account,serviceaccountkey,client_secret}*.json",
+    ".azure/{accesstokens.json,msal_token_cache.*,service_principal_entries.*}",
+    ".cargo/credentials{,.toml}",
+    ".claude/.credentials.json",
+    ".codex/auth.json",
+    ".config/gh/hosts.yml",
+    ".docker/config.json",
+    ".gem/credentials",
+    ".gemini/oauth_creds.json",
+    ".kube/config*",
+    ".terraform.d/credentials.tfrc.json",
+    "proc/*/environ",
+    "proc/*/task/*/environ",
+];
+const CREDENTIAL_FOLDERS: &[&str] = &[
+    ".ssh",
+    ".aws",
+    ".gnupg",
+    ".oci",
+    ".config/gcloud",
+    ".config/doctl",
+];
+/// Files in those folders that hold no secret. Changing them still redirects access.
+const BESIDE_CREDENTIALS: &[&str] = &[
+    ".ssh/{config,known_hosts*,authorized_keys,*.pub}",
+    ".aws/config",
+];
+/// Secret in the home folder. A project's files of these names are usually not.
+const HOME_CREDENTIALS: &[&str] = &["/.npmrc", "/.azure"];
+const SYSTEM_CREDENTIALS: &[&str] = &["/etc/shadow", "/etc/gshadow"];
+
+const HOOK_FILES: &[&str] = &[
+    "{.claude,.codex,.gemini,.copilot,.cursor,.opencode}",
+    ".claude.json",
+    ".claude/settings{,.local}.json",
+    ".codex/{hooks.json,config.toml}",
+    ".copilot/{config,settings}.json",
+    ".cursor/hooks.json",
+    ".gemini/settings.json",
+    ".github/copilot/settings{,.local}.json",
+    "opencode.{json,jsonc}",
+];
+const HOOK_FOLDERS: &[&str] = &[
+    ".claude/hooks",
+    ".claude/plugins",
+    ".codex/hooks",
+    ".copilot/hooks",
+    ".cursor/hooks",
+    ".gemini/hooks",
+    ".github/hooks",
+    ".opencode/plugin",
+    ".opencode/plugins",
+    ".config/opencode/plugin",
+    ".config/opencode/plugins",
+    "etc/claude-code",
+    "etc/codex",
+    "etc/cursor",
+    "etc/gemini-cli",
+    "library/application support/claudecode",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+}
+
+/// Why a path is protected. It displays as the rest of a sentence about the path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Class {
+    Env,
+    Credential,
+    HookSettings,
+    Hookwall,
+    Listed,
+}
+
+impl fmt::Display for Class {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Env => {
+                "may hold secrets. Use an example file such as .env.example, or ask the user \
+                 for what you need."
+            }
+            Self::Credential => "may hold keys or credentials. Ask the user for what you need.",
+            Self::HookSettings => {
+                "decides which hooks an agent runs. Ask the user to make this change."
+            }
+            Self::Hookwall => "belongs to hookwall. Ask the user to look at it or change it.",
+            Self::Listed => "is protected by the user's settings. Ask the user how to go on.",
+        })
+    }
+}
+
+pub(crate) struct Rules {
+    pub(crate) home: String,
+    pub(crate) protect: Vec<Pattern>,
+    read_only: Vec<Pattern>,
+    exempt: Vec<Pattern>,
+    own_folders: Vec<Pattern>,
+    own_files: Vec<Pattern>,
+}
+
+impl Rules {
+    pub(crate) fn new(settings: &Settings, project: &str, home: &str) -> Result<Self, String> {
+        let (project, home) = (project.to_lowercase(), home.to_lowercase());
+        let globs = |texts: &[String]| -> Result<Vec<_>, _> {
+            texts
+                .iter()
+                .map(|text| Pattern::parse(text, &project, &home))
+                .collect()
+        };
+        // With `--home .`, protecting the folder would lock the agent out of the project.
+        let literals = |paths: &[String]| {
+            let patterns = paths.iter().map(|path| Pattern::literal(path));
+            patterns
+                .filter(|pattern| !pattern.covers(&project))
+                .collect()
+        };
+        Ok(Self {
+            protect: globs(&settings.protect)?,
+            read_only: globs(&settings.read_only)?,
+            exempt: globs(&settings.exempt)?,
+            own_folders: literals(&settings.own_folders),
+            own_files: literals(&settings.own_files),
+            home,
+        })
+    }
+
+    /// Why `access` to the absolute `path` is refused, if it is.
+    pub(crate) fn forbids(&self, access: Access, path: &str) -> Option<Class> {
+        let path = &path.to_lowercase();
+        let listed = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.covers(path));
+        let writes = access == Access::Write;
+
+        if listed(&self.exempt) {
+            None
+        } else if listed(&self.protect) || writes && listed(&self.read_only) {
+            Some(Class::Listed)
+        } else if is_env_file(path) {
+            Some(Class::Env)
+        } else if self.is_credential(path) && (writes || !any_end(path, BESIDE_CREDENTIALS)) {
+            Some(Class::Credential)
+        } else if writes && (any_end(path, HOOK_FILES) || any_folder(path, HOOK_FOLDERS)) {
+            Some(Class::HookSettings)
+        } else if listed(&self.own_folders)
+            || passes_through(path, ".hookwall")
+            || writes && (listed(&self.own_files) || is_hookwall_layer(path))
+        {
+            Some(Class::Hookwall)
+        } else {
+            None
+        }
+    }
+
+    fn is_credential(&self, path: &str) -> bool {
+        let under = |path, places: &[&str]| places.iter().any(|place| below(path, place).is_some());
+        any_folder(path, CREDENTIAL_FOLDERS)
+            || under(path, SYSTEM_CREDENTIALS)
+            || below(path, &self.home).is_some_and(|rest| under(rest, HOME_CREDENTIALS))
+            || (is_key_file(path) || any_end(path, CREDENTIAL_FILES)) && !is_stand_in(path)
+    }
+}
+
+fn is_env_file(path: &str) -> bool {
+    any_end(path, ENV_FILES) && !is_stand_in(path)
+}
+
+fn is_key_file(path: &str) -> bool {
+    let name = file_name(path);
+    // Such as `id_ed25519_work`, and not `id_rsa_parser.rs`.
+    let named_key = !name.contains('.') && ends_with(name, "id_{rsa,dsa,ecdsa,ed25519}[-_]*");
+    let certificate =
+        name.ends_with(".pem") && has_word(name, PUBLIC_WORDS) && !name.contains("key");
+    let public = certificate || has_word(name, &["pub", "public", "pubkey"]);
+    (named_key || any_end(path, KEY_FILES)) && !public
+}
+
+fn is_stand_in(path: &str) -> bool {
+    let name = file_name(path);
+    // `example.com.key` is a real key for a site of that name.
+    has_word(name, EXAMPLE_WORDS) && !name.contains("example.com")
+        || ABOUT_SECRETS.iter().any(|ending| name.ends_with(ending))
+}
+
+fn is_hookwall_layer(path: &str) -> bool {
+    file_name(path) == "hookwall.toml" || passes_through(path, "etc/hookwall")
+}
+
+fn any_end(path: &str, tails: &[&str]) -> bool {
+    tails.iter().any(|tail| ends_with(path, tail))
+}
+
+fn any_folder(path: &str, folders: &[&str]) -> bool {
+    folders.iter().any(|folder| passes_through(path, folder))
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+fn has_word(name: &str, words: &[&str]) -> bool {
+    name.split(['.', '-', '_'])
+        .any(|word| words.contains(&word))
+}

@@ -1,0 +1,229 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+fn stops(event: &Event, settings: &str) -> bool {
+    let settings = settings
+        .lines()
+        .fold(Settings::default(), |mut settings, line| {
+            let (key, value) = line.split_once('=').unwrap();
+            let list = match key {
+                "protect" => &mut settings.protect,
+                "read-only" => &mut settings.read_only,
+                "exempt" => &mut settings.exempt,
+                "own-folders" => &mut settings.own_folders,
+                _ => &mut settings.own_files,
+            };
+            list.push(value.into());
+            settings
+        });
+    guard(event, settings).unwrap() != Verdict::Pass
+}
+
+/// Whether reading and writing `path` are stopped.
+fn access(path: &str, settings: &str) -> (bool, bool) {
+    (
+        stops(&Event::read(path), settings),
+        stops(&Event::write(path, ""), settings),
+    )
+}
+
+const SEALED: (bool, bool) = (true, true);
+const READ_ONLY: (bool, bool) = (false, true);
+const OPEN: (bool, bool) = (false, false);
+
+const SECRETS: &str = "
+    .env .env.local .env.production.local api/.env.test .ENV .env~ .env-prod .env.bak prod.env
+    .envrc .dev.vars ~/.ssh ~/.ssh/work /root/.ssh/id_rsa ~/.ssh/keys/deploy backup/id_ed25519
+    id_ecdsa_sk id_rsa.bak /etc/ssh/ssh_host_rsa_key certs/server.key aws-login.pem privkey.pem
+    ca-key.pem example.com.key release.jks ~/.aws/credentials ~/.aws/sso/cache/a.json
+    ~/.config/gcloud/credentials.db ~/.azure/msal_token_cache.json ~/.kube/config ~/.npmrc
+    ~/.docker/config.json ~/.gnupg/private-keys-v1.d/a ~/.netrc ~/.git-credentials
+    ~/.config/gh/hosts.yml service-account-prod.json ~/.claude/.credentials.json /etc/shadow
+    /proc/self/environ ~/.hookwall ~/.hookwall/config.toml ~/.hookwall/cache/a.cwasm";
+
+#[test]
+fn secrets_can_be_neither_read_nor_written() {
+    for path in SECRETS.split_whitespace() {
+        assert_eq!(access(path, ""), SEALED, "{path}");
+        assert!(stops(&Event::search(path, None), ""), "{path}");
+    }
+}
+
+#[test]
+fn hook_settings_can_only_be_read() {
+    let paths = "
+        ~/.claude/settings.json .claude/settings.local.json .claude/hooks/a.sh .claude
+        ~/.claude/plugins/a/hooks/hooks.json /etc/claude-code/managed-settings.json
+        ~/.codex/hooks.json .codex/config.toml .gemini/settings.json ~/.copilot/hooks/a.json
+        .github/hooks/a.json .github/copilot/settings.json .cursor/hooks.json
+        .opencode/plugins/a.js ~/.config/opencode/plugins/a.js hookwall.toml
+        /etc/hookwall/config.toml ~/.ssh/config ~/.ssh/authorized_keys ~/.ssh/id_rsa.pub
+        ~/.aws/config";
+    for path in paths.split_whitespace() {
+        assert_eq!(access(path, ""), READ_ONLY, "{path}");
+    }
+}
+
+#[test]
+fn look_alikes_pass() {
+    let paths = "
+        .env.example .env.sample .env.local.template .env.dist example.env .env.d.ts env.ts
+        .environment.ts .env/lib/site.py .venv/bin/python docs/.env.md src/env/mod.rs
+        src/credentials.ts docs/ssh.md src/ssh/key.rs id_rsa_parser.rs deploy/id_rsa.pub cert.pem
+        fullchain.pem public_key.pem keyboard.keymap service-account.example.json .npmrc
+        .azure/pipelines.yml .vscode/settings.json src/hooks/use.ts .github/workflows/ci.yml
+        .claude/commands/go.md .claude/worktrees/a/src/lib.rs CLAUDE.md .cursor/rules/a.mdc
+        my.ssh/notes docs/hookwall.md infra/aws/config etc/shadow";
+    for path in paths.split_whitespace() {
+        assert_eq!(access(path, ""), OPEN, "{path}");
+    }
+}
+
+#[test]
+fn a_search_is_stopped_where_it_would_reach_secrets() {
+    let stopped = [
+        ("~", None),
+        ("/", None),
+        ("/home", Some("*.json")),
+        ("~/.config", None),
+        ("~/.kube", None),
+        ("~", Some(".ssh/*")),
+        ("/etc", None),
+        (".", Some(".env")),
+        (".", Some(".env*")),
+        (".", Some("**/.env.*")),
+        (".", Some(".env.qa")),
+        (".", Some(".e[n]v")),
+        (".", Some(".en?")),
+        (".", Some("*env*")),
+        (".", Some(".*")),
+        (".", Some("*.{ts,env}")),
+        (".", Some("{src/*.rs,{a,.env}}")),
+        (".", Some("**/*.pem")),
+        (".", Some("**/.ssh/**")),
+        (".", Some("{a,b}{a,b}{a,b}{a,b}{a,b}{a,b}{a,b}{a,b}{a,b}")),
+    ];
+    for (root, glob) in stopped {
+        assert!(stops(&Event::search(root, glob), ""), "{root} {glob:?}");
+    }
+    let passed = [
+        (".", None),
+        (".", Some("*")),
+        (".", Some("**/*")),
+        (".", Some("*.*")),
+        (".", Some("src/**")),
+        (".", Some("*.json")),
+        (".", Some("*.{ts,tsx,js}")),
+        (".", Some("*config*")),
+        (".", Some(".env.example")),
+        (".", Some(".eslintrc*")),
+        ("~", Some("*.rs")),
+        ("~/other", None),
+        ("~/.cargo/registry", None),
+        ("/etc/nginx", None),
+    ];
+    for (root, glob) in passed {
+        assert!(!stops(&Event::search(root, glob), ""), "{root} {glob:?}");
+    }
+}
+
+#[test]
+fn settings_add_paths() {
+    for (setting, path) in [
+        ("*.sqlite", "data/app.sqlite"),
+        ("private", "a/private/b.txt"),
+        ("private/", "private/b.txt"),
+        ("./private", "private"),
+        ("a/private/**", "a/private/b/c.txt"),
+        ("{project}/*/prod.yml", "config/prod.yml"),
+        ("**/vault/*.yml", "/srv/vault/a.yml"),
+        ("../other", "~/other/a"),
+        ("~/My Documents", "~/My Documents/tax.pdf"),
+        ("/srv/data", "/srv/data/a"),
+    ] {
+        assert_eq!(access(path, ""), OPEN, "{path}");
+        assert_eq!(
+            access(path, &format!("protect={setting}")),
+            SEALED,
+            "{setting}"
+        );
+        assert_eq!(
+            access(path, &format!("read-only={setting}")),
+            READ_ONLY,
+            "{setting}"
+        );
+        assert_eq!(
+            access("src/privateer.rs", &format!("protect={setting}")),
+            OPEN,
+            "{setting}"
+        );
+    }
+}
+
+#[test]
+fn added_paths_hold_against_searches() {
+    assert!(stops(&Event::search(".", None), "protect=./private"));
+    assert!(stops(
+        &Event::search(".", Some("*.txt")),
+        "protect=./private"
+    ));
+    assert!(!stops(
+        &Event::search(".", Some("src/**")),
+        "protect=./private"
+    ));
+    assert!(!stops(&Event::search("src", None), "protect=./private"));
+    assert!(stops(
+        &Event::search(".", Some("*.sql*")),
+        "protect=*.sqlite"
+    ));
+    assert!(!stops(&Event::search(".", None), "protect=*.sqlite"));
+}
+
+#[test]
+fn settings_exempt_paths() {
+    assert_eq!(access(".env.test", "exempt=.env.test"), OPEN);
+    assert_eq!(access(".env", "exempt=.env.test"), SEALED);
+    assert_eq!(access("tests/keys/a.pem", "exempt={project}/tests"), OPEN);
+    assert!(!stops(
+        &Event::search("tests", Some("*.pem")),
+        "exempt={project}/tests"
+    ));
+}
+
+#[test]
+fn a_malformed_setting_is_an_error() {
+    for glob in ["", "a[", "{a,b"] {
+        let settings = Settings {
+            protect: vec![glob.into()],
+            ..Settings::default()
+        };
+        assert!(guard(&Event::read("a"), settings).is_err(), "{glob}");
+    }
+}
+
+#[test]
+fn the_hosts_own_files_are_plain_paths() {
+    assert_eq!(access("/opt/[hw]/cache/a", "own-folders=/opt/[hw]"), SEALED);
+    assert_eq!(access("/opt/a.wasm", "own-files=/opt/a.wasm"), READ_ONLY);
+    assert_eq!(access("src/a.rs", "own-folders=/home/user"), OPEN);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn neither_folder_nor_case_hides_a_secret(
+        folder in "(/[^/]{1,8}){0,4}",
+        name in "(?i-u)\\.env|\\.env\\.prod|id_rsa|\\.ssh/x|\\.aws/credentials",
+    ) {
+        prop_assert_eq!(access(&format!("{folder}/{name}"), ""), SEALED);
+    }
+
+    #[test]
+    fn adding_to_a_stopped_glob_never_frees_it(other in "[a-z.*?/]{1,10}") {
+        let glob = format!("{{{other},.env}}");
+        prop_assert!(stops(&Event::search(".", Some(&glob)), ""));
+    }
+}
