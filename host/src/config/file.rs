@@ -1,0 +1,277 @@
+//! The keys of a configuration file. One that is not enforced is not accepted.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Duration;
+
+use hookwall_core::{EventKind, Mode, ToolKind};
+
+use super::reader::{Document, Entry, Result, suggest};
+use super::{Config, Grant, Limits, Plugin, Source};
+use crate::{OnFailure, bundled};
+
+const VERSION: i64 = 1;
+const TOP_KEYS: &[&str] = &[
+    "version",
+    "event-deadline-ms",
+    "payload-mib",
+    "component-mib",
+    "on-failure",
+    "plugins",
+];
+const PLUGIN_KEYS: &[&str] = &[
+    "source",
+    "sha256",
+    "enabled",
+    "events",
+    "kinds",
+    "tools",
+    "priority",
+    "on-failure",
+    "mode",
+    "limits",
+    "grants",
+    "settings",
+];
+const LIMIT_KEYS: &[&str] = &["fuel", "fuel-per-byte", "memory-mib", "deadline-ms"];
+/// The interface has these imports, and this version grants them to nobody.
+const WITHHELD_GRANTS: &[&str] = &["state", "stat", "read", "http"];
+
+pub(super) fn parse(text: &str, path: &Path) -> Result<Config> {
+    let document = Document::new(text, path);
+    let root = document.parse()?;
+    let entries = document.entries(root.get_ref());
+
+    // First, since a later version's keys would be reported as typos.
+    if let Some(version) = get(&entries, "version")
+        && version.integer()? != VERSION
+    {
+        return Err(version.error(format!(
+            "this hookwall reads `version = {VERSION}`; set that, or upgrade hookwall"
+        )));
+    }
+
+    let mut config = Config {
+        file: Some(path.into()),
+        ..Config::default()
+    };
+    let mut tables = Vec::new();
+    for entry in entries {
+        match entry.key {
+            "version" => {}
+            "event-deadline-ms" => config.event_deadline = milliseconds(entry)?,
+            "payload-mib" => config.payload_mib = entry.at_least(1)?,
+            "component-mib" => config.component_mib = entry.at_least(1)?,
+            "on-failure" => {
+                let policies = entry.table()?.into_iter().map(event_policy);
+                config.event_policies = policies.collect::<Result<_>>()?;
+            }
+            "plugins" => tables = entry.table()?,
+            _ => return Err(entry.unknown_key(TOP_KEYS)),
+        }
+    }
+
+    for guard in &mut config.plugins {
+        guard.origin = Some((path.into(), None));
+    }
+    (config.plugins).retain(|guard| get(&tables, &guard.name).is_none());
+    for table in tables {
+        if bundled::RESERVED.contains(&table.key) {
+            reserved(table)?;
+            continue;
+        }
+        let mut plugin = plugin(table)?;
+        plugin.event_policies = config.event_policies.clone();
+        plugin.origin = Some((path.into(), Some(table.line)));
+        config.plugins.push(plugin);
+    }
+    Ok(config)
+}
+
+fn get<'a>(entries: &[Entry<'a>], key: &str) -> Option<Entry<'a>> {
+    entries.iter().find(|entry| entry.key == key).copied()
+}
+
+fn milliseconds(entry: Entry) -> Result<Duration> {
+    entry.at_least(1).map(Duration::from_millis)
+}
+
+fn event_policy(entry: Entry) -> Result<(EventKind, OnFailure)> {
+    let kind = entry.key_choice(EventKind::ALL, EventKind::as_str)?;
+    let policy = entry.choice(OnFailure::ALL, OnFailure::as_str)?;
+    if kind == EventKind::Stop && policy != OnFailure::Pass {
+        return Err(
+            entry.error("no failure blocks `stop`, or the agent would loop; remove this key")
+        );
+    }
+    Ok((kind, policy))
+}
+
+/// Checks the table of a default guard that this version does not bundle.
+fn reserved(table: Entry) -> Result<()> {
+    match table.table()?.as_slice() {
+        [only] if only.key == "enabled" && !only.boolean()? => Ok(()),
+        _ => Err(table.error(format!(
+            "`{}` is reserved for a bundled guard that this version lacks; \
+             choose another name, or write only `enabled = false`",
+            table.key
+        ))),
+    }
+}
+
+fn plugin(table: Entry) -> Result<Plugin> {
+    let name = table.key;
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
+    if !(1..=64).contains(&name.len()) || !name.chars().all(is_plain) {
+        return Err(table.error(format!(
+            "`{name}` cannot name a plugin; use up to 64 letters, digits, `-` and `_`"
+        )));
+    }
+    let entries = table.table()?;
+    // Before the source, or a misspelt `source` would be reported as a missing one.
+    if let Some(entry) = entries
+        .iter()
+        .find(|entry| !PLUGIN_KEYS.contains(&entry.key))
+    {
+        return Err(match entry.key {
+            "signer" => entry.error("this version cannot check a `signer`; pin `sha256` instead"),
+            _ => entry.unknown_key(PLUGIN_KEYS),
+        });
+    }
+
+    let source = source(table, get(&entries, "source"))?;
+    let guard = match &source {
+        Source::Builtin(name) => bundled::find(name),
+        _ => None,
+    };
+    let mut plugin = guard.map_or_else(|| Plugin::new(name, source), bundled::Guard::plugin);
+    plugin.name = name.into();
+
+    for entry in entries {
+        match entry.key {
+            "source" => {}
+            "sha256" => plugin.sha256 = Some(sha256(entry)?),
+            "enabled" => plugin.enabled = entry.boolean()?,
+            "events" => {
+                plugin.events = entry.selection(|e| e.choice(EventKind::ALL, EventKind::as_str))?;
+            }
+            "kinds" => {
+                plugin.kinds =
+                    Some(entry.selection(|e| e.choice(ToolKind::ALL, ToolKind::as_str))?);
+            }
+            "tools" => plugin.tools = Some(entry.selection(glob)?),
+            "priority" => plugin.priority = entry.integer()?,
+            "on-failure" => {
+                plugin.on_failure = Some(entry.choice(OnFailure::ALL, OnFailure::as_str)?);
+            }
+            "mode" => plugin.mode = entry.choice(Mode::ALL, Mode::as_str)?,
+            "limits" => plugin.limits = limits(entry)?,
+            "grants" if guard.is_some() => {
+                return Err(
+                    entry.error("a bundled guard has the grants of its manifest; remove this key")
+                );
+            }
+            "grants" => plugin.grants = grants(entry)?,
+            "settings" => {
+                let manifest = guard.and_then(bundled::Guard::manifest).unwrap_or_default();
+                for setting in entry.table()? {
+                    manifest
+                        .check_setting(setting.key)
+                        .map_err(|why| setting.error(why))?;
+                    plugin.settings.insert(setting.key.into(), setting.json()?);
+                }
+            }
+            _ => return Err(entry.unknown_key(PLUGIN_KEYS)),
+        }
+    }
+    Ok(plugin)
+}
+
+fn source(table: Entry, entry: Option<Entry>) -> Result<Source> {
+    let name = table.key;
+    let is_guard = bundled::find(name).is_some();
+    let guards: Vec<_> = bundled::GUARDS.iter().map(|guard| guard.name).collect();
+    let Some(entry) = entry else {
+        if is_guard {
+            return Ok(Source::Builtin(name.into()));
+        }
+        return Err(table.error(format!(
+            "`{name}` has no `source`; add `source = \"./{name}.wasm\"`, \
+             or if you meant a bundled guard, {}",
+            suggest(name, &guards)
+        )));
+    };
+
+    let text = entry.string()?;
+    match text.strip_prefix("builtin:") {
+        other if is_guard && other != Some(name) => Err(entry.error(format!(
+            "`{name}` is a bundled guard and cannot be replaced; give your plugin another name"
+        ))),
+        Some(guard) if guards.contains(&guard) => Ok(Source::Builtin(guard.into())),
+        Some(guard) => Err(entry.error(format!(
+            "no bundled guard is called `{guard}`; {}",
+            suggest(guard, &guards)
+        ))),
+        None if text.is_empty() || text.contains("://") => {
+            Err(entry.expected("the path of a .wasm file, or \"builtin:NAME\""))
+        }
+        None => {
+            let path = match text.strip_prefix("~/") {
+                Some(rest) => std::env::home_dir()
+                    .ok_or_else(|| entry.error("`~` has no meaning here; write the whole path"))?
+                    .join(rest),
+                None => entry.document.path.with_file_name(text),
+            };
+            Ok(Source::File(path.components().collect()))
+        }
+    }
+}
+
+fn sha256(entry: Entry) -> Result<[u8; 32]> {
+    hex::FromHex::from_hex(entry.string()?.trim())
+        .map_err(|_| entry.expected("64 hexadecimal digits, as `hookwall list` shows them"))
+}
+
+fn glob(entry: Entry) -> Result<String> {
+    let glob = entry.string()?;
+    // Agents take a regular expression here. As a glob it would quietly match no tool.
+    if glob.is_empty() || glob.contains(['|', '(', '^', '$', ' ']) || glob.contains(".*") {
+        return Err(entry.error(format!(
+            "\"{glob}\" is not a glob on a tool's name; write a list such as [\"Edit\", \"mcp__git__*\"]"
+        )));
+    }
+    fast_glob::validate(glob)
+        .map_err(|why| entry.error(format!("\"{glob}\" is not a glob: {why}")))?;
+    Ok(glob.into())
+}
+
+fn limits(table: Entry) -> Result<Limits> {
+    let mut limits = Limits::default();
+    for entry in table.table()? {
+        match entry.key {
+            "fuel" => limits.fuel = entry.at_least(1)?,
+            "fuel-per-byte" => limits.fuel_per_byte = entry.at_least(0)?,
+            "memory-mib" => limits.memory_mib = entry.at_least(1)?,
+            "deadline-ms" => limits.deadline = Some(milliseconds(entry)?),
+            _ => return Err(entry.unknown_key(LIMIT_KEYS)),
+        }
+    }
+    Ok(limits)
+}
+
+fn grants(table: Entry) -> Result<BTreeSet<Grant>> {
+    let mut grants = BTreeSet::new();
+    for entry in table.table()? {
+        if WITHHELD_GRANTS.contains(&entry.key) {
+            let key = entry.key;
+            return Err(entry.error(format!(
+                "this version cannot grant `{key}`; remove this key"
+            )));
+        }
+        let grant = entry.key_choice(Grant::ALL, Grant::as_str)?;
+        if entry.boolean()? {
+            grants.insert(grant);
+        }
+    }
+    Ok(grants)
+}

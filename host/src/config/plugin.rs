@@ -1,0 +1,175 @@
+//! One plugin as the operator set it up.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hookwall_core::{Event, EventKind, Mode, ToolKind};
+use serde_json::{Map, Value};
+
+use crate::OnFailure;
+
+/// One `[plugins.NAME]` table. The fields mean what the keys of that name do.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Plugin {
+    /// Names the plugin in reasons and logs.
+    pub name: String,
+    /// Where its component is.
+    pub source: Source,
+    /// The hash that the component must have.
+    pub sha256: Option<[u8; 32]>,
+    /// Whether it runs at all.
+    pub enabled: bool,
+    /// The events at which it runs.
+    pub events: Vec<EventKind>,
+    /// The kinds of tool for which it runs, if not all.
+    pub kinds: Option<Vec<ToolKind>>,
+    /// Globs on the names of the tools for which it runs, if not all.
+    pub tools: Option<Vec<String>>,
+    /// Lower runs first.
+    pub priority: i64,
+    /// What its failure means, if not what the event says.
+    pub on_failure: Option<OnFailure>,
+    /// Whether its answers count.
+    pub mode: Mode,
+    /// What one call may cost.
+    pub limits: Limits,
+    /// What it may do beyond reading the event and giving a verdict.
+    pub grants: BTreeSet<Grant>,
+    /// Handed to the plugin as JSON.
+    pub settings: Map<String, Value>,
+    /// The `[on-failure]` table of the file that named it.
+    pub(crate) event_policies: HashMap<EventKind, OnFailure>,
+    /// The file in which to change it, and the line of its table if it has one.
+    pub(crate) origin: Option<(PathBuf, Option<usize>)>,
+}
+
+impl Plugin {
+    /// A plugin that judges every tool at `pre-tool-use`, with default limits and no grants.
+    pub fn new(name: impl Into<String>, source: Source) -> Self {
+        Self {
+            name: name.into(),
+            source,
+            sha256: None,
+            enabled: true,
+            events: vec![EventKind::PreToolUse],
+            kinds: None,
+            tools: None,
+            priority: 0,
+            on_failure: None,
+            mode: Mode::Enforce,
+            limits: Limits::default(),
+            grants: BTreeSet::new(),
+            settings: Map::new(),
+            event_policies: HashMap::new(),
+            origin: None,
+        }
+    }
+
+    pub(crate) fn runs_at(&self, kind: EventKind) -> bool {
+        self.enabled && self.events.contains(&kind)
+    }
+
+    pub(crate) fn matches(&self, event: &Event) -> bool {
+        self.runs_at(event.kind)
+            && event.tool.as_ref().is_none_or(|call| {
+                // To a glob a slash is special, and a tool's name is not a path.
+                let name = call.name.replace('/', "_");
+                let named = |glob: &String| fast_glob::glob_match(glob.replace('/', "_"), &name);
+                (self.kinds.as_ref()).is_none_or(|kinds| kinds.contains(&call.kind))
+                    && (self.tools.as_ref()).is_none_or(|globs| globs.iter().any(named))
+            })
+    }
+
+    /// Where to change this plugin, as the end of a sentence.
+    pub(crate) fn place(&self) -> String {
+        let Some((file, line)) = &self.origin else {
+            return String::new();
+        };
+        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+        format!(" under [plugins.{}] in {}{line}", self.name, file.display())
+    }
+}
+
+/// Where a plugin's component comes from.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Source {
+    /// The bundled guard of this name.
+    Builtin(String),
+    /// A `.wasm` file, read once by each [`Host`](crate::Host).
+    File(PathBuf),
+    /// A component in memory.
+    Bytes(Arc<[u8]>),
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Builtin(name) => write!(f, "builtin:{name}"),
+            Self::File(path) => path.display().fmt(f),
+            Self::Bytes(bytes) => write!(f, "a component of {} bytes", bytes.len()),
+        }
+    }
+}
+
+/// A power that a plugin has only if the operator says so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Grant {
+    /// Put text before the model.
+    Inform,
+    /// Change a tool's input or output.
+    Rewrite,
+    /// Skip the agent's permission prompt.
+    Approve,
+}
+
+impl Grant {
+    /// Every grant.
+    pub const ALL: &[Self] = &[Self::Inform, Self::Rewrite, Self::Approve];
+
+    /// The grant's key in the configuration.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Inform => "inform",
+            Self::Rewrite => "rewrite",
+            Self::Approve => "approve",
+        }
+    }
+}
+
+impl fmt::Display for Grant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// What one call may cost. Budgets grow with the payload, so that a large
+/// harmless call is not denied for its size.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Fuel for an empty payload. One unit is about one Wasm instruction.
+    pub fuel: u64,
+    /// More fuel for each byte of payload.
+    pub fuel_per_byte: u64,
+    /// All memories and tables together, plus 64 bytes for each byte of payload.
+    pub memory_mib: u64,
+    /// An exact deadline, in place of 5 seconds plus 5 for each MB of payload.
+    pub deadline: Option<Duration>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            fuel: 2_000_000_000,
+            fuel_per_byte: 20_000,
+            memory_mib: 128,
+            deadline: None,
+        }
+    }
+}

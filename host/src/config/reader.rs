@@ -1,0 +1,189 @@
+//! Typed access to TOML, with errors that name the line and the nearest valid word.
+
+use std::ops::Range;
+use std::path::Path;
+
+use serde_json::Value as Json;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::ConfigError;
+
+pub(super) type Result<T> = std::result::Result<T, ConfigError>;
+
+/// A file's text, for turning offsets into lines.
+pub(super) struct Document<'a> {
+    pub(super) path: &'a Path,
+    text: &'a str,
+    line_breaks: Vec<usize>,
+}
+
+impl<'a> Document<'a> {
+    pub(super) fn new(text: &'a str, path: &'a Path) -> Self {
+        let line_breaks = text.match_indices('\n').map(|(at, _)| at).collect();
+        Self {
+            path,
+            text,
+            line_breaks,
+        }
+    }
+
+    pub(super) fn parse(&self) -> Result<Spanned<DeTable<'a>>> {
+        DeTable::parse(self.text).map_err(|error| {
+            let line = error.span().map(|span| self.line(span));
+            let message = format!("this is not valid TOML: {}", error.message());
+            ConfigError::new(self.path, line, message)
+        })
+    }
+
+    /// The entries of `table`, in the order of the file.
+    pub(super) fn entries(&'a self, table: &'a DeTable<'a>) -> Vec<Entry<'a>> {
+        let entries = table.iter().map(|(key, value)| Entry {
+            document: self,
+            key: key.get_ref(),
+            line: self.line(key.span()),
+            value: value.get_ref(),
+        });
+        let mut entries: Vec<_> = entries.collect();
+        entries.sort_by_key(|entry| entry.line);
+        entries
+    }
+
+    fn line(&self, span: Range<usize>) -> usize {
+        self.line_breaks.partition_point(|&at| at < span.start) + 1
+    }
+}
+
+/// A key and its value, or one element of its list.
+#[derive(Clone, Copy)]
+pub(super) struct Entry<'a> {
+    pub(super) document: &'a Document<'a>,
+    pub(super) key: &'a str,
+    pub(super) line: usize,
+    value: &'a DeValue<'a>,
+}
+
+impl<'a> Entry<'a> {
+    pub(super) fn error(&self, message: impl Into<String>) -> ConfigError {
+        ConfigError::new(self.document.path, Some(self.line), message.into())
+    }
+
+    pub(super) fn unknown_key(&self, valid: &[&str]) -> ConfigError {
+        let key = self.key;
+        self.error(format!("unknown key `{key}`; {}", suggest(key, valid)))
+    }
+
+    pub(super) fn expected(&self, what: &str) -> ConfigError {
+        self.error(format!("`{}` must be {what}", self.key))
+    }
+
+    pub(super) fn table(&self) -> Result<Vec<Entry<'a>>> {
+        let table = self.value.as_table();
+        Ok(self
+            .document
+            .entries(table.ok_or_else(|| self.expected("a table"))?))
+    }
+
+    pub(super) fn boolean(&self) -> Result<bool> {
+        (self.value.as_bool()).ok_or_else(|| self.expected("true or false, without quotes"))
+    }
+
+    pub(super) fn string(&self) -> Result<&'a str> {
+        (self.value.as_str()).ok_or_else(|| self.expected("a string in quotes"))
+    }
+
+    pub(super) fn integer(&self) -> Result<i64> {
+        (self.value.as_integer())
+            .and_then(|number| i64::from_str_radix(number.as_str(), number.radix()).ok())
+            .ok_or_else(|| self.expected("a whole number, without quotes"))
+    }
+
+    pub(super) fn at_least(&self, least: u64) -> Result<u64> {
+        (u64::try_from(self.integer()?).ok())
+            .filter(|&number| number >= least)
+            .ok_or_else(|| self.expected(&format!("at least {least}")))
+    }
+
+    /// The one of `choices` that the value spells.
+    pub(super) fn choice<T: Copy>(&self, choices: &[T], name: fn(T) -> &'static str) -> Result<T> {
+        let (key, word) = (self.key, self.string()?);
+        find(word, choices, name)
+            .map_err(|hint| self.error(format!("unknown value \"{word}\" for `{key}`; {hint}")))
+    }
+
+    /// The one of `choices` that the key spells.
+    pub(super) fn key_choice<T: Copy>(
+        &self,
+        choices: &[T],
+        name: fn(T) -> &'static str,
+    ) -> Result<T> {
+        let key = self.key;
+        find(key, choices, name).map_err(|hint| self.error(format!("unknown key `{key}`; {hint}")))
+    }
+
+    /// A list that selects when a plugin runs, and so must not be empty.
+    pub(super) fn selection<T>(&self, read: impl Fn(Self) -> Result<T>) -> Result<Vec<T>> {
+        let elements = self.elements()?;
+        if elements.is_empty() {
+            let key = self.key;
+            return Err(self.error(format!(
+                "`{key}` is empty, so the plugin would never run; if you mean that, set `enabled = false`"
+            )));
+        }
+        elements.into_iter().map(read).collect()
+    }
+
+    pub(super) fn json(&self) -> Result<Json> {
+        Ok(match self.value {
+            DeValue::String(text) => text.as_ref().into(),
+            DeValue::Boolean(flag) => (*flag).into(),
+            DeValue::Integer(_) => self.integer()?.into(),
+            DeValue::Float(number) => (number.as_str().parse().ok())
+                .and_then(serde_json::Number::from_f64)
+                .ok_or_else(|| self.expected("a finite number"))?
+                .into(),
+            DeValue::Datetime(time) => time.to_string().into(),
+            DeValue::Array(_) => self
+                .elements()?
+                .iter()
+                .map(Self::json)
+                .collect::<Result<_>>()?,
+            DeValue::Table(_) => (self.table()?.iter())
+                .map(|entry| Ok((entry.key, entry.json()?)))
+                .collect::<Result<_>>()?,
+        })
+    }
+
+    fn elements(&self) -> Result<Vec<Self>> {
+        let list = (self.value.as_array()).ok_or_else(|| self.expected("a list, in [ and ]"))?;
+        let elements = list.iter().map(|element| Self {
+            line: self.document.line(element.span()),
+            value: element.get_ref(),
+            ..*self
+        });
+        Ok(elements.collect())
+    }
+}
+
+fn find<T: Copy>(
+    word: &str,
+    choices: &[T],
+    name: fn(T) -> &'static str,
+) -> std::result::Result<T, String> {
+    let found = choices.iter().copied().find(|&choice| name(choice) == word);
+    found.ok_or_else(|| suggest(word, &choices.iter().copied().map(name).collect::<Vec<_>>()))
+}
+
+/// Advice for a `word` that is none of `valid`: the nearest, or all if none is near.
+pub(crate) fn suggest(word: &str, valid: &[&str]) -> String {
+    let word: String = word.to_lowercase().chars().take(64).collect();
+    let nearest = (valid.iter())
+        .map(|valid| (strsim::jaro_winkler(&word, valid), valid))
+        .max_by(|a, b| a.0.total_cmp(&b.0));
+    match nearest {
+        Some((likeness, nearest)) if likeness > 0.75 => {
+            format!("the nearest valid one is `{nearest}`")
+        }
+        _ => format!("the valid ones are `{}`", valid.join("`, `")),
+    }
+}

@@ -1,0 +1,80 @@
+//! What a plugin says about itself, in a custom section of its component.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use wasmparser::{Parser, Payload};
+
+use crate::config::suggest;
+
+const SECTION: &str = "hookwall-manifest";
+const VERSION: u32 = 1;
+const MAX_BYTES: usize = 64 << 10;
+
+/// A plugin's own claims. They grant nothing, and their text is not to be trusted.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct Manifest {
+    manifest_version: u32,
+    /// What its author calls it.
+    pub name: String,
+    /// The plugin's version.
+    pub version: String,
+    /// What it does.
+    pub description: String,
+    /// The events that it was written for.
+    pub events: Vec<String>,
+    /// The grants that it asks for, as the configuration would write them.
+    pub grants: BTreeMap<String, Value>,
+    /// Its settings by name. If it lists any, it takes no others.
+    pub settings: BTreeMap<String, Value>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ManifestError {
+    #[error(transparent)]
+    Wasm(#[from] wasmparser::BinaryReaderError),
+    #[error("the manifest is not valid: {0}")]
+    Json(#[from] serde_json::Error),
+    #[error("the manifest is larger than {MAX_BYTES} bytes")]
+    TooLarge,
+    #[error("there is more than one manifest")]
+    Repeated,
+    #[error("the manifest has `manifest-version` {0}, and this hookwall reads {VERSION}")]
+    Version(u32),
+}
+
+impl Manifest {
+    /// Finds the manifest at any depth: linkers leave it in the core module.
+    pub(crate) fn read(wasm: &[u8]) -> Result<Option<Self>, ManifestError> {
+        let mut found = None;
+        for payload in Parser::new(0).parse_all(wasm) {
+            if let Payload::CustomSection(section) = payload?
+                && section.name() == SECTION
+                && found.replace(section.data()).is_some()
+            {
+                return Err(ManifestError::Repeated);
+            }
+        }
+        let Some(json) = found else { return Ok(None) };
+        if json.len() > MAX_BYTES {
+            return Err(ManifestError::TooLarge);
+        }
+        let manifest: Self = serde_json::from_slice(json)?;
+        match manifest.manifest_version {
+            VERSION => Ok(Some(manifest)),
+            other => Err(ManifestError::Version(other)),
+        }
+    }
+
+    /// Refuses a setting that the plugin would not read.
+    pub(crate) fn check_setting(&self, key: &str) -> Result<(), String> {
+        if self.settings.is_empty() || self.settings.contains_key(key) {
+            return Ok(());
+        }
+        let valid: Vec<_> = self.settings.keys().map(String::as_str).collect();
+        Err(format!("unknown setting `{key}`; {}", suggest(key, &valid)))
+    }
+}

@@ -1,0 +1,105 @@
+//! What a failure means.
+
+use std::fmt::Display;
+
+use hookwall_core::{Decision, EventKind, Fault, Mode, Verdict};
+
+use crate::{Config, Plugin};
+
+/// The verdict that stands in for a failure. Later variants are stricter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum OnFailure {
+    /// Go on, and warn.
+    Pass,
+    /// Have a person decide.
+    Ask,
+    /// Stop the action.
+    Deny,
+}
+
+impl OnFailure {
+    pub(crate) const ALL: &[Self] = &[Self::Deny, Self::Ask, Self::Pass];
+
+    /// `deny`, `ask` or `pass`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Pass => "pass",
+            Self::Ask => "ask",
+            Self::Deny => "deny",
+        }
+    }
+
+    /// The policy at `kind`, given what the operator chose.
+    fn at(kind: EventKind, chosen: Option<Self>) -> Self {
+        match chosen {
+            // An agent that may not stop tries again, and meets the same failure.
+            _ if kind == EventKind::Stop => Self::Pass,
+            Some(chosen) => chosen,
+            None if kind.is_gate() => Self::Deny,
+            None => Self::Pass,
+        }
+    }
+
+    /// The one place where a failure, a plugin's or hookwall's, becomes a verdict.
+    pub(crate) fn apply(self, reason: String, warnings: &mut Vec<String>) -> Verdict {
+        match self {
+            Self::Deny => Verdict::Deny(reason),
+            Self::Ask => Verdict::Ask(reason),
+            Self::Pass => {
+                warnings.push(reason);
+                Verdict::Pass
+            }
+        }
+    }
+}
+
+impl Plugin {
+    /// What this plugin's failure means at `kind`.
+    pub fn on_failure_at(&self, kind: EventKind) -> OnFailure {
+        let of_its_file = self.event_policies.get(&kind).copied();
+        OnFailure::at(kind, self.on_failure.or(of_its_file))
+    }
+}
+
+impl Config {
+    /// What a failure of hookwall's own means at `kind`.
+    ///
+    /// At a gate it is always a deny. Elsewhere it counts as the failure of
+    /// every plugin that should have run, so that a redactor is not skipped.
+    pub fn on_fault(&self, kind: EventKind) -> OnFailure {
+        let of_the_file = self.event_policies.get(&kind).copied();
+        (self.plugins.iter())
+            .filter(|plugin| plugin.mode == Mode::Enforce && plugin.runs_at(kind))
+            .map(|plugin| plugin.on_failure_at(kind))
+            .chain([OnFailure::at(kind, None), OnFailure::at(kind, of_the_file)])
+            .fold(OnFailure::Pass, Ord::max)
+    }
+
+    /// The decision for an event that could not be judged, because of `cause`.
+    pub fn fault(&self, kind: EventKind, fault: Fault, cause: impl Display) -> Decision {
+        let fix = match fault {
+            Fault::Input => "Try the call again in a plainer form",
+            Fault::Config => "Mend the file, then check it with `hookwall list`",
+            Fault::Deadline => {
+                "Run `hookwall list` to compile every plugin ahead, or raise `event-deadline-ms`"
+            }
+            _ => "Try again; if it keeps happening, check the setup with `hookwall list`",
+        };
+        let cause = hookwall_core::text::clean(&cause.to_string());
+        let reason = format!("hookwall could not judge this: {cause}. {fix}.");
+        log::error!("{reason}");
+
+        let mut warnings = Vec::new();
+        let mut decision = Decision::new(self.on_fault(kind).apply(reason, &mut warnings));
+        decision.fault = Some(fault);
+        decision.warnings = warnings;
+        decision
+    }
+
+    /// The decision for an event whose deadline has passed.
+    pub fn overdue(&self, kind: EventKind) -> Decision {
+        let limit = self.event_deadline.as_millis();
+        let cause = format_args!("the event's deadline of {limit} ms passed");
+        self.fault(kind, Fault::Deadline, cause)
+    }
+}

@@ -1,0 +1,156 @@
+//! The host's side of one call, and the checks after it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use hookwall_core::Verdict;
+use hookwall_core::text::{clean, is_plain};
+use wasmtime::Trap;
+use wasmtime::component::ResourceTableError;
+use wasmtime_wasi::I32Exit;
+
+use super::Returned;
+use super::budget::Budget;
+use super::wasi::Wasi;
+use crate::failure::Cause;
+use crate::view::{Rewrite, View};
+use crate::{Grant, Plugin};
+
+/// Later lines are dropped, except for those that explain a failure.
+const MAX_LOG_LINES: usize = 64;
+const MAX_WARNINGS: usize = 8;
+const MAX_CONTEXT_BYTES: usize = 64 << 10;
+/// Charged for each line on top of its text, so that empty lines are not free.
+const LINE_BYTES: usize = 64;
+const TOO_MUCH_OUTPUT: Cause = Cause::Limit("logged or printed too much");
+
+pub(super) struct Guest {
+    pub(super) view: Arc<View>,
+    pub(super) settings: String,
+    pub(super) budget: Budget,
+    /// Set up when a guest first uses it.
+    pub(super) wasi: Option<Wasi>,
+    pub(super) rewrite: Rewrite,
+    pub(super) context: Vec<String>,
+    pub(super) warnings: Vec<String>,
+    pub(super) log: Vec<String>,
+    grants: BTreeSet<Grant>,
+    context_bytes: usize,
+    output_bytes: usize,
+}
+
+impl Guest {
+    pub(super) fn new(plugin: &Plugin, view: Arc<View>, budget: Budget) -> Self {
+        Self {
+            view,
+            settings: serde_json::Value::Object(plugin.settings.clone()).to_string(),
+            budget,
+            wasi: None,
+            rewrite: Rewrite::default(),
+            context: Vec::new(),
+            warnings: Vec::new(),
+            log: Vec::new(),
+            grants: plugin.grants.clone(),
+            context_bytes: 0,
+            output_bytes: 0,
+        }
+    }
+
+    pub(super) fn require(&self, grant: Grant) -> Result<(), Cause> {
+        if !self.grants.contains(&grant) {
+            return Err(Cause::NotGranted(grant));
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_log(&mut self, line: &str) -> Result<(), Cause> {
+        self.charge(line)?;
+        if self.log.len() < MAX_LOG_LINES {
+            self.log.push(clean(line));
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_warning(&mut self, line: &str) -> Result<(), Cause> {
+        self.charge(line)?;
+        if self.warnings.len() < MAX_WARNINGS {
+            self.warnings.push(clean(line));
+        }
+        Ok(())
+    }
+
+    /// Context is never cut: half a briefing would mislead the model.
+    pub(super) fn add_context(&mut self, mut text: String) -> Result<(), Cause> {
+        self.context_bytes += text.len().max(LINE_BYTES);
+        if self.context_bytes > MAX_CONTEXT_BYTES {
+            return Err(Cause::Limit("gave the model more than 64 KiB of context"));
+        }
+        text.retain(|c| is_plain(c) || c == '\t');
+        self.context.push(text);
+        Ok(())
+    }
+
+    fn charge(&mut self, line: &str) -> Result<(), Cause> {
+        self.output_bytes += line.len() + LINE_BYTES;
+        if self.output_bytes > self.budget.transfer {
+            return Err(TOO_MUCH_OUTPUT);
+        }
+        Ok(())
+    }
+
+    /// The verdict and the rewritten event, if the call kept every rule to its end.
+    pub(super) fn conclude(
+        &mut self,
+        returned: Returned,
+        fuel_left: u64,
+    ) -> Result<(Verdict, Option<View>), Cause> {
+        if let Some(wasi) = &self.wasi {
+            let printed = wasi.printed();
+            let text = String::from_utf8_lossy(&printed);
+            let room = MAX_LOG_LINES.saturating_sub(self.log.len());
+            self.log.extend(text.lines().take(room).map(clean));
+            if printed.len() >= self.budget.transfer {
+                return Err(TOO_MUCH_OUTPUT);
+            }
+        }
+        let returned = returned.map_err(|error| self.classify(&error))?;
+
+        // Wasmtime checks only at calls and loops, so a guest can overrun and still return.
+        if fuel_left == 0 {
+            return Err(Cause::Fuel(self.budget.fuel));
+        }
+        self.budget.check_time()?;
+
+        let verdict = returned.map_err(|message| self.explain(Cause::Returned, &message))?;
+        if let Verdict::Approve(_) = verdict {
+            self.require(Grant::Approve)?;
+        }
+        let rewritten = self.view.rewritten(std::mem::take(&mut self.rewrite));
+        let rewritten =
+            rewritten.map_err(|why| self.explain(Cause::BadRewrite, &why.to_string()))?;
+        Ok((verdict, rewritten))
+    }
+
+    fn classify(&mut self, error: &wasmtime::Error) -> Cause {
+        let cause = if let Some(cause) = error.downcast_ref::<Cause>() {
+            cause.clone()
+        } else if let Some(Trap::OutOfFuel) = error.downcast_ref() {
+            Cause::Fuel(self.budget.fuel)
+        } else if let Some(ResourceTableError::Full) = error.downcast_ref() {
+            Cause::Limit("held too many handles")
+        } else if error.is::<I32Exit>() {
+            Cause::Exit
+        } else {
+            self.explain(Cause::Trap, &error.root_cause().to_string())
+        };
+        match error.downcast_ref::<wasmtime::WasmBacktrace>() {
+            Some(backtrace) => self.explain(cause, &backtrace.to_string()),
+            None => cause,
+        }
+    }
+
+    fn explain(&mut self, cause: Cause, detail: &str) -> Cause {
+        self.log.push(clean(detail));
+        cause
+    }
+}

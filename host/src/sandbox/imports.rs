@@ -1,0 +1,212 @@
+//! The functions of the WIT that a guest can call. An error ends the guest.
+
+use hookwall_core::ToolCall;
+use wasmtime::Result;
+
+use super::bindings::hookwall::plugin::{context, event, files, host, http, rewrite, state};
+use super::guest::Guest;
+use crate::Grant;
+use crate::failure::Cause;
+
+impl Guest {
+    fn tool(&self) -> Option<&ToolCall> {
+        self.view.event.tool.as_ref()
+    }
+}
+
+impl event::Host for Guest {
+    fn kind(&mut self) -> Result<String> {
+        Ok(self.view.event.kind.as_str().into())
+    }
+
+    fn agent(&mut self) -> Result<String> {
+        Ok(self.view.event.agent.clone())
+    }
+
+    fn session_id(&mut self) -> Result<String> {
+        Ok(self.view.event.session_id.clone())
+    }
+
+    fn cwd(&mut self) -> Result<String> {
+        Ok(self.view.event.cwd.clone())
+    }
+
+    fn project_dir(&mut self) -> Result<String> {
+        Ok(self.view.event.project_dir.clone())
+    }
+
+    fn home_dir(&mut self) -> Result<String> {
+        Ok(self.view.event.home_dir.clone())
+    }
+
+    fn time_ms(&mut self) -> Result<u64> {
+        Ok(self.view.event.time_ms)
+    }
+
+    fn prompt(&mut self) -> Result<Option<String>> {
+        Ok(self.view.event.prompt.clone())
+    }
+
+    fn raw(&mut self) -> Result<String> {
+        Ok(self.view.raw.as_ref().into())
+    }
+
+    fn call_id(&mut self) -> Result<Option<String>> {
+        Ok(self.tool().and_then(|call| call.id.clone()))
+    }
+
+    fn tool_name(&mut self) -> Result<Option<String>> {
+        Ok(self.tool().map(|call| call.name.clone()))
+    }
+
+    fn tool_kind(&mut self) -> Result<Option<String>> {
+        Ok(self.tool().map(|call| call.kind.as_str().into()))
+    }
+
+    fn tool_input(&mut self) -> Result<Option<String>> {
+        Ok(self.tool().map(|call| call.input.to_string()))
+    }
+
+    fn tool_output(&mut self) -> Result<Option<String>> {
+        Ok(self.tool().and_then(|call| call.output.clone()))
+    }
+
+    fn commands(&mut self) -> Result<Vec<event::Command>> {
+        let commands = self.view.effects.commands.iter().cloned();
+        Ok(commands
+            .map(|c| event::Command {
+                line: c.line,
+                cwd: c.cwd,
+            })
+            .collect())
+    }
+
+    fn reads(&mut self) -> Result<Vec<String>> {
+        Ok(self.view.effects.reads.clone())
+    }
+
+    fn searches(&mut self) -> Result<Vec<event::Search>> {
+        let searches = self.view.effects.searches.iter().cloned();
+        Ok(searches
+            .map(|s| event::Search {
+                root: s.root,
+                glob: s.glob,
+            })
+            .collect())
+    }
+
+    fn writes(&mut self) -> Result<Vec<String>> {
+        Ok(self
+            .view
+            .effects
+            .writes
+            .iter()
+            .map(|write| write.path.clone())
+            .collect())
+    }
+
+    fn new_text(&mut self, path: String) -> Result<Option<String>> {
+        let write = self
+            .view
+            .effects
+            .writes
+            .iter()
+            .find(|write| write.path == path);
+        Ok(write
+            .and_then(|write| write.text.as_deref())
+            .map(Into::into))
+    }
+
+    fn urls(&mut self) -> Result<Vec<String>> {
+        Ok(self.view.effects.urls.clone())
+    }
+}
+
+impl host::Host for Guest {
+    fn settings(&mut self) -> Result<String> {
+        Ok(self.settings.clone())
+    }
+
+    fn log(&mut self, message: String) -> Result<()> {
+        Ok(self.add_log(&message)?)
+    }
+
+    fn warn(&mut self, message: String) -> Result<()> {
+        Ok(self.add_warning(&message)?)
+    }
+}
+
+impl context::Host for Guest {
+    fn inform(&mut self, text: String) -> Result<()> {
+        self.require(Grant::Inform)?;
+        Ok(self.add_context(text)?)
+    }
+}
+
+impl rewrite::Host for Guest {
+    fn set_command(&mut self, line: String) -> Result<()> {
+        self.require(Grant::Rewrite)?;
+        self.rewrite.command = Some(line);
+        Ok(())
+    }
+
+    fn set_input(&mut self, json: String) -> Result<()> {
+        self.require(Grant::Rewrite)?;
+        self.rewrite.input = Some(json);
+        self.rewrite.command = None;
+        Ok(())
+    }
+
+    fn set_output(&mut self, text: String) -> Result<()> {
+        self.require(Grant::Rewrite)?;
+        self.rewrite.output = Some(text);
+        Ok(())
+    }
+}
+
+/// A component that imports these still loads. Calling one fails the call.
+fn withheld<T>(grant: &'static str) -> Result<T> {
+    Err(Cause::NeverGranted(grant).into())
+}
+
+impl state::Host for Guest {
+    fn get(&mut self, _: String) -> Result<Option<Vec<u8>>> {
+        withheld("state")
+    }
+
+    fn set(&mut self, _: String, _: Vec<u8>, _: Option<u64>) -> Result<()> {
+        withheld("state")
+    }
+
+    fn delete(&mut self, _: String) -> Result<()> {
+        withheld("state")
+    }
+
+    fn increment(&mut self, _: String, _: i64, _: Option<u64>) -> Result<i64> {
+        withheld("state")
+    }
+}
+
+impl files::Host for Guest {
+    fn resolve(&mut self, _: String) -> Result<String> {
+        withheld("stat")
+    }
+
+    fn stat(&mut self, _: String) -> Result<Result<files::Metadata, files::FileError>> {
+        withheld("stat")
+    }
+
+    fn entries(&mut self, _: String) -> Result<Result<Vec<String>, files::FileError>> {
+        withheld("stat")
+    }
+
+    fn read(&mut self, _: String, _: u64, _: u32) -> Result<Result<Vec<u8>, files::FileError>> {
+        withheld("read")
+    }
+}
+
+impl http::Host for Guest {
+    fn send(&mut self, _: http::Request) -> Result<Result<http::Response, http::HttpError>> {
+        withheld("http")
+    }
+}

@@ -1,0 +1,177 @@
+//! Runs one plugin on one event, in an instance that nothing else ever sees.
+
+mod budget;
+mod guest;
+mod imports;
+mod ticker;
+mod wasi;
+
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use hookwall_core::{Report, Verdict};
+use wasmtime::component::{Component, HasSelf, Linker};
+use wasmtime::{Engine, Store, UpdateDeadline, WasmFeatures};
+
+use crate::Plugin;
+use crate::chain::Answer;
+use crate::failure::Cause;
+use crate::view::View;
+use bindings::exports::hookwall::plugin::handler;
+use budget::Budget;
+use guest::Guest;
+use ticker::Ticker;
+
+mod bindings {
+    wasmtime::component::bindgen!({
+        world: "hook",
+        imports: { default: trappable },
+        exports: { default: async },
+    });
+}
+
+const WASM_STACK_BYTES: usize = 2 << 20;
+/// What is left on a guest's native stack for the imports that it calls.
+const HOST_STACK_BYTES: usize = 1 << 20;
+
+/// A component whose imports and exports fit the interface.
+pub(crate) struct Program(bindings::HookPre<Guest>);
+
+pub(crate) struct Sandbox {
+    engine: Engine,
+    ticker: Ticker,
+    plain: OnceLock<Linker<Guest>>,
+    with_wasi: OnceLock<Linker<Guest>>,
+}
+
+impl Sandbox {
+    pub(crate) fn new() -> wasmtime::Result<Self> {
+        let banned = WasmFeatures::GC
+            | WasmFeatures::THREADS
+            | WasmFeatures::MEMORY64
+            | WasmFeatures::RELAXED_SIMD
+            | WasmFeatures::CM_ASYNC;
+        let mut config = wasmtime::Config::new();
+        config
+            .consume_fuel(true)
+            .epoch_interruption(true)
+            .wasm_features(banned, false)
+            .cranelift_nan_canonicalization(true)
+            .wasm_backtrace_details(wasmtime::WasmBacktraceDetails::Disable)
+            .max_wasm_stack(WASM_STACK_BYTES)
+            .async_stack_size(WASM_STACK_BYTES + HOST_STACK_BYTES);
+        let engine = Engine::new(&config)?;
+        Ok(Self {
+            ticker: Ticker::start(engine.clone())?,
+            engine,
+            plain: OnceLock::new(),
+            with_wasi: OnceLock::new(),
+        })
+    }
+
+    pub(crate) fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    pub(crate) fn link(&self, component: &Component) -> wasmtime::Result<Program> {
+        // Defining all of WASI takes longer than a whole call of a guest that needs none.
+        let needs_wasi = (component.component_type().imports(&self.engine))
+            .any(|(name, _)| name.starts_with("wasi:"));
+        let slot = if needs_wasi {
+            &self.with_wasi
+        } else {
+            &self.plain
+        };
+        let linker = match slot.get() {
+            Some(linker) => linker,
+            None => {
+                let mut linker = Linker::new(&self.engine);
+                bindings::Hook::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
+                if needs_wasi {
+                    wasi::add_to_linker(&mut linker)?;
+                }
+                slot.get_or_init(|| linker)
+            }
+        };
+        bindings::HookPre::new(linker.instantiate_pre(component)?).map(Program)
+    }
+
+    pub(crate) fn call(
+        &self,
+        program: &Program,
+        plugin: &Plugin,
+        view: &Arc<View>,
+        event_deadline: Instant,
+    ) -> Answer {
+        let started = Instant::now();
+        let budget = Budget::new(&plugin.limits, view.raw.len(), started, event_deadline);
+        let mut store = Store::new(&self.engine, Guest::new(plugin, view.clone(), budget));
+
+        // No import ever waits. Going through `async` gives the guest a stack of
+        // its own, so that its recursion cannot overflow the caller's thread.
+        let ticking = self.ticker.run();
+        let returned = pollster::block_on(handle(program, &mut store));
+        drop(ticking);
+
+        let fuel_left = store.get_fuel().unwrap_or(0);
+        let mut guest = store.into_data();
+        let fuel = guest.budget.fuel.saturating_sub(fuel_left);
+        let concluded = guest.conclude(returned, fuel_left);
+
+        let mut answer = match concluded {
+            Ok((verdict, rewritten)) => Answer {
+                rewritten: rewritten.map(Arc::new),
+                context: guest.context,
+                ..Report::new(&plugin.name, Ok(verdict)).into()
+            },
+            Err(cause) => Report::new(&plugin.name, Err(cause.blame(plugin))).into(),
+        };
+        answer.warnings = guest.warnings;
+        answer.report.log = guest.log;
+        answer.report.fuel = fuel;
+        answer.report.elapsed = started.elapsed();
+        answer
+    }
+}
+
+type Returned = wasmtime::Result<Result<Verdict, String>>;
+
+async fn handle(program: &Program, store: &mut Store<Guest>) -> Returned {
+    // Start functions are guest code too, so every limit is armed first.
+    let budget = &store.data().budget;
+    let (fuel, transfer) = (budget.fuel, budget.transfer);
+    store.set_fuel(fuel)?;
+    store.set_hostcall_fuel(transfer);
+    store.set_max_component_handles(budget::MAX_HANDLES);
+    store.limiter(|guest| &mut guest.budget);
+    // The epoch belongs to the whole engine: each call compares its own instant.
+    store.set_epoch_deadline(1);
+    store.epoch_deadline_callback(|store| {
+        store.data().budget.check_time()?;
+        Ok(UpdateDeadline::Continue(1))
+    });
+    // A run of imports with no loop in it meets no epoch check.
+    store.call_hook(|store, transition| match transition {
+        wasmtime::CallHook::CallingHost => Ok(store.data().budget.check_time()?),
+        _ => Ok(()),
+    });
+
+    let hook = program.0.instantiate_async(&mut *store).await?;
+    if store.get_fuel()? == 0 {
+        return Err(Cause::Fuel(fuel).into());
+    }
+    // What instantiating costs differs by platform, and a verdict must not.
+    store.set_fuel(fuel)?;
+    let returned = hook
+        .hookwall_plugin_handler()
+        .call_handle(&mut *store)
+        .await?;
+
+    let clean = |text: String| hookwall_core::text::clean(&text);
+    Ok(returned.map(|verdict| match verdict {
+        handler::Verdict::Pass => Verdict::Pass,
+        handler::Verdict::Ask(reason) => Verdict::Ask(clean(reason)),
+        handler::Verdict::Deny(reason) => Verdict::Deny(clean(reason)),
+        handler::Verdict::Approve(reason) => Verdict::Approve(clean(reason)),
+    }))
+}

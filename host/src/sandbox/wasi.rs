@@ -1,0 +1,135 @@
+//! WASI for guests whose toolchain imports it, with nothing behind it.
+//!
+//! There are no files, sockets, arguments or environment. Stdin is empty, and
+//! what a guest prints goes to its log. Time stands at the event's arrival and
+//! moves only when the guest sleeps, which takes no real time. Random bytes are
+//! the same in every call, so that a verdict can be repeated.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+use wasmtime::Result;
+use wasmtime::component::{HasSelf, Linker, Resource, ResourceTable};
+use wasmtime_wasi::p2::bindings::clocks::monotonic_clock;
+use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
+use wasmtime_wasi::p2::{DynPollable, Pollable, subscribe};
+use wasmtime_wasi::{HostWallClock, WasiCtx, WasiCtxView, WasiView};
+
+use super::budget::MAX_HANDLES;
+use super::guest::Guest;
+
+const MAX_RANDOM_BYTES: u64 = 64 << 10;
+
+pub(super) struct Wasi {
+    ctx: WasiCtx,
+    table: ResourceTable,
+    output: MemoryOutputPipe,
+    clock: Clock,
+}
+
+pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> Result<()> {
+    wasmtime_wasi::p2::add_to_linker_async(linker)?;
+    // The stock clock really sleeps, and neither fuel nor an epoch can interrupt that.
+    linker.allow_shadowing(true);
+    monotonic_clock::add_to_linker::<_, HasSelf<Wasi>>(linker, Guest::wasi)
+}
+
+impl Wasi {
+    fn new(time_ms: u64, output_bytes: usize) -> Self {
+        let clock = Clock {
+            start: Duration::from_millis(time_ms),
+            slept_nanos: Arc::default(),
+        };
+        let output = MemoryOutputPipe::new(output_bytes);
+        let ctx = WasiCtx::builder()
+            .stdout(output.clone())
+            .stderr(output.clone())
+            .wall_clock(clock.clone())
+            .secure_random(Xoshiro256PlusPlus::seed_from_u64(1))
+            .insecure_random(Xoshiro256PlusPlus::seed_from_u64(2))
+            .insecure_random_seed(3)
+            .max_random_size(MAX_RANDOM_BYTES)
+            .allow_tcp(false)
+            .allow_udp(false)
+            .allow_ip_name_lookup(false)
+            .build();
+        let mut table = ResourceTable::new();
+        table.set_max_capacity(MAX_HANDLES);
+        Self {
+            ctx,
+            table,
+            output,
+            clock,
+        }
+    }
+
+    /// Stdout and stderr, in the order of writing.
+    pub(super) fn printed(&self) -> Vec<u8> {
+        self.output.contents().into()
+    }
+}
+
+impl Guest {
+    fn wasi(&mut self) -> &mut Wasi {
+        (self.wasi).get_or_insert_with(|| Wasi::new(self.view.event.time_ms, self.budget.transfer))
+    }
+}
+
+impl WasiView for Guest {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        let Wasi { ctx, table, .. } = self.wasi();
+        WasiCtxView { ctx, table }
+    }
+}
+
+#[derive(Clone)]
+struct Clock {
+    start: Duration,
+    slept_nanos: Arc<AtomicU64>,
+}
+
+impl HostWallClock for Clock {
+    fn resolution(&self) -> Duration {
+        Duration::from_nanos(1)
+    }
+
+    fn now(&self) -> Duration {
+        self.start + Duration::from_nanos(self.slept_nanos.load(Relaxed))
+    }
+}
+
+impl monotonic_clock::Host for Wasi {
+    fn now(&mut self) -> Result<u64> {
+        Ok(self.clock.slept_nanos.load(Relaxed))
+    }
+
+    fn resolution(&mut self) -> Result<u64> {
+        Ok(1)
+    }
+
+    fn subscribe_instant(&mut self, until: u64) -> Result<Resource<DynPollable>> {
+        let clock = self.clock.clone();
+        let sleep = self.table.push(Sleep { clock, until })?;
+        subscribe(&mut self.table, sleep)
+    }
+
+    fn subscribe_duration(&mut self, nanos: u64) -> Result<Resource<DynPollable>> {
+        let until = self.now()?.saturating_add(nanos);
+        self.subscribe_instant(until)
+    }
+}
+
+struct Sleep {
+    clock: Clock,
+    until: u64,
+}
+
+#[wasmtime_wasi::async_trait]
+impl Pollable for Sleep {
+    async fn ready(&mut self) {
+        self.clock.slept_nanos.fetch_max(self.until, Relaxed);
+    }
+}

@@ -1,0 +1,116 @@
+//! An event as plugins see it.
+
+use std::sync::Arc;
+
+use hookwall_core::path::normalize;
+use hookwall_core::{Effects, Event, EventKind, InputError, Search, Write};
+
+use crate::links;
+
+/// One form of an event. A rewrite makes another.
+#[derive(Debug)]
+pub(crate) struct View {
+    pub(crate) event: Event,
+    pub(crate) raw: Arc<str>,
+    /// Each path under all of its spellings.
+    pub(crate) effects: Effects,
+}
+
+/// What one plugin wants changed. The command is replaced after the input.
+#[derive(Debug, Default)]
+pub(crate) struct Rewrite {
+    pub(crate) input: Option<String>,
+    pub(crate) command: Option<String>,
+    pub(crate) output: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum RewriteError {
+    #[error("{0} has no {1} to rewrite")]
+    WrongEvent(EventKind, &'static str),
+    #[error("the new input is not valid JSON: {0}")]
+    NotJson(#[from] serde_json::Error),
+    #[error("the rewrite is refused: {0}")]
+    Unreadable(#[from] InputError),
+}
+
+impl View {
+    pub(crate) fn new(event: Event) -> Result<Self, InputError> {
+        let mut effects = event.effects()?;
+        for command in &mut effects.commands {
+            command.cwd = normalize(&command.cwd);
+        }
+        effects.reads = spell_out(&effects.reads, |path| path, |_, path| path)?;
+        effects.searches = spell_out(
+            &effects.searches,
+            |search| &search.root,
+            |Search { glob, .. }, root| Search {
+                root,
+                glob: glob.clone(),
+            },
+        )?;
+        effects.writes = spell_out(
+            &effects.writes,
+            |write| &write.path,
+            |Write { text, .. }, path| Write {
+                path,
+                text: text.clone(),
+            },
+        )?;
+        Ok(Self {
+            raw: event.raw(),
+            event,
+            effects,
+        })
+    }
+
+    /// The form after `rewrite`, or `None` if it changes nothing.
+    pub(crate) fn rewritten(&self, rewrite: Rewrite) -> Result<Option<Self>, RewriteError> {
+        let kind = self.event.kind;
+        let changes_input = rewrite.input.is_some() || rewrite.command.is_some();
+        if changes_input && !kind.is_gate() {
+            return Err(RewriteError::WrongEvent(kind, "input"));
+        }
+        if rewrite.output.is_some() && kind != EventKind::PostToolUse {
+            return Err(RewriteError::WrongEvent(kind, "output"));
+        }
+        let Some(before) = &self.event.tool else {
+            return Ok(None);
+        };
+        if !changes_input && rewrite.output.is_none() {
+            return Ok(None);
+        }
+
+        let mut call = before.clone();
+        if let Some(json) = &rewrite.input {
+            call.input = serde_json::from_str(json)?;
+            call.arguments()?;
+        }
+        if let Some(line) = &rewrite.command {
+            call.set_command(line)?;
+        }
+        call.output = rewrite.output.or(call.output);
+        if (&call.input, &call.output) == (&before.input, &before.output) {
+            return Ok(None);
+        }
+        Ok(Some(Self::new(self.event.with_call(call)?)?))
+    }
+}
+
+/// Repeats each item for every spelling of its path.
+fn spell_out<T>(
+    items: &[T],
+    path: impl Fn(&T) -> &String,
+    respell: impl Fn(&T, String) -> T,
+) -> Result<Vec<T>, InputError> {
+    let mut all = Vec::new();
+    for item in items {
+        let path = path(item);
+        let spellings = links::spellings(path).map_err(|cause| InputError::Unresolvable {
+            path: path.clone(),
+            cause,
+        })?;
+        all.extend(spellings.into_iter().map(|path| respell(item, path)));
+    }
+    Ok(all)
+}
