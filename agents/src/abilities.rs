@@ -1,0 +1,49 @@
+//! Fits a decision to what an agent can be told.
+
+use hookwall_core::{Decision, Verdict};
+
+/// What an agent can express at one event. Every agent can pass and warn.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Abilities {
+    /// Stop the action.
+    pub deny: bool,
+    /// Have a person decide.
+    pub ask: bool,
+    /// Skip the permission prompt.
+    pub approve: bool,
+    /// Put text before the model.
+    pub inform: bool,
+    /// Take another input or output.
+    pub rewrite: bool,
+}
+
+impl Abilities {
+    /// The decision that will take effect. What the agent cannot express is
+    /// dropped if it would help the action along, and is a deny otherwise.
+    pub fn fit(self, mut decision: Decision) -> Decision {
+        let rewrites = decision.input.is_some() || decision.output.is_some();
+        decision.verdict = match decision.verdict {
+            deny @ Verdict::Deny(_) => deny,
+            Verdict::Ask(reason) if !self.ask || rewrites && !self.rewrite => Verdict::Deny(reason),
+            _ if rewrites && !self.rewrite => Verdict::Deny(
+                "hookwall: a plugin rewrote this, and the agent cannot take that rewrite here. \
+                 The user can narrow the plugin's `events` or `tools`."
+                    .into(),
+            ),
+            Verdict::Approve(_) if !self.approve => Verdict::Pass,
+            verdict => verdict,
+        };
+        if let Verdict::Deny(reason) = &decision.verdict {
+            decision.input = None;
+            decision.output = None;
+            if !self.deny {
+                decision.warnings.push(reason.clone());
+                decision.verdict = Verdict::Pass;
+            }
+        }
+        if !self.inform {
+            decision.context.clear();
+        }
+        decision
+    }
+}

@@ -1,0 +1,101 @@
+//! A tool's response as text, and text as a tool's response.
+//!
+//! Claude Code silently ignores a replacement that does not have the tool's own
+//! shape. So only shapes that are known here are replaced.
+
+use serde_json::{Value, json};
+
+/// What the model reads of `response`, without Claude Code's line numbers and notes.
+pub(super) fn text(tool: &str, response: &Value) -> String {
+    let string = |pointer| response.pointer(pointer).and_then(Value::as_str);
+    let names = || {
+        let names = response
+            .get("filenames")?
+            .as_array()?
+            .iter()
+            .filter_map(Value::as_str);
+        Some(names.collect::<Vec<_>>().join("\n"))
+    };
+    let text = match tool {
+        "Bash" | "PowerShell" => string("/stdout").map(|stdout| {
+            let streams = [stdout, string("/stderr").unwrap_or_default()];
+            streams
+                .into_iter()
+                .filter(|text| !text.is_empty())
+                .collect::<Vec<_>>()
+                .join("\n")
+        }),
+        "Read" => string("/file/content").map(Into::into),
+        "Grep" | "Glob" => string("/content").map(Into::into).or_else(names),
+        "WebFetch" => string("/result").map(Into::into),
+        "Agent" | "Task" => response.get("content").map(blocks),
+        _ if only_confirms(tool) => Some("The file has been written.".into()),
+        _ => None,
+    };
+    text.unwrap_or_else(|| blocks(response))
+}
+
+/// Its response holds the whole file, and the model reads none of that.
+pub(super) fn only_confirms(tool: &str) -> bool {
+    matches!(tool, "Write" | "Edit" | "MultiEdit")
+}
+
+/// A response from which the model reads `text` and nothing of the old one.
+pub(super) fn replace(tool: &str, response: &Value, text: &str) -> Option<Value> {
+    let with = |key: &str, value: Value| {
+        let mut fields = response.as_object()?.clone();
+        *fields.get_mut(key)? = value;
+        Some(Value::Object(fields))
+    };
+    match tool {
+        "Bash" | "PowerShell" => {
+            let mut fields = serde_json::Map::new();
+            // The model needs these to go on. The other fields hold or point to the old output.
+            for key in ["interrupted", "backgroundTaskId"] {
+                fields.extend(response.get(key).map(|value| (key.into(), value.clone())));
+            }
+            fields.entry("interrupted").or_insert(false.into());
+            fields.extend([("stdout".into(), text.into()), ("stderr".into(), "".into())]);
+            Some(fields.into())
+        }
+        "Read" => {
+            let lines = text.split('\n').count();
+            let old = |key| response.get("file").and_then(|file| file.get(key)).cloned();
+            let file = json!({
+                "filePath": old("filePath").unwrap_or("".into()),
+                "content": text,
+                "numLines": lines,
+                "startLine": old("startLine").unwrap_or(1.into()),
+                "totalLines": old("totalLines").unwrap_or(lines.into()),
+            });
+            Some(json!({ "type": "text", "file": file }))
+        }
+        "Grep" => {
+            Some(json!({ "mode": "content", "numFiles": 0, "filenames": [], "content": text }))
+        }
+        "Glob" => {
+            let names: Vec<_> = text.lines().collect();
+            Some(
+                json!({ "durationMs": 0, "numFiles": names.len(), "filenames": names, "truncated": false }),
+            )
+        }
+        "WebFetch" => with("result", text.into()),
+        "WebSearch" => with("results", json!([text])),
+        "Agent" | "Task" => with("content", json!([{ "type": "text", "text": text }])),
+        _ if tool.starts_with("mcp__") => Some(json!([{ "type": "text", "text": text }])),
+        _ => None,
+    }
+}
+
+/// A string as it is, MCP content blocks one to a line, and anything else as JSON.
+fn blocks(value: &Value) -> String {
+    let block = |block: &Value| match block.get("text").and_then(Value::as_str) {
+        Some(text) => text.into(),
+        None => block.to_string(),
+    };
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(blocks) => blocks.iter().map(block).collect::<Vec<_>>().join("\n"),
+        other => other.to_string(),
+    }
+}

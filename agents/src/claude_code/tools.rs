@@ -1,0 +1,181 @@
+//! What each of Claude Code's tools would do.
+
+use hookwall_core::{Dialect, Effects, Fields, InputError, ToolCall, ToolKind};
+use serde_json::{Map, Value};
+
+use super::output;
+
+pub(super) fn kind(tool: &str) -> ToolKind {
+    match tool {
+        "Bash" | "PowerShell" | "Monitor" => ToolKind::Shell,
+        "Read" | "NotebookRead" | "LS" | "LSP" => ToolKind::Read,
+        "Grep" | "Glob" => ToolKind::Search,
+        "Write" | "Edit" | "MultiEdit" | "NotebookEdit" => ToolKind::Write,
+        "WebFetch" | "WebSearch" => ToolKind::Fetch,
+        "ListMcpResourcesTool" | "ReadMcpResourceTool" | "ReadMcpResourceDirTool" => ToolKind::Mcp,
+        _ if tool.starts_with("mcp__") => ToolKind::Mcp,
+        _ => ToolKind::Other,
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Tools;
+
+impl Dialect for Tools {
+    fn effects(&self, call: &ToolCall) -> Result<Effects, InputError> {
+        let input = call.arguments()?;
+        let path = |key| input.text(key).map(trim);
+        let optional_path = |key| Ok::<_, InputError>(input.optional_text(key)?.map(trim));
+        let mut effects = Effects::default();
+
+        match call.name.as_str() {
+            "Bash" | "PowerShell" => effects.run(input.text("command")?),
+            "Monitor" => monitor(input, &mut effects)?,
+
+            "Read" => effects.reads.push(path("file_path")?.into()),
+            "NotebookRead" => effects.reads.push(path("notebook_path")?.into()),
+            "LS" => effects.reads.push(path("path")?.into()),
+            "LSP" => effects.reads.push(path("filePath")?.into()),
+
+            "Grep" => {
+                input.text("pattern")?;
+                let root = optional_path("path")?.unwrap_or(".");
+                for glob in grep_globs(input.optional_text("glob")?.unwrap_or_default()) {
+                    effects.search(root, glob);
+                }
+            }
+            // It lists names and opens no file, so it reads a folder and searches nothing.
+            "Glob" => {
+                let root = optional_path("path")?.unwrap_or(".");
+                effects.reads.push(listed_folder(root, path("pattern")?));
+            }
+
+            "Write" => effects.write(path("file_path")?, Some(input.text("content")?)),
+            "Edit" => effects.write(path("file_path")?, Some(input.text("new_string")?)),
+            "MultiEdit" => effects.write(path("file_path")?, Some(&multi_edit_text(input)?)),
+            "NotebookEdit" => {
+                let text = match input.optional_text("edit_mode")? {
+                    Some("delete") => None,
+                    _ => Some(input.text("new_source")?),
+                };
+                effects.write(path("notebook_path")?, text);
+            }
+
+            "WebFetch" => effects.fetch(input.text("url")?),
+            "WebSearch" => _ = input.text("query")?,
+
+            // These upload or run a local file. Their other paths are not local.
+            "Projects" => effects
+                .reads
+                .extend(optional_path("local_path")?.map(Into::into)),
+            "Workflow" => effects
+                .reads
+                .extend(optional_path("scriptPath")?.map(Into::into)),
+            "Artifact" => artifact(input, &mut effects)?,
+
+            _ => return call.conventional_effects(),
+        }
+        Ok(effects)
+    }
+
+    fn store(&self, call: &ToolCall, payload: &mut Map<String, Value>) {
+        payload.insert("tool_input".into(), call.input.clone());
+        let Some(text) = &call.output else { return };
+        match payload.get_mut("tool_response") {
+            Some(response) => {
+                *response = output::replace(&call.name, response, text)
+                    .unwrap_or_else(|| text.as_str().into());
+            }
+            None => _ = payload.insert("error".into(), text.as_str().into()),
+        }
+    }
+}
+
+/// JavaScript's white space, which Claude Code trims from paths after hooks have seen them.
+fn is_space(c: char) -> bool {
+    c == '\u{feff}' || c.is_whitespace() && c != '\u{85}'
+}
+
+fn trim(path: &str) -> &str {
+    path.trim_matches(is_space)
+}
+
+/// It watches a command or a WebSocket.
+fn monitor(input: Fields, effects: &mut Effects) -> Result<(), InputError> {
+    let socket = input.optional("ws", "an object with a `url`", |ws| ws.get("url")?.as_str())?;
+    match (input.optional_text("command")?, socket) {
+        (None, None) => return Err(input.missing("command")),
+        (line, url) => {
+            line.into_iter().for_each(|line| effects.run(line));
+            url.into_iter().for_each(|url| effects.fetch(url));
+        }
+    }
+    Ok(())
+}
+
+fn artifact(input: Fields, effects: &mut Effects) -> Result<(), InputError> {
+    let several = input.optional("file_paths", "a list of strings", |paths| {
+        paths
+            .as_array()?
+            .iter()
+            .map(Value::as_str)
+            .collect::<Option<Vec<_>>>()
+    })?;
+    let uploads = input
+        .optional_text("file_path")?
+        .into_iter()
+        .chain(several.unwrap_or_default());
+    effects.reads.extend(uploads.map(|path| trim(path).into()));
+    if let Some(folder) = input.optional_text("out_dir")? {
+        effects.write(trim(folder), None);
+    }
+    Ok(())
+}
+
+fn multi_edit_text(input: Fields) -> Result<String, InputError> {
+    let texts = input.optional(
+        "edits",
+        "a list of edits, each with a `new_string`",
+        |edits| {
+            let texts = edits
+                .as_array()?
+                .iter()
+                .map(|edit| edit.get("new_string")?.as_str());
+            texts.collect::<Option<Vec<_>>>()
+        },
+    )?;
+    Ok(texts.ok_or_else(|| input.missing("edits"))?.join("\n"))
+}
+
+/// Grep's `glob` is several, split at spaces and at commas outside braces.
+/// Those that start with `!` only leave files out.
+fn grep_globs(globs: &str) -> Vec<Option<&str>> {
+    let mut found: Vec<_> = (globs.split(is_space))
+        .flat_map(|word| {
+            let braced = word.contains('{') && word.contains('}');
+            word.split(move |c| c == ',' && !braced)
+        })
+        .filter(|glob| !glob.is_empty() && !glob.starts_with('!'))
+        .map(Some)
+        .collect();
+    if found.is_empty() {
+        found.push(None);
+    }
+    found
+}
+
+/// The folder that `pattern` spells out before its first wildcard.
+fn listed_folder(root: &str, pattern: &str) -> String {
+    let literal = pattern
+        .split(['*', '?', '[', '{'])
+        .next()
+        .unwrap_or_default();
+    match literal.rsplit_once('/') {
+        None => root.into(),
+        Some((folder, _)) if literal.starts_with('/') || literal.starts_with("~/") => {
+            format!("{folder}/")
+        }
+        Some((folder, _)) if root.is_empty() => folder.into(),
+        Some((folder, _)) => format!("{root}/{folder}"),
+    }
+}

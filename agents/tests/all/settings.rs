@@ -1,0 +1,135 @@
+use std::time::Duration;
+
+use hookwall_agents::Wiring;
+use hookwall_tests::{assert_contains, seeded};
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use crate::claude;
+
+const UNTIDY: &str = r#"{
+    "z-first" : 1.50,
+    "hooks": {
+        "PreToolUse": [
+            {"matcher": "Bash", "hooks": [{"type": "command", "command": "audit hookwall"}]}
+        ],
+        "Notification": []
+    },
+
+    "name": "caf\u00e9"
+}
+"#;
+
+fn install_at(program: &str, text: &str) -> String {
+    let wiring = Wiring {
+        program: program.into(),
+        options: vec!["--home".into(), "/h".into()],
+        settings_file: "/s".into(),
+        deadline: Duration::from_secs(25),
+        blocking: Vec::new(),
+    };
+    claude().install(text, &wiring).unwrap()
+}
+
+fn install(text: &str) -> String {
+    install_at("/bin/hookwall", text)
+}
+
+fn uninstall(text: &str) -> String {
+    claude().uninstall(text).unwrap()
+}
+
+fn value(text: &str) -> Value {
+    serde_json::from_str(text).unwrap()
+}
+
+#[test]
+fn only_the_gates_block_and_every_hook_outwaits_the_deadline() {
+    let settings = value(&install(""));
+    let events = settings["hooks"].as_object().unwrap();
+    assert_eq!(events.len(), 9);
+    for (event, groups) in events {
+        let handler = &groups[0]["hooks"][0];
+        let is_gate = ["PreToolUse", "PermissionRequest"].contains(&event.as_str());
+        assert_eq!(handler["onFailure"] == "block", is_gate, "{event}");
+        assert_eq!(
+            (&handler["timeout"], &groups[0]["matcher"]),
+            (&json!(30), &Value::Null)
+        );
+    }
+}
+
+#[test]
+fn every_other_byte_survives() {
+    for before in [
+        UNTIDY.into(),
+        format!("\u{feff}{}", UNTIDY.replace('\n', "\r\n")),
+        UNTIDY.replace("    ", "\t"),
+    ] {
+        let installed = install(&before);
+        assert_eq!(install(&installed), installed);
+        assert_eq!(installed.contains('\r'), before.contains('\r'));
+        assert_eq!(
+            installed.matches('\r').count() % installed.matches('\n').count(),
+            0
+        );
+        assert_eq!(uninstall(&installed), before);
+        assert_eq!(uninstall(&before), before);
+    }
+}
+
+#[test]
+fn an_outdated_hook_is_replaced_where_it_stands() {
+    let theirs = json!({ "hooks": [{ "type": "command", "command": "theirs" }] });
+    let mut settings = value(&install_at("/old/renamed", "{}"));
+    settings["hooks"]["Stop"]
+        .as_array_mut()
+        .unwrap()
+        .push(theirs.clone());
+    // As if somebody had narrowed it by hand, and added to its group.
+    settings["hooks"]["PreToolUse"][0]["matcher"] = "Bash".into();
+    settings["hooks"]["PreToolUse"][0]["hooks"]
+        .as_array_mut()
+        .unwrap()
+        .push(theirs["hooks"][0].clone());
+
+    let updated = install(&settings.to_string());
+    assert!(!updated.contains("/old/"));
+    let (updated, fresh) = (value(&updated), value(&install("{}")));
+    assert_eq!(
+        updated["hooks"]["Stop"],
+        json!([fresh["hooks"]["Stop"][0], theirs])
+    );
+    assert_eq!(
+        updated["hooks"]["PreToolUse"],
+        json!([fresh["hooks"]["PreToolUse"][0], { "matcher": "Bash", "hooks": theirs["hooks"] }]),
+    );
+}
+
+#[test]
+fn what_the_agent_could_not_read_is_refused() {
+    for (text, cause) in [
+        ("{", "not valid JSON"),
+        ("{\n// note\n}", "line 2"),
+        (r#"{"a": 1,}"#, "not valid JSON"),
+        ("[]", "not a JSON object"),
+        (r#"{"hooks": {}, "hooks": {}}"#, "twice"),
+    ] {
+        assert_contains!(claude().uninstall(text).unwrap_err(), cause);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(128))]
+
+    #[test]
+    fn uninstall_undoes_init(program in "/[^\0]{1,12}", theirs: String, pretty: bool) {
+        let before = json!({ "a": theirs, "hooks": { "Stop": [{ "hooks": [{ "command": theirs }] }] } });
+        let text = if pretty { format!("{before:#}") } else { before.to_string() };
+        let installed = install_at(&program, &text);
+
+        let command = value(&installed)["hooks"]["Stop"][1]["hooks"][0]["command"].take();
+        prop_assert_eq!(&shlex::split(command.as_str().unwrap()).unwrap()[0], &program);
+        prop_assert_eq!(value(&uninstall(&installed)), before);
+    }
+}
