@@ -1,0 +1,29 @@
+//! `hookwall uninstall`: undoes `init`. It reads no configuration, so a broken one cannot stop it.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use crate::settings_file::{self, Target};
+use crate::terminal::quoted;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    target: Target,
+}
+
+pub(crate) fn run(Args { target }: &Args) -> Result<ExitCode> {
+    let mut out = anstream::stdout();
+    for agent in &target.agents {
+        let file = target.file(*agent)?;
+        let changed = settings_file::edit(&file, |settings| agent.uninstall(settings))?;
+        let file = quoted(file.display(), 0);
+        match changed {
+            true => writeln!(out, "Removed hookwall's hooks from {file}.")?,
+            false => writeln!(out, "hookwall has no hooks in {file}.")?,
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

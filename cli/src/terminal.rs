@@ -1,0 +1,57 @@
+//! Text for people. Colour is dropped when the output is no terminal, or under `NO_COLOR`.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use hookwall_core::text::is_plain;
+use log::{Level, LevelFilter, Log, Metadata, Record};
+
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub(crate) const CAUTION: Style = AnsiColor::Yellow.on_default().bold();
+pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
+
+/// Foreign text as it may be printed, with later lines indented so that none can pose as ours.
+pub(crate) fn quoted(text: impl Display, indent: usize) -> String {
+    let mut text = text.to_string();
+    text.retain(is_plain);
+    text.trim_end().replace('\n', &format!("\n{:indent$}", ""))
+}
+
+/// One line of a `label  text` list.
+pub(crate) fn field(out: &mut impl Write, label: &str, text: impl Display) -> io::Result<()> {
+    writeln!(out, "  {DIM}{label:<10}{DIM:#} {}", quoted(text, 13))
+}
+
+pub(crate) fn log_to_stderr() {
+    if log::set_logger(&Stderr).is_ok() {
+        log::set_max_level(LevelFilter::Warn);
+    }
+}
+
+struct Stderr;
+
+impl Log for Stderr {
+    fn enabled(&self, metadata: &Metadata) -> bool {
+        metadata.target().starts_with("hookwall")
+    }
+
+    fn log(&self, record: &Record) {
+        if self.enabled(record.metadata()) {
+            let (style, label) = match record.level() {
+                Level::Error => (BAD, "error"),
+                _ => (CAUTION, "warning"),
+            };
+            // `eprintln!` would panic on a closed stderr.
+            _ = writeln!(
+                anstream::stderr(),
+                "{style}{label}:{style:#} {}",
+                quoted(record.args(), 2)
+            );
+        }
+    }
+
+    fn flush(&self) {}
+}

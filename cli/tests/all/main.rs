@@ -1,0 +1,81 @@
+//! The program, run as agents and people run it.
+
+#![cfg(test)]
+
+mod hook;
+mod init;
+mod run;
+
+use std::io::Write;
+use std::process::{Child, Command, Stdio};
+
+use hookwall_tests::{Scratch, captured};
+use serde_json::Value;
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_hookwall");
+/// Compiling the bundled guard takes seconds in a debug build, so few tests run it.
+const NO_PATHS: &str = "[plugins.paths]\nenabled = false";
+
+#[derive(Debug)]
+struct Ran {
+    code: Option<i32>,
+    stdout: String,
+    stderr: String,
+}
+
+impl Ran {
+    fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("not JSON: {self:?}"))
+    }
+
+    /// The reason of a structured deny at `pre-tool-use`.
+    #[track_caller]
+    fn denial(&self) -> String {
+        let answer = &self.json()["hookSpecificOutput"];
+        assert_eq!(
+            (self.code, answer["permissionDecision"].as_str()),
+            (Some(0), Some("deny")),
+            "{self:?}"
+        );
+        answer["permissionDecisionReason"].as_str().unwrap().into()
+    }
+
+    #[track_caller]
+    fn assert_silent(&self) {
+        assert_eq!((self.code, self.stdout.as_str()), (Some(0), ""), "{self:?}");
+    }
+}
+
+fn spawn(command: &mut Command) -> Child {
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap()
+}
+
+fn wait(child: Child) -> Ran {
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Ran {
+        code: output.status.code(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
+}
+
+fn feed(command: &mut Command, stdin: impl AsRef<[u8]>) -> Ran {
+    let mut child = spawn(command);
+    // The program may answer without reading all of it.
+    _ = child.stdin.take().unwrap().write_all(stdin.as_ref());
+    wait(child)
+}
+
+fn hookwall(scratch: &Scratch, arguments: &[&str]) -> Ran {
+    feed(scratch.command(PROGRAM).args(arguments), "")
+}
+
+fn bash() -> String {
+    captured("PreToolUse-Bash").to_string()
+}
