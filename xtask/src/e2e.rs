@@ -1,0 +1,101 @@
+//! Installs what the end-to-end tests need, and runs them where only loopback exists.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use xshell::{Shell, cmd};
+
+use crate::guest::Toolchain;
+use crate::target_dir;
+
+const CLAUDE_CODE: &str = "2.1.358";
+
+pub(crate) fn run(sh: &Shell, filter: Option<String>) -> Result<()> {
+    let kit = tempfile::tempdir()?;
+    let toolchain = Toolchain::find(sh)?;
+    toolchain.lint(sh, "probe")?;
+    sh.write_file(kit.path().join("probe.wasm"), toolchain.build(sh, "probe")?)?;
+    std::os::unix::fs::symlink(install_claude_code(sh)?, kit.path().join("claude"))?;
+    install_hookwall(sh, kit.path())?;
+
+    let mut runner = vec![
+        "unshare",
+        "--net",
+        "--pid",
+        "--fork",
+        "--kill-child",
+        "--mount-proc",
+    ];
+    if cmd!(sh, "id -u").read()? != "0" {
+        runner.push("--map-root-user");
+    }
+    let variable = format!("HOOKWALL_E2E_KIT={}", kit.path().display());
+    runner.extend(["env", "-i", "PATH=/usr/bin:/bin:/usr/sbin:/sbin", &variable]);
+    let runner = format!(
+        "target.'cfg(unix)'.runner={}",
+        serde_json::to_string(&runner)?
+    );
+    cmd!(
+        sh,
+        "cargo test --locked --workspace --test e2e --config {runner} -- {filter...}"
+    )
+    .run()?;
+    Ok(())
+}
+
+fn install_claude_code(sh: &Shell) -> Result<PathBuf> {
+    let prefix = target_dir(sh).join(format!("tools/claude-code-{CLAUDE_CODE}"));
+    // The program is in a package for this platform, beside the one that is named.
+    let find = || {
+        let packages = sh
+            .read_dir(prefix.join("node_modules/@anthropic-ai"))
+            .ok()?;
+        packages
+            .into_iter()
+            .map(|package| package.join("claude"))
+            .find(|path| path.is_file())
+    };
+    if find().is_none() {
+        let package = format!("@anthropic-ai/claude-code@{CLAUDE_CODE}");
+        cmd!(sh, "npm install --prefix {prefix} --ignore-scripts --save-exact --no-audit --no-fund {package}").run()?;
+    }
+    find().context("npm installed no `claude` program for this platform")
+}
+
+/// As a user would, from a git repository: one that holds the working tree as it is now.
+fn install_hookwall(sh: &Shell, root: &Path) -> Result<()> {
+    let target = target_dir(sh);
+    let snapshot = target.join("tools/snapshot.git");
+    sh.remove_path(&snapshot)?;
+    cmd!(
+        sh,
+        "git init --quiet --bare --initial-branch main {snapshot}"
+    )
+    .run()?;
+    for action in [
+        &["add", "--all"][..],
+        &["commit", "--quiet", "--message", "Snapshot"],
+    ] {
+        let identity = [
+            "-c",
+            "user.name=xtask",
+            "-c",
+            "user.email=",
+            "-c",
+            "commit.gpgsign=false",
+        ];
+        cmd!(
+            sh,
+            "git --git-dir {snapshot} --work-tree . {identity...} {action...}"
+        )
+        .quiet()
+        .run()?;
+    }
+    let url = format!("file://{}", snapshot.display());
+    cmd!(
+        sh,
+        "cargo install --locked --git {url} hookwall --root {root} --target-dir {target}"
+    )
+    .run()?;
+    Ok(())
+}

@@ -1,0 +1,57 @@
+//! Project chores, run as `cargo xtask`.
+
+mod bench;
+mod e2e;
+mod guest;
+mod plugins;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use xshell::Shell;
+
+#[derive(Parser)]
+enum Task {
+    /// Rebuild the bundled guards
+    Plugins {
+        /// Build nothing, and fail if they are older than their sources
+        #[arg(long)]
+        check: bool,
+    },
+    /// Install hookwall and Claude Code, and test them together
+    E2e {
+        /// Run only the tests whose names contain this
+        filter: Option<String>,
+    },
+    /// Time one `hook` process beside a Python hook script
+    Bench,
+}
+
+fn main() -> Result<()> {
+    let task = Task::parse();
+    let sh = Shell::new()?;
+    // Asked at run time: a shared target folder serves several checkouts.
+    let manifest = sh
+        .var("CARGO_MANIFEST_DIR")
+        .context("run this as `cargo xtask`")?;
+    sh.change_dir(
+        Path::new(&manifest)
+            .parent()
+            .context("xtask is outside the workspace")?,
+    );
+
+    match task {
+        Task::Plugins { check: true } => plugins::check(&sh),
+        Task::Plugins { check: false } => plugins::build(&sh),
+        Task::E2e { filter } => e2e::run(&sh, filter),
+        Task::Bench => bench::run(&sh),
+    }
+}
+
+/// Cargo's target folder, which also holds the tools that tasks install.
+fn target_dir(sh: &Shell) -> PathBuf {
+    let configured = sh.var_os("CARGO_TARGET_DIR");
+    sh.current_dir()
+        .join(configured.unwrap_or_else(|| "target".into()))
+}
