@@ -49,7 +49,7 @@ fn main() -> ExitCode {
         Err(error) => return usage(&error),
     };
     let outcome = match command {
-        Command::Hook(args) => return hook::run(args, places),
+        Command::Hook(args) => return hook::run(args, &places),
         Command::Init(args) => init::run(&args, &places),
         Command::Uninstall(args) => uninstall::run(&args),
         Command::List(args) => list::run(&args, &places),

@@ -1,126 +1,187 @@
-//! Gets a decision out of work that may hang, panic or be signalled.
+//! Gets exactly one decision out of work that may hang, panic or be signalled.
+//!
+//! The work stays on the calling thread, and the watchdog sleeps beside it: a
+//! hand-over between threads would be a good part of a hook's whole time.
 
+use std::io::{self, Read, Write};
+use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
-use std::sync::mpsc::{self, Sender};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use hookwall_host::{Config, Decision, Event, Fault};
+use hookwall_host::{Config, Decision, Event, EventKind, Fault};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
-use signal_hook::low_level::signal_name;
+use signal_hook::low_level::{pipe, signal_name};
 
 /// Room to write the answer before the deadline.
 const MARGIN: Duration = Duration::from_millis(100);
-/// A main thread's usual stack. Compiling and deep JSON need more than a thread's default.
-const STACK_BYTES: usize = 8 << 20;
 
-enum Message {
-    Configured(Box<Config>),
-    Read(Arc<Event>),
-    Decided(Box<Decision>),
-    Broke(String),
+type Respond = Box<dyn FnOnce(&Event, Decision) + Send>;
+
+/// What the watchdog needs to answer in the work's place.
+pub(crate) struct Progress {
+    arrival: Instant,
+    kind: EventKind,
+    state: Mutex<State>,
 }
 
-/// Lets the work tell the watchdog what it needs to answer in the work's place.
-pub(crate) struct Progress(Sender<Message>);
-
-impl Progress {
-    pub(crate) fn configured(&self, config: &Config) {
-        self.send(Message::Configured(Box::new(config.clone())));
-    }
-
-    pub(crate) fn read(&self, event: &Arc<Event>) {
-        self.send(Message::Read(event.clone()));
-    }
-
-    fn send(&self, message: Message) {
-        // Nobody listens once the answer is out, and the process is then ending.
-        _ = self.0.send(message);
-    }
+struct State {
+    config: Option<Arc<Config>>,
+    event: Arc<Event>,
+    is_read: bool,
+    /// Wakes the watchdog, as signals do.
+    alarm: Option<UnixStream>,
+    /// Taken by whoever answers first.
+    respond: Option<Respond>,
 }
 
-/// Runs `work` on another thread. `placeholder` is the event until one has been read.
+/// Runs `work`, and calls `respond` once, perhaps from another thread while
+/// `work` still runs. `placeholder` is the event until one has been read.
 pub(crate) fn supervise(
     placeholder: Event,
     arrival: Instant,
-    work: impl FnOnce(&Progress) -> Decision + Send + 'static,
-) -> (Arc<Event>, Decision) {
-    let (sender, receiver) = mpsc::channel();
-    if let Err(error) = start(&sender, work) {
-        Progress(sender).send(Message::Broke(format!("it could not start: {error}")));
+    work: impl FnOnce(&Progress) -> Decision,
+    respond: impl FnOnce(&Event, Decision) + Send + 'static,
+) {
+    let progress = Arc::new(Progress {
+        arrival,
+        kind: placeholder.kind,
+        state: Mutex::new(State {
+            config: None,
+            event: Arc::new(placeholder),
+            is_read: false,
+            alarm: None,
+            respond: Some(Box::new(respond)),
+        }),
+    });
+    if let Err(error) = start(progress.clone()) {
+        return progress.fail(Fault::Internal, &format!("it could not start: {error}"));
     }
-
-    let kind = placeholder.kind;
-    let mut config = None;
-    let mut event = None;
-    let decision = loop {
-        let limit = config
-            .as_ref()
-            .map_or(Config::EVENT_DEADLINE, |c: &Config| c.event_deadline);
-        let left = (limit - MARGIN.min(limit / 20)).saturating_sub(arrival.elapsed());
-        match receiver.recv_timeout(left) {
-            Ok(Message::Configured(loaded)) => config = Some(*loaded),
-            Ok(Message::Read(read)) => event = Some(read),
-            Ok(Message::Decided(decision)) => break *decision,
-            Ok(Message::Broke(cause)) => {
-                break config
-                    .unwrap_or_default()
-                    .fault(kind, Fault::Internal, cause);
-            }
-            Err(_) => {
-                let waited_for = match (&config, &event) {
-                    (None, _) => "the configuration could not be read",
-                    (_, None) => "stdin did not close",
-                    _ => "the plugins did not finish",
-                };
-                let limit = limit.as_millis();
-                let cause = format!("{waited_for} within the event's deadline of {limit} ms");
-                break config
-                    .unwrap_or_default()
-                    .fault(kind, Fault::Deadline, cause);
-            }
-        }
-    };
-    (event.unwrap_or_else(|| Arc::new(placeholder)), decision)
+    match catch_unwind(AssertUnwindSafe(|| work(&progress))) {
+        Ok(decision) => progress.conclude(|_| decision),
+        Err(_) => progress.fail(Fault::Internal, "it panicked"),
+    }
 }
 
-fn start(
-    sender: &Sender<Message>,
-    work: impl FnOnce(&Progress) -> Decision + Send + 'static,
-) -> std::io::Result<()> {
-    // The handlers are in place before any work starts.
-    let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
-
-    let progress = Progress(sender.clone());
-    thread::Builder::new()
-        .stack_size(STACK_BYTES)
-        .spawn(move || {
-            progress.send(match catch_unwind(AssertUnwindSafe(|| work(&progress))) {
-                Ok(decision) => Message::Decided(Box::new(decision)),
-                Err(_) => Message::Broke("it panicked".into()),
-            });
-        })?;
-
-    let progress = Progress(sender.clone());
+fn start(progress: Arc<Progress>) -> io::Result<()> {
+    let (bell, alarm) = UnixStream::pair()?;
+    let caught = Arc::new(AtomicUsize::new(0));
+    for signal in [SIGTERM, SIGINT, SIGHUP] {
+        signal_hook::flag::register_usize(signal, caught.clone(), signal as usize)?;
+        pipe::register(signal, alarm.try_clone()?)?;
+    }
+    progress.state().alarm = Some(alarm);
     thread::Builder::new().spawn(move || {
-        for signal in &mut signals {
-            let name = signal_name(signal).unwrap_or("a signal");
-            progress.send(Message::Broke(format!("it was stopped by {name}")));
-        }
+        let (fault, cause) = watch(&progress, bell, &caught)
+            .unwrap_or_else(|error| (Fault::Internal, format!("its watchdog failed: {error}")));
+        progress.fail(fault, &cause);
     })?;
     Ok(())
 }
 
+/// Returns once the work may not go on, and says why.
+fn watch(
+    progress: &Progress,
+    mut bell: UnixStream,
+    caught: &AtomicUsize,
+) -> io::Result<(Fault, String)> {
+    use io::ErrorKind::{Interrupted, TimedOut, WouldBlock};
+
+    loop {
+        if let signal @ 1.. = caught.load(SeqCst) {
+            let name = signal_name(signal as i32).unwrap_or("a signal");
+            return Ok((Fault::Internal, format!("it was stopped by {name}")));
+        }
+        let (limit, waiting_for) = match &*progress.state() {
+            State { config: None, .. } => (
+                Config::EVENT_DEADLINE,
+                "the configuration could not be read",
+            ),
+            State {
+                config: Some(config),
+                is_read: false,
+                ..
+            } => (config.event_deadline, "stdin did not close"),
+            State {
+                config: Some(config),
+                ..
+            } => (config.event_deadline, "the plugins did not finish"),
+        };
+        let left = (limit - MARGIN.min(limit / 20)).saturating_sub(progress.arrival.elapsed());
+        if left.is_zero() {
+            let limit = limit.as_millis();
+            return Ok((
+                Fault::Deadline,
+                format!("{waiting_for} within the event's deadline of {limit} ms"),
+            ));
+        }
+        // A socket's long timeouts are coarse, so it closes in on the deadline.
+        bell.set_read_timeout(Some((left / 2).max(Duration::from_millis(1))))?;
+        match bell.read(&mut [0]) {
+            Err(error) if !matches!(error.kind(), Interrupted | TimedOut | WouldBlock) => {
+                return Err(error);
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Progress {
+    pub(crate) fn configured(&self, config: &Arc<Config>) {
+        let mut state = self.state();
+        state.config = Some(config.clone());
+        if let (Some(alarm), true) = (
+            &mut state.alarm,
+            config.event_deadline < Config::EVENT_DEADLINE,
+        ) {
+            // Unwoken, the watchdog would still answer by the default deadline.
+            _ = alarm.write(&[0]);
+        }
+    }
+
+    pub(crate) fn read(&self, event: &Arc<Event>) {
+        let mut state = self.state();
+        (state.event, state.is_read) = (event.clone(), true);
+    }
+
+    fn fail(&self, fault: Fault, cause: &str) {
+        self.conclude(|state| {
+            state
+                .config
+                .clone()
+                .unwrap_or_default()
+                .fault(self.kind, fault, cause)
+        });
+    }
+
+    /// Holds the lock throughout, so that the loser waits for the winner's answer to be out.
+    fn conclude(&self, decide: impl FnOnce(&State) -> Decision) {
+        let mut state = self.state();
+        if let Some(respond) = state.respond.take() {
+            respond(&state.event, decide(&state));
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use hookwall_host::{EventKind, Verdict};
+    use std::sync::mpsc;
+
+    use hookwall_host::Verdict;
 
     use super::*;
 
     fn supervised(kind: EventKind, work: fn(&Progress) -> Decision) -> Decision {
-        supervise(Event::new(kind), Instant::now(), work).1
+        let (sender, receiver) = mpsc::channel();
+        let respond = move |_: &Event, decision| sender.send(decision).unwrap();
+        thread::spawn(move || supervise(Event::new(kind), Instant::now(), work, respond));
+        receiver.recv().unwrap()
     }
 
     #[test]
@@ -144,7 +205,7 @@ mod tests {
         let decision = supervised(EventKind::PermissionRequest, |progress| {
             let mut config = Config::default();
             config.event_deadline = Duration::from_millis(20);
-            progress.configured(&config);
+            progress.configured(&Arc::new(config));
             loop {
                 thread::park();
             }

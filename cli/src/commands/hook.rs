@@ -1,12 +1,14 @@
 //! `hookwall hook`: what an agent runs.
 
 use std::io::{self, Write};
-use std::process::ExitCode;
+use std::mem::ManuallyDrop;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::{self, ExitCode};
 use std::sync::Arc;
 use std::time::Instant;
 
 use hookwall_agents::Agent;
-use hookwall_host::{Config, Decision, EventKind, Fault};
+use hookwall_host::{Config, Decision, Event, EventKind, Fault};
 
 use crate::payload;
 use crate::places::Places;
@@ -22,44 +24,36 @@ pub(crate) struct Args {
     event: EventKind,
 }
 
-pub(crate) fn run(args: Args, places: Places) -> ExitCode {
-    // With plain text on stderr, 2 blocks in every agent. Elsewhere 1 only reports.
-    let no_answer = ExitCode::from(if args.event.is_gate() { 2 } else { 1 });
-    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| answer(args, places))) {
-        Ok(Ok(())) => ExitCode::SUCCESS,
-        Ok(Err(error)) => {
-            log::error!("hookwall could not write its answer: {error}");
-            no_answer
-        }
-        Err(_) => no_answer,
-    }
-}
-
-fn answer(args: Args, places: Places) -> io::Result<()> {
+/// The process ends as soon as there is an answer, whatever its threads are doing.
+pub(crate) fn run(args: Args, places: &Places) -> ExitCode {
     let arrival = Instant::now();
-    let audit_log = places.audit_log();
-    let placeholder = payload::placeholder(args.agent, args.event);
-    let (event, decision) = watchdog::supervise(placeholder, arrival, move |progress| {
-        decide(args, &places, arrival, progress)
-    });
+    // With plain text on stderr, 2 blocks in every agent. Elsewhere 1 only reports.
+    let no_answer = if args.event.is_gate() { 2 } else { 1 };
 
-    let decision = args.agent.fit(&event, decision);
-    match audit_log {
-        Ok(log) => log.append(&event, &decision),
-        Err(error) => log::error!("cannot write the audit log: {error:#}"),
-    }
-    if let Some(answer) = args.agent.answer(&event, &decision) {
-        let mut stdout = io::stdout().lock();
-        stdout.write_all(format!("{answer}\n").as_bytes())?;
-        stdout.flush()?;
-    }
-    Ok(())
+    let their_places = places.clone();
+    let respond = move |event: &Event, decision| {
+        let answer = || answer(args.agent, &their_places, event, decision);
+        match catch_unwind(AssertUnwindSafe(answer)) {
+            Ok(Ok(())) => process::exit(0),
+            Ok(Err(error)) => log::error!("hookwall could not write its answer: {error}"),
+            Err(_) => log::error!("hookwall panicked while it answered"),
+        }
+        process::exit(no_answer.into())
+    };
+    let work = |progress: &Progress| decide(args, places, arrival, progress);
+    watchdog::supervise(
+        payload::placeholder(args.agent, args.event),
+        arrival,
+        work,
+        respond,
+    );
+    ExitCode::from(no_answer)
 }
 
 fn decide(args: Args, places: &Places, arrival: Instant, progress: &Progress) -> Decision {
     let (config, broken) = match places.config() {
-        Ok(config) => (config, None),
-        Err(error) => (Config::default(), Some(error)),
+        Ok(config) => (Arc::new(config), None),
+        Err(error) => (Arc::default(), Some(error)),
     };
     progress.configured(&config);
     let fault = |fault, error: anyhow::Error| config.fault(args.event, fault, format!("{error:#}"));
@@ -73,10 +67,24 @@ fn decide(args: Args, places: &Places, arrival: Instant, progress: &Progress) ->
     match (broken, event) {
         (Some(error), _) => fault(Fault::Config, error),
         (None, Err(error)) => fault(Fault::Input, error),
-        (None, Ok(event)) => match places.host(config.clone()) {
+        (None, Ok(event)) => match places.host(Config::clone(&config)) {
             // The process is about to end, which unmaps the plugins faster than dropping them.
-            Ok(host) => std::mem::ManuallyDrop::new(host).decide_since(&event, arrival),
+            Ok(host) => ManuallyDrop::new(host).decide_since(&event, arrival),
             Err(error) => fault(Fault::Internal, error),
         },
     }
+}
+
+fn answer(agent: &dyn Agent, places: &Places, event: &Event, decision: Decision) -> io::Result<()> {
+    let decision = agent.fit(event, decision);
+    match places.audit_log() {
+        Ok(log) => log.append(event, &decision),
+        Err(error) => log::error!("cannot write the audit log: {error:#}"),
+    }
+    if let Some(answer) = agent.answer(event, &decision) {
+        let mut stdout = io::stdout().lock();
+        stdout.write_all(format!("{answer}\n").as_bytes())?;
+        stdout.flush()?;
+    }
+    Ok(())
 }
