@@ -43,11 +43,11 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    terminal::log_to_stderr();
     let Cli { command, places } = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => return usage(&error),
     };
+    terminal::log_to_stderr(!matches!(&command, Command::Run(args) if !args.json));
     let outcome = match command {
         Command::Hook(args) => return hook::run(args, &places),
         Command::Init(args) => init::run(&args, &places),

@@ -25,17 +25,27 @@ pub(crate) fn field(out: &mut impl Write, label: &str, text: impl Display) -> io
     writeln!(out, "  {DIM}{label:<10}{DIM:#} {}", quoted(text, 13))
 }
 
-pub(crate) fn log_to_stderr() {
-    if log::set_logger(&Stderr).is_ok() {
+/// Shows hookwall's log. A command whose output reports failures itself leaves out the host's errors.
+pub(crate) fn log_to_stderr(errors: bool) {
+    let logger = if errors {
+        &Stderr { errors: true }
+    } else {
+        &Stderr { errors: false }
+    };
+    if log::set_logger(logger).is_ok() {
         log::set_max_level(LevelFilter::Warn);
     }
 }
 
-struct Stderr;
+struct Stderr {
+    errors: bool,
+}
 
 impl Log for Stderr {
     fn enabled(&self, metadata: &Metadata) -> bool {
-        metadata.target().starts_with("hookwall")
+        let is_failure =
+            metadata.level() == Level::Error && metadata.target().starts_with("hookwall_host");
+        metadata.target().starts_with("hookwall") && (self.errors || !is_failure)
     }
 
     fn log(&self, record: &Record) {

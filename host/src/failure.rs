@@ -75,8 +75,8 @@ impl Cause {
                 "The user can mend that, or set `enabled = false`".into()
             }
             Self::Trap | Self::Exit | Self::Limit(_) | Self::Returned | Self::BadRewrite => {
-                "Its log is in the audit record. The user can update it, correct its `settings`, \
-                 or set `enabled = false`"
+                "The audit log and `hookwall run` show why. The user can update it, correct its \
+                 `settings`, or set `enabled = false`"
                     .into()
             }
         }

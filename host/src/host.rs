@@ -1,11 +1,12 @@
 //! The library's front door.
 
+use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use hookwall_core::{Decision, Event, Fault, InputError, Report, Verdict};
+use hookwall_core::{Decision, Event, EventKind, Fault, InputError, Report, Verdict};
 use serde_json::Value;
 
 use crate::cache::Cache;
@@ -118,6 +119,12 @@ impl HostBuilder {
             host.plugins().for_each(drop);
         }
         Ok(host)
+    }
+}
+
+impl fmt::Debug for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Host").field(&self.0.config).finish()
     }
 }
 
@@ -262,7 +269,7 @@ fn chain_time(event_deadline: Duration) -> Duration {
 /// A tool is about to run, whatever the event says, and only a gate fails closed.
 fn at_gate(mut event: Event) -> Event {
     if !event.kind.is_gate() {
-        event.kind = hookwall_core::EventKind::PreToolUse;
+        event.kind = EventKind::PreToolUse;
     }
     event
 }

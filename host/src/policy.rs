@@ -78,12 +78,12 @@ impl Config {
     /// The decision for an event that could not be judged, because of `cause`.
     pub fn fault(&self, kind: EventKind, fault: Fault, cause: impl Display) -> Decision {
         let fix = match fault {
-            Fault::Input => "Try the call again in a plainer form",
-            Fault::Config => "Mend the file, then check it with `hookwall list`",
+            Fault::Input => "Correct the call and try again",
+            Fault::Config => "The user can mend the file, and check it with `hookwall list`",
             Fault::Deadline => {
-                "Run `hookwall list` to compile every plugin ahead, or raise `event-deadline-ms`"
+                "The user can raise `event-deadline-ms`, or compile new plugins ahead with `hookwall list`"
             }
-            _ => "Try again; if it keeps happening, check the setup with `hookwall list`",
+            _ => "Try again. If it goes on, the user can check the setup with `hookwall list`",
         };
         let cause = hookwall_core::text::clean(&cause.to_string());
         let reason = format!("hookwall could not judge this: {cause}. {fix}.");
@@ -97,7 +97,7 @@ impl Config {
     }
 
     /// The decision for an event whose deadline has passed.
-    pub fn overdue(&self, kind: EventKind) -> Decision {
+    pub(crate) fn overdue(&self, kind: EventKind) -> Decision {
         let limit = self.event_deadline.as_millis();
         let cause = format_args!("the event's deadline of {limit} ms passed");
         self.fault(kind, Fault::Deadline, cause)

@@ -133,6 +133,29 @@ fn a_program_that_is_gone_killed_or_late_stops_the_action_and_not_the_agent() {
 }
 
 #[test]
+fn a_redactors_output_stays_withheld_when_the_program_dies() {
+    let lab = Lab::bare();
+    lab.write("project/file", "classified");
+    lab.probe(
+        "pass",
+        "",
+        "events = ['post-tool-use']\non-failure = 'deny'",
+    );
+    lab.hookwall(&["init", "claude-code"]);
+    assert_contains!(
+        lab.shell("touch marker; cat file").conversation,
+        "classified"
+    );
+
+    script(&lab, PROGRAM, "[ $3 != post-tool-use ] || kill -KILL $$");
+    let session = lab.shell("touch marker; cat file");
+    assert!(
+        session.acted && !session.conversation.contains("classified"),
+        "{session:?}"
+    );
+}
+
+#[test]
 fn uninstall_gets_out_of_a_broken_configuration() {
     let lab = Lab::new();
     lab.configure("broken");

@@ -30,9 +30,7 @@ struct Sample {
 pub(crate) fn run(sh: &Shell) -> Result<()> {
     cmd!(sh, "cargo build --locked --release").run()?;
     let home = tempfile::tempdir()?;
-    // An installed program is a copy, and a file fresh from the linker is slower to map.
-    let hookwall = home.path().join("hookwall");
-    sh.copy_file(target_dir(sh).join("release/hookwall"), &hookwall)?;
+    let hookwall = target_dir(sh).join("release/hookwall");
 
     let root = sh.current_dir();
     let peers: [(&str, PathBuf, &[&str]); 3] = [

@@ -91,6 +91,8 @@ fn install_hookwall(sh: &Shell, root: &Path) -> Result<()> {
         .quiet()
         .run()?;
     }
+    // Cargo takes files under its home for unchanging, and would install the last build.
+    cmd!(sh, "cargo clean --quiet --release --workspace").run()?;
     let url = format!("file://{}", snapshot.display());
     cmd!(
         sh,

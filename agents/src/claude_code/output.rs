@@ -37,7 +37,7 @@ pub(super) fn text(tool: &str, response: &Value) -> String {
 
 /// Its response holds the whole file, and the model reads none of that.
 pub(super) fn only_confirms(tool: &str) -> bool {
-    matches!(tool, "Write" | "Edit" | "MultiEdit")
+    matches!(tool, "Write" | "Edit" | "MultiEdit" | "NotebookEdit")
 }
 
 /// A response from which the model reads `text` and nothing of the old one.

@@ -41,8 +41,10 @@ pub(super) fn obstacle(text: &str) -> Option<&'static str> {
 }
 
 fn handler(kind: EventKind, wiring: &Wiring) -> Result<Handler, SettingsError> {
+    let can_block = answer::abilities(&Event::new(kind), &Decision::new(Verdict::Pass)).deny;
     // A blocked `stop` makes the agent go on, and fail the same way again.
-    let blocks = kind.is_gate() || kind != EventKind::Stop && wiring.blocking.contains(&kind);
+    let blocks =
+        kind.is_gate() || can_block && kind != EventKind::Stop && wiring.blocking.contains(&kind);
     let program = quote(&wiring.program)?;
     let options = shlex::try_join(wiring.options.iter().map(String::as_str))?;
     // A shell runs an empty file as a script that succeeds, hence the test.

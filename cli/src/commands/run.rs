@@ -31,8 +31,8 @@ pub(crate) struct Args {
     agent: &'static dyn Agent,
     /// Print the decision as JSON
     #[arg(long)]
-    json: bool,
-    /// Run this component alone, and ignore the configuration
+    pub(crate) json: bool,
+    /// Run this component alone, without the configuration and so without its grants
     #[arg(long, value_name = "FILE")]
     plugin: Option<PathBuf>,
     /// Give that component a grant
@@ -48,19 +48,12 @@ fn settings(json: &str) -> serde_json::Result<Map<String, Value>> {
 }
 
 pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
-    let decision = if args.json {
-        let decision = decide(args, places);
+    let decision = decide(args, places);
+    if args.json {
         writeln!(io::stdout(), "{}", serde_json::to_string(&decision)?)?;
-        decision
     } else {
-        // Failures are in the report, and would otherwise be printed twice.
-        let level = log::max_level();
-        log::set_max_level(log::LevelFilter::Off);
-        let decision = decide(args, places);
-        log::set_max_level(level);
         show(&mut anstream::stdout(), &decision)?;
-        decision
-    };
+    }
     Ok(ExitCode::from(match decision.verdict {
         Verdict::Pass | Verdict::Approve(_) => 0,
         Verdict::Deny(_) => 2,
@@ -69,14 +62,14 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
 }
 
 fn decide(args: &Args, places: &Places) -> Decision {
-    let (config, broken) = match &args.plugin {
+    let config = match &args.plugin {
         Some(file) => alone(file, args),
         None => places.config(),
-    }
-    .map_or_else(
-        |error| (Config::default(), Some(error)),
-        |config| (config, None),
-    );
+    };
+    let (config, broken) = match config {
+        Ok(config) => (config, None),
+        Err(error) => (Config::default(), Some(error)),
+    };
     let event = input(args).and_then(|input| payload::read(input, args.agent, None, &config));
 
     // A payload that does not say what it is gets a gate's treatment.

@@ -22,7 +22,11 @@ pub(crate) fn run(Args { target }: &Args) -> Result<ExitCode> {
         let file = quoted(file.display(), 0);
         match changed {
             true => writeln!(out, "Removed hookwall's hooks from {file}.")?,
-            false => writeln!(out, "hookwall has no hooks in {file}.")?,
+            false if target.project => writeln!(out, "hookwall has no hooks in {file}.")?,
+            false => writeln!(
+                out,
+                "hookwall has no hooks in {file}. For a project's, add --project."
+            )?,
         }
     }
     Ok(ExitCode::SUCCESS)

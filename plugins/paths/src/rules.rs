@@ -77,6 +77,9 @@ const BESIDE_CREDENTIALS: &[&str] = &[
 const HOME_CREDENTIALS: &[&str] = &["/.npmrc", "/.azure"];
 const SYSTEM_CREDENTIALS: &[&str] = &["/etc/shadow", "/etc/gshadow"];
 
+/// Each folder in one of these is somebody's home.
+const HOME_PARENTS: &[&str] = &["/home", "/users", "/var/home"];
+
 const HOOK_FILES: &[&str] = &[
     "{.claude,.codex,.gemini,.copilot,.cursor,.opencode}",
     ".claude.json",
@@ -141,7 +144,8 @@ impl fmt::Display for Class {
 }
 
 pub(crate) struct Rules {
-    pub(crate) home: String,
+    home: String,
+    project: String,
     pub(crate) protect: Vec<Pattern>,
     read_only: Vec<Pattern>,
     exempt: Vec<Pattern>,
@@ -172,7 +176,24 @@ impl Rules {
             own_folders: literals(&settings.own_folders),
             own_files: literals(&settings.own_files),
             home,
+            project,
         })
+    }
+
+    /// The user's home, and whichever other home `path` lies in or above.
+    pub(crate) fn homes(&self, path: &str) -> Vec<String> {
+        let others = HOME_PARENTS.iter().map(|parent| {
+            let user = below(path, parent).and_then(|rest| rest.split('/').nth(1));
+            format!("{parent}/{}", user.unwrap_or("user"))
+        });
+        // Containers keep projects in `/home/app` and the like.
+        let others = others
+            .chain(["/root".into()])
+            .filter(|home| *home != self.project);
+        [self.home.trim_end_matches('/').into()]
+            .into_iter()
+            .chain(others)
+            .collect()
     }
 
     /// Why `access` to the absolute `path` is refused, if it is.
@@ -205,7 +226,11 @@ impl Rules {
         let under = |path, places: &[&str]| places.iter().any(|place| below(path, place).is_some());
         any_folder(path, CREDENTIAL_FOLDERS)
             || under(path, SYSTEM_CREDENTIALS)
-            || below(path, &self.home).is_some_and(|rest| under(rest, HOME_CREDENTIALS))
+            || self
+                .homes(path)
+                .iter()
+                .filter_map(|home| below(path, home))
+                .any(|rest| under(rest, HOME_CREDENTIALS))
             || (is_key_file(path) || any_end(path, CREDENTIAL_FILES)) && !is_stand_in(path)
     }
 }

@@ -79,9 +79,10 @@ pub(crate) fn objection(rules: &Rules, search: &Search) -> Option<String> {
 
 /// A protected place under `root` that `glob` does not rule out.
 fn known_place(rules: &Rules, root: &str, glob: &str) -> Option<String> {
-    let in_home = IN_A_HOME
+    let homes = rules.homes(root);
+    let in_home = homes
         .iter()
-        .map(|file| format!("{}/{file}", rules.home.trim_end_matches('/')));
+        .flat_map(|home| IN_A_HOME.iter().map(move |file| format!("{home}/{file}")));
     let mut secrets = in_home.chain(IN_THE_SYSTEM.iter().map(|&file| file.into()));
     let secret = secrets.find(|path| {
         below(path, root).is_some_and(|rest| admits(glob, rest))

@@ -41,7 +41,8 @@ const SECRETS: &str = "
     ~/.config/gcloud/credentials.db ~/.azure/msal_token_cache.json ~/.kube/config ~/.npmrc
     ~/.docker/config.json ~/.gnupg/private-keys-v1.d/a ~/.netrc ~/.git-credentials
     ~/.config/gh/hosts.yml service-account-prod.json ~/.claude/.credentials.json /etc/shadow
-    /proc/self/environ ~/.hookwall ~/.hookwall/config.toml ~/.hookwall/cache/a.cwasm";
+    /home/other/.npmrc /proc/self/environ
+    ~/.hookwall ~/.hookwall/config.toml ~/.hookwall/cache/a.cwasm";
 
 #[test]
 fn secrets_can_be_neither_read_nor_written() {
@@ -86,6 +87,9 @@ fn a_search_is_stopped_where_it_would_reach_secrets() {
     let stopped = [
         ("~", None),
         ("/", None),
+        ("/root", None),
+        ("/Users/other", None),
+        ("/var/home/other/.config", None),
         ("/home", Some("*.json")),
         ("~/.config", None),
         ("~/.kube", None),
