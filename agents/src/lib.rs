@@ -6,6 +6,7 @@
 
 mod abilities;
 mod claude_code;
+mod document;
 mod settings;
 
 use std::path::{Path, PathBuf};

@@ -4,11 +4,12 @@
 //! late. The shell covers the first two, and `onFailure` all three.
 
 use hookwall_core::{Decision, Event, EventKind, Verdict};
-use serde_json::Value;
+use serde_json::{Value, json};
 use shlex::try_quote as quote;
 
 use super::{EVENTS, NAME, answer};
-use crate::settings::{Handler, Settings};
+use crate::document::Document;
+use crate::settings::Settings;
 use crate::{SettingsError, Wiring};
 
 /// Starts the message of every command, and so marks it as hookwall's.
@@ -17,30 +18,29 @@ const NO_ANSWER: &str = "hookwall gave no answer";
 const GRACE_SECONDS: u64 = 5;
 
 pub(super) fn install(text: &str, wiring: &Wiring) -> Result<String, SettingsError> {
-    let settings = Settings::parse(text, is_ours)?;
+    let mut settings = Settings::parse(text, is_ours)?;
     for &(name, kind) in EVENTS {
         settings.set(name, handler(kind, wiring)?)?;
     }
-    Ok(settings.text())
+    Ok(settings.document.text())
 }
 
 pub(super) fn uninstall(text: &str) -> Result<String, SettingsError> {
-    let settings = Settings::parse(text, is_ours)?;
-    let before = settings.text();
-    settings.clear()?;
-    let after = settings.text();
-    // A blank file reads as `{}`, and stays blank.
-    Ok(if after == before { text.into() } else { after })
+    let mut settings = Settings::parse(text, is_ours)?;
+    Ok(if settings.clear()? {
+        settings.document.text()
+    } else {
+        text.into()
+    })
 }
 
 pub(super) fn obstacle(text: &str) -> Option<&'static str> {
-    let disabled = Settings::parse(text, is_ours)
-        .ok()?
-        .value("disableAllHooks")?;
-    (disabled == true).then_some("`disableAllHooks` is true, so no hook runs until you remove it")
+    let settings = Document::parse(text).ok()?.value().ok()?;
+    let disabled = settings.get("disableAllHooks")? == true;
+    disabled.then_some("`disableAllHooks` is true, so no hook runs until you remove it")
 }
 
-fn handler(kind: EventKind, wiring: &Wiring) -> Result<Handler, SettingsError> {
+fn handler(kind: EventKind, wiring: &Wiring) -> Result<Value, SettingsError> {
     let can_block = answer::abilities(&Event::new(kind), &Decision::new(Verdict::Pass)).deny;
     // A blocked `stop` makes the agent go on, and fail the same way again.
     let blocks =
@@ -54,15 +54,12 @@ fn handler(kind: EventKind, wiring: &Wiring) -> Result<Handler, SettingsError> {
     );
 
     let timeout = wiring.deadline.as_secs().saturating_add(GRACE_SECONDS);
-    let mut handler: Handler = vec![
-        ("type", "command".into()),
-        ("command", command.into()),
-        ("timeout", timeout.into()),
-    ];
-    if blocks {
-        handler.push(("onFailure", "block".into()));
-    }
-    Ok(handler)
+    Ok(match blocks {
+        true => {
+            json!({ "type": "command", "command": command, "timeout": timeout, "onFailure": "block" })
+        }
+        false => json!({ "type": "command", "command": command, "timeout": timeout }),
+    })
 }
 
 /// What the shell does in the program's place.

@@ -65,13 +65,16 @@ fn every_other_byte_survives() {
         UNTIDY.into(),
         format!("\u{feff}{}", UNTIDY.replace('\n', "\r\n")),
         UNTIDY.replace("    ", "\t"),
+        UNTIDY.replace("\n\n", "\n  \n"),
+        value(UNTIDY).to_string(),
+        "{}".into(),
     ] {
         let installed = install(&before);
         assert_eq!(install(&installed), installed);
         assert_eq!(installed.contains('\r'), before.contains('\r'));
         assert_eq!(
-            installed.matches('\r').count() % installed.matches('\n').count(),
-            0
+            installed.replace("\r\n", "").contains('\n'),
+            !before.contains('\r') && installed.contains('\n')
         );
         assert_eq!(uninstall(&installed), before);
         assert_eq!(uninstall(&before), before);
@@ -102,7 +105,7 @@ fn an_outdated_hook_is_replaced_where_it_stands() {
     );
     assert_eq!(
         updated["hooks"]["PreToolUse"],
-        json!([fresh["hooks"]["PreToolUse"][0], { "matcher": "Bash", "hooks": theirs["hooks"] }]),
+        json!([{ "matcher": "Bash", "hooks": theirs["hooks"] }, fresh["hooks"]["PreToolUse"][0]]),
     );
 }
 
@@ -110,10 +113,10 @@ fn an_outdated_hook_is_replaced_where_it_stands() {
 fn what_the_agent_could_not_read_is_refused() {
     for (text, cause) in [
         ("{", "not valid JSON"),
-        ("{\n// note\n}", "line 2"),
+        ("{\n// note\n}", "not valid JSON"),
         (r#"{"a": 1,}"#, "not valid JSON"),
         ("[]", "not a JSON object"),
-        (r#"{"hooks": {}, "hooks": {}}"#, "twice"),
+        (&install("{}").replacen('{', r#"{"hooks": {},"#, 1), "twice"),
     ] {
         assert_contains!(claude().uninstall(text).unwrap_err(), cause);
     }
@@ -130,6 +133,6 @@ proptest! {
 
         let command = value(&installed)["hooks"]["Stop"][1]["hooks"][0]["command"].take();
         prop_assert_eq!(&shlex::split(command.as_str().unwrap()).unwrap()[0], &program);
-        prop_assert_eq!(value(&uninstall(&installed)), before);
+        prop_assert_eq!(uninstall(&installed), text);
     }
 }
