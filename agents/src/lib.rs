@@ -71,6 +71,8 @@ pub enum Scope<'a> {
 pub struct Wiring {
     /// The `hookwall` program.
     pub program: String,
+    /// The user's home folder, which is what `~` means in the configuration.
+    pub user_home: String,
     /// What follows `hook AGENT EVENT`.
     pub options: Vec<String>,
     /// The agent's settings file, which is the way out if the program is gone.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::effects::MAX_TARGETS;
 use crate::{Command, Dialect, Effects, InputError, ToolCall, ToolKind, Write, path};
 
 pub(crate) const COMMAND_KEYS: &[&str] = &["command", "cmd"];
@@ -45,7 +46,9 @@ impl Dialect for Conventions {
             cwd: cwd.into(),
         }));
 
-        strings(URL_KEYS).for_each(|url| effects.fetch(url));
+        strings(URL_KEYS)
+            .take(MAX_TARGETS + 1)
+            .for_each(|url| effects.fetch(url));
 
         let text: Option<Arc<str>> = strings(TEXT_KEYS).next().map(Into::into);
         let (reads, writes) = match call.kind {
@@ -54,10 +57,19 @@ impl Dialect for Conventions {
             ToolKind::Write => (false, true),
             _ => (text.is_none(), text.is_some() || !only_reads(&call.name)),
         };
-        for path in strings(PATH_KEYS).filter(|path| !path.is_empty()) {
+        let glob = || {
+            arguments
+                .optional_text("glob")?
+                .map(path::bounded)
+                .transpose()
+        };
+        for path in strings(PATH_KEYS)
+            .filter(|text| could_be_path(text))
+            .take(MAX_TARGETS + 1)
+        {
             let path = path::from_file_url(path).unwrap_or_else(|| path.into());
             if call.kind == ToolKind::Search {
-                effects.search(&path, arguments.optional_text("glob")?);
+                effects.search(&path, glob()?);
             }
             if reads {
                 effects.reads.push(path.clone());
@@ -75,7 +87,7 @@ impl Dialect for Conventions {
             ToolKind::Fetch if effects.urls.is_empty() => Err(arguments.missing("url")),
             ToolKind::Search if effects.searches.is_empty() => {
                 arguments.optional_text("path")?;
-                effects.search(".", arguments.optional_text("glob")?);
+                effects.search(".", glob()?);
                 Ok(effects)
             }
             _ => Ok(effects),
@@ -103,6 +115,12 @@ fn command(call: &ToolCall, key: &str) -> Option<String> {
         }
         _ => None,
     }
+}
+
+/// Keys such as `source` and `file` also carry whole documents.
+fn could_be_path(text: &str) -> bool {
+    !text.is_empty()
+        && (text.len() <= path::MAX_BYTES || path::normalize(text).len() <= path::MAX_BYTES)
 }
 
 fn only_reads(name: &str) -> bool {

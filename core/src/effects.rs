@@ -6,8 +6,6 @@ use crate::{InputError, path};
 
 /// Each target costs a look at the file system and a copy of the working folder.
 pub(crate) const MAX_TARGETS: usize = 10_000;
-/// `PATH_MAX` on Linux: no process has a longer working or home folder.
-pub(crate) const MAX_FOLDER_BYTES: usize = 4096;
 
 /// The portable view of a tool call.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -85,13 +83,15 @@ impl Effects {
 
     /// Makes every path absolute.
     pub(crate) fn anchor(mut self, cwd: &str, home: &str) -> Result<Self, InputError> {
-        if self.commands.len() + self.reads.len() + self.searches.len() + self.writes.len()
-            > MAX_TARGETS
-        {
+        let counts = [
+            self.commands.len(),
+            self.reads.len(),
+            self.searches.len(),
+            self.writes.len(),
+            self.urls.len(),
+        ];
+        if counts.into_iter().any(|count| count > MAX_TARGETS) {
             return Err(InputError::TooManyTargets);
-        }
-        if cwd.len().max(home.len()) > MAX_FOLDER_BYTES {
-            return Err(InputError::FolderTooLong);
         }
         let paths = (self.reads.iter_mut())
             .chain(self.commands.iter_mut().map(|command| &mut command.cwd))

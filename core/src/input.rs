@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use crate::EventKind;
-use crate::effects::{MAX_FOLDER_BYTES, MAX_TARGETS};
+use crate::effects::MAX_TARGETS;
 use crate::text::clean;
 
 /// Why a payload or a call cannot be judged.
@@ -44,10 +44,10 @@ pub enum InputError {
     },
     #[error("the call does not run exactly one command line")]
     NotOneCommand,
-    #[error("the call names more than {MAX_TARGETS} paths")]
+    #[error("the call names more than {MAX_TARGETS} paths or addresses")]
     TooManyTargets,
-    #[error("the working or home folder is longer than {MAX_FOLDER_BYTES} bytes")]
-    FolderTooLong,
+    #[error("a path or glob is longer than {} bytes", crate::path::MAX_BYTES)]
+    PathTooLong,
     #[error("a path is relative, and the folder from which it starts is not an absolute one")]
     NoBaseFolder,
     #[error("a path holds a NUL character")]

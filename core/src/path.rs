@@ -4,6 +4,17 @@ use percent_encoding::percent_decode_str;
 
 use crate::InputError;
 
+/// Four times Linux's `PATH_MAX`. A path is copied for each link and glob that goes with it.
+pub(crate) const MAX_BYTES: usize = 16 << 10;
+
+/// A path or glob that is within the limit on length.
+pub fn bounded(path: &str) -> Result<&str, InputError> {
+    if path.len() > MAX_BYTES {
+        return Err(InputError::PathTooLong);
+    }
+    Ok(path)
+}
+
 /// Removes `.`, `..` and repeated slashes from an absolute path.
 ///
 /// ```
@@ -36,7 +47,11 @@ pub(crate) fn absolute(path: &str, cwd: &str, home: &str) -> Result<String, Inpu
     if !base.starts_with('/') {
         return Err(InputError::NoBaseFolder);
     }
-    let path = format!("{}/{rest}", base.trim_end_matches('/'));
+    let path = format!(
+        "{}/{}",
+        bounded(base)?.trim_end_matches('/'),
+        bounded(rest)?
+    );
     // A tool written in C would stop reading there, and open another file than guards saw.
     if path.contains('\0') {
         return Err(InputError::NulInPath);

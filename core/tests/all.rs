@@ -88,6 +88,16 @@ fn an_unknown_tool_shows_its_conventional_keys() {
 }
 
 #[test]
+fn a_document_under_a_path_key_is_no_path() {
+    let found = effects(
+        "compile",
+        ToolKind::Mcp,
+        json!({ "source": "a = b / c\n".repeat(9000) }),
+    );
+    assert_eq!(found.unwrap(), Effects::default());
+}
+
+#[test]
 fn a_file_address_is_a_read() {
     let found = effects(
         "go",
@@ -100,6 +110,11 @@ fn a_file_address_is_a_read() {
 #[test]
 fn a_call_that_cannot_be_judged_is_an_error() {
     for (kind, input, cause) in [
+        (
+            ToolKind::Mcp,
+            json!({ "path": "./".repeat(9000) + ".env" }),
+            "longer than 16384",
+        ),
         (ToolKind::Shell, json!({ "script": "ls" }), "no `command`"),
         (ToolKind::Read, json!({ "path": 1 }), "no `path`"),
         (ToolKind::Write, json!({ "content": "" }), "no `path`"),

@@ -1,5 +1,6 @@
 //! What each of Claude Code's tools would do.
 
+use hookwall_core::path::bounded;
 use hookwall_core::{Dialect, Effects, Fields, InputError, ToolCall, ToolKind};
 use serde_json::{Map, Value};
 
@@ -39,8 +40,8 @@ impl Dialect for Tools {
 
             "Grep" => {
                 input.text("pattern")?;
-                let root = optional_path("path")?.unwrap_or(".");
-                for glob in grep_globs(input.optional_text("glob")?.unwrap_or_default()) {
+                let root = bounded(optional_path("path")?.unwrap_or("."))?;
+                for glob in grep_globs(bounded(input.optional_text("glob")?.unwrap_or_default())?) {
                     effects.search(root, glob);
                 }
             }

@@ -45,11 +45,11 @@ fn handler(kind: EventKind, wiring: &Wiring) -> Result<Value, SettingsError> {
     // A blocked `stop` makes the agent go on, and fail the same way again.
     let blocks =
         kind.is_gate() || can_block && kind != EventKind::Stop && wiring.blocking.contains(&kind);
-    let program = quote(&wiring.program)?;
+    let (home, program) = (quote(&wiring.user_home)?, quote(&wiring.program)?);
     let options = shlex::try_join(wiring.options.iter().map(String::as_str))?;
     // A shell runs an empty file as a script that succeeds, hence the test.
     let command = format!(
-        "{program} hook {NAME} {kind} {options} && [ -s {program} ] || {{ {}; }}",
+        "HOME={home} {program} hook {NAME} {kind} {options} && [ -s {program} ] || {{ {}; }}",
         fallback(kind, blocks, wiring)?
     );
 

@@ -23,6 +23,7 @@ const UNTIDY: &str = r#"{
 fn install_at(program: &str, text: &str) -> String {
     let wiring = Wiring {
         program: program.into(),
+        user_home: "/u".into(),
         options: vec!["--home".into(), "/h".into()],
         settings_file: "/s".into(),
         deadline: Duration::from_secs(25),
@@ -132,7 +133,7 @@ proptest! {
         let installed = install_at(&program, &text);
 
         let command = value(&installed)["hooks"]["Stop"][1]["hooks"][0]["command"].take();
-        prop_assert_eq!(&shlex::split(command.as_str().unwrap()).unwrap()[0], &program);
+        prop_assert_eq!(&shlex::split(command.as_str().unwrap()).unwrap()[1], &program);
         prop_assert_eq!(uninstall(&installed), text);
     }
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use hookwall_agents::Wiring;
 use hookwall_host::{Config, EventKind, OnFailure};
 
-use crate::places::Places;
+use crate::places::{Places, absolute, user_home};
 use crate::settings_file::{self, Target};
 use crate::terminal::{GOOD, field};
 
@@ -34,6 +34,7 @@ pub(crate) fn run(Args { target }: &Args, places: &Places) -> Result<ExitCode> {
         .filter(|&&kind| config.on_fault(kind) != OnFailure::Pass);
     let mut wiring = Wiring {
         program,
+        user_home: text(&absolute(&user_home()?)?)?,
         options,
         settings_file: String::new(),
         deadline: config.event_deadline,

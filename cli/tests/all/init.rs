@@ -37,7 +37,10 @@ fn what_it_writes_finds_the_program_and_the_configuration() {
     let command = handler(&scratch, "PreToolUse")["command"].take();
     as_agent(&scratch, command.as_str().unwrap(), &bash()).assert_silent();
 
-    scratch.install(&Guest::new().deny("no"), NO_PATHS);
+    scratch.write("home/guard.wasm", Guest::new().deny("no"));
+    scratch.configure(&format!(
+        "plugins.guard.source = '~/guard.wasm'\n{NO_PATHS}"
+    ));
     assert_eq!(
         as_agent(&scratch, command.as_str().unwrap(), &bash()).denial(),
         "hookwall (guard): no"
