@@ -41,7 +41,11 @@ impl Dialect for Tools {
             "Grep" => {
                 input.text("pattern")?;
                 let root = bounded(optional_path("path")?.unwrap_or("."))?;
-                for glob in grep_globs(bounded(input.optional_text("glob")?.unwrap_or_default())?) {
+                let globs = input.optional("glob", "a string of up to 64 globs", |globs| {
+                    let globs = grep_globs(bounded(globs.as_str()?).ok()?);
+                    (globs.len() <= 64).then_some(globs)
+                })?;
+                for glob in globs.unwrap_or(vec![None]) {
                     effects.search(root, glob);
                 }
             }

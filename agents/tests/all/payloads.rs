@@ -220,6 +220,18 @@ fn every_captured_payload_is_read() {
 }
 
 #[test]
+fn a_search_with_too_many_globs_is_refused() {
+    let grep = |count| {
+        summary(&pre_tool_use(
+            "Grep",
+            json!({ "pattern": "a", "glob": "a ".repeat(count) }),
+        ))
+    };
+    assert!(grep(64).is_ok());
+    assert_contains!(grep(65).unwrap_err(), "up to 64 globs");
+}
+
+#[test]
 fn a_payload_of_another_event_is_refused() {
     assert_contains!(
         read(&captured("Stop"), Some(EventKind::PreToolUse)).unwrap_err(),

@@ -48,6 +48,8 @@ const ANYWHERE: &[&str] = &[
     "server.key",
     ".netrc",
 ];
+/// The same for a glob such as `*word*`, since `*server*` and `*prod*` aim at source files.
+const BY_A_WORD: &[&str] = &[".env", "id_rsa", ".pem"];
 /// A glob that takes in these as well is broad, and aims at no secret.
 const ORDINARY: &[&str] = &["q.qq", "q"];
 /// Braces multiply, so the guard gives up on a glob with more spellings than this.
@@ -64,7 +66,9 @@ pub(crate) fn objection(rules: &Rules, search: &Search) -> Option<String> {
     let root = root.trim_end_matches('/');
     let glob = search.glob.as_deref().unwrap_or("*").to_lowercase();
     let Some(globs) = alternatives(&glob) else {
-        return Some("That glob is too intricate to check. Search with a plainer one.".into());
+        return Some(
+            "That glob is malformed, or too intricate to check. Search with a plainer one.".into(),
+        );
     };
     globs.iter().find_map(|glob| {
         let glob = glob.trim_start_matches("./");
@@ -120,10 +124,9 @@ fn named_file(rules: &Rules, root: &str, glob: &str) -> Option<String> {
     if !ORDINARY.iter().any(|ordinary| glob_match(name, ordinary)) {
         let listed = rules.protect.iter().map(Pattern::example);
         let listed = listed.filter_map(|path| Some(path.rsplit_once('/')?.1.to_owned()));
-        let secrets = ANYWHERE
-            .iter()
-            .map(|&secret| secret.to_owned())
-            .chain(listed);
+        let is_word = name.starts_with('*') && name.ends_with('*');
+        let known = if is_word { BY_A_WORD } else { ANYWHERE };
+        let secrets = known.iter().map(|&secret| secret.to_owned()).chain(listed);
         names.extend(secrets.filter(|secret| glob_match(name, secret)));
     }
     let mut paths = names.iter().map(|name| in_folder(name));
