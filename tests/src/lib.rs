@@ -13,6 +13,12 @@ use serde_json::{Value, json};
 pub use guest::Guest;
 pub use scratch::Scratch;
 
+/// The manual's Rust examples, as doctests.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+#[doc = include_str!("../../docs/plugins.md")]
+struct Manual;
+
 /// Property tests that try the same cases in every run.
 pub fn seeded(cases: u32) -> Config {
     Config {

@@ -33,6 +33,10 @@ fn with_no_configuration_the_bundled_guard_runs() {
         ".env",
         ".env.example"
     );
+    assert_contains!(
+        include_str!("../../../README.md"),
+        &gate(&scratch, example).stdout
+    );
     gate(&scratch, captured("PreToolUse-Read").to_string()).assert_silent();
 
     scratch.link(

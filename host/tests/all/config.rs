@@ -86,6 +86,23 @@ fn every_key_is_read() {
 }
 
 #[test]
+fn the_manuals_examples_are_valid() {
+    for page in [
+        include_str!("../../../docs/configuration.md"),
+        include_str!("../../../docs/paths.md"),
+    ] {
+        let (_, example) = page.split_once("```toml").unwrap();
+        assert!(
+            named(
+                &parse(example.split_once("```").unwrap().0).unwrap(),
+                "paths"
+            )
+            .enabled
+        );
+    }
+}
+
+#[test]
 fn a_mistake_names_file_line_and_fix() {
     for (last_line, fix) in [
         ("enabeld = false", "`enabled`"),
