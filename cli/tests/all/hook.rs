@@ -1,4 +1,7 @@
 use std::io::Write;
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::process::Command;
 
 use hookwall_tests::{Guest, Scratch, assert_contains, captured, pre_tool_use};
@@ -131,11 +134,17 @@ fn a_signal_is_a_deny() {
 #[test]
 fn an_answer_that_cannot_be_written_exits_2() {
     let scratch = without_guards("");
-    let mut child = spawn(&mut command(&scratch, "pre-tool-use"));
-    drop(child.stdout.take());
-    let ran = wait(child);
-    assert_eq!(ran.code, Some(2));
-    assert_contains!(ran.stderr, "could not write its answer");
+    let (stdout, _peer) = UnixStream::pair().unwrap();
+    stdout.shutdown(Shutdown::Write).unwrap();
+    let output = command(&scratch, "pre-tool-use")
+        .stdout(OwnedFd::from(stdout))
+        .output()
+        .unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert_contains!(
+        String::from_utf8(output.stderr).unwrap(),
+        "could not write its answer"
+    );
 }
 
 #[test]

@@ -198,8 +198,9 @@ impl<F: FnMut(usize, &Arc<View>) -> Answer> Chain<F> {
             Verdict::Approve(self.approvals.join("\n"))
         };
         let mut decision = self.conclude_with(verdict);
-        if let (Some(before), Some(after)) = (&original.event.tool, &self.view.event.tool)
-            && !std::ptr::eq(before, after)
+        let was_rewritten = !std::ptr::eq(original, self.view.as_ref());
+        if was_rewritten
+            && let (Some(before), Some(after)) = (&original.event.tool, &self.view.event.tool)
         {
             decision.input = (after.input != before.input).then(|| after.input.clone());
             decision.output = after

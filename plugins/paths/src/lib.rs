@@ -25,7 +25,8 @@ struct Settings {
     own_files: Vec<String>,
 }
 
-#[plugin(settings(
+// Both gates, since a plugin can still rewrite the call at the second.
+#[plugin(events = ["pre-tool-use", "permission-request"], settings(
     protect = "Globs of more paths that tools may neither read nor change",
     "read-only" = "Globs of more paths that tools may read and not change",
     exempt = "Globs of paths that this guard leaves alone",
