@@ -1,7 +1,7 @@
 //! Gets exactly one decision out of work that may hang, panic or be signalled.
 //!
-//! The work stays on the calling thread, and the watchdog sleeps beside it: a
-//! hand-over between threads would be a good part of a hook's whole time.
+//! The work stays on the calling thread, and the watchdog sleeps beside it, so
+//! that the usual call never waits for another thread to wake.
 
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;

@@ -9,7 +9,7 @@ use anstyle::Style;
 use anyhow::{Context, Result};
 use hookwall_agents::Agent;
 use hookwall_host::{
-    Config, Decision, EventKind, Fault, Grant, Mode, Plugin, Report, Source, Verdict,
+    Config, Decision, EventKind, FailureKind, Fault, Grant, Mode, Plugin, Report, Source, Verdict,
 };
 use serde_json::{Map, Value};
 
@@ -53,6 +53,10 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
         writeln!(io::stdout(), "{}", serde_json::to_string(&decision)?)?;
     } else {
         show(&mut anstream::stdout(), &decision)?;
+        let ungranted = |report: &Report| matches!(&report.result, Err(failure) if failure.kind == FailureKind::NotGranted);
+        if args.plugin.is_some() && decision.plugins.iter().any(ungranted) {
+            log::warn!("with --plugin, grants come from --grant and not from the configuration");
+        }
     }
     Ok(ExitCode::from(match decision.verdict {
         Verdict::Pass | Verdict::Approve(_) => 0,

@@ -95,6 +95,9 @@ fn one_plugin_runs_alone_with_only_the_grants_that_are_named() {
     };
     assert_eq!(run(&[])["plugins"][0]["failure"], "not-granted");
 
+    let readable = hookwall(&scratch, &["run", "start.json", "--plugin", "my hook.wasm"]);
+    assert_contains!(readable.stderr, "--grant");
+
     let granted = run(&["--grant", "inform", "--settings", r#"{"a":1}"#]);
     assert_eq!(
         (&granted["context"], &granted["plugins"][0]["log"]),

@@ -8,7 +8,7 @@ use crate::Limits;
 use crate::failure::Cause;
 
 pub(super) const MAX_HANDLES: usize = 1024;
-/// Core instances, memories and tables, each. A Python guest has a few dozen instances.
+/// Core instances, memories and tables, each. Ordinary components have several.
 const MAX_PARTS: usize = 256;
 const MEMORY_PER_BYTE: usize = 64;
 const BASE_DEADLINE: Duration = Duration::from_secs(5);
