@@ -4,6 +4,7 @@
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
 mod commands;
+mod judge;
 mod payload;
 mod places;
 mod settings_file;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use hookwall_core::{Decision, Event, EventKind, Fault, InputError, Report, Verdict};
+use hookwall_core::{Decision, Event, EventKind, Fault, InputError, Report};
 use serde_json::Value;
 
 use crate::cache::Cache;
@@ -161,7 +161,7 @@ impl Host {
 
     /// Like [`Self::decide`], for an event whose deadline has been running since `arrival`.
     pub fn decide_since(&self, event: &Event, arrival: Instant) -> Decision {
-        self.record(event, self.judge(event, arrival))
+        self.record(event, self.judge(event.clone(), arrival))
     }
 
     /// Judges `event` on tokio's blocking pool, and answers by the event's deadline.
@@ -172,7 +172,7 @@ impl Host {
     pub async fn decide_async(&self, event: &Event) -> Decision {
         let (config, arrival) = (&self.0.config, Instant::now());
         let (host, copy) = (self.clone(), event.clone());
-        let work = tokio::task::spawn_blocking(move || host.judge(&copy, arrival));
+        let work = tokio::task::spawn_blocking(move || host.judge(copy, arrival));
         let decision = match tokio::time::timeout(config.event_deadline, work).await {
             Ok(Ok(decision)) => decision,
             Ok(Err(_)) => config.fault(event.kind, Fault::Internal, "its task was cancelled"),
@@ -205,11 +205,11 @@ impl Host {
         Ok(tool(admit(event, decision)?).await)
     }
 
-    fn judge(&self, event: &Event, arrival: Instant) -> Decision {
-        let config = &self.0.config;
+    fn judge(&self, event: Event, arrival: Instant) -> Decision {
+        let (config, kind) = (&self.0.config, event.kind);
         // Nothing that a call leaves half done outlives it: its store is dropped.
         let judged = catch_unwind(AssertUnwindSafe(|| {
-            let view = Arc::new(View::new(event.clone())?);
+            let view = Arc::new(View::new(event)?);
             if view.raw.len() as u64 > config.payload_bytes() {
                 let mib = config.payload_mib;
                 return Err(InputError::TooLarge { mib });
@@ -220,8 +220,8 @@ impl Host {
         }));
         match judged {
             Ok(Ok(decision)) => decision,
-            Ok(Err(error)) => config.fault(event.kind, Fault::Input, error),
-            Err(_) => config.fault(event.kind, Fault::Internal, "it panicked"),
+            Ok(Err(error)) => config.fault(kind, Fault::Input, error),
+            Err(_) => config.fault(kind, Fault::Internal, "it panicked"),
         }
     }
 
@@ -275,10 +275,8 @@ fn at_gate(mut event: Event) -> Event {
 }
 
 fn admit(event: Event, decision: Decision) -> Result<Value, Blocked> {
-    match (&decision.verdict, event.tool) {
-        (Verdict::Pass | Verdict::Approve(_), Some(call)) => {
-            Ok(decision.input.unwrap_or(call.input))
-        }
+    match event.tool {
+        Some(call) if decision.verdict.allows() => Ok(decision.input.unwrap_or(call.input)),
         _ => Err(Blocked(Box::new(decision))),
     }
 }

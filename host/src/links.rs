@@ -1,6 +1,5 @@
 //! The names under which a path reaches a file.
 
-use std::collections::VecDeque;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
@@ -26,38 +25,40 @@ pub(crate) fn spellings(path: &str) -> io::Result<Vec<String>> {
 
 /// Walks `path` as the kernel would, and notes where each link makes it point.
 fn follow(path: &str, found: &mut Vec<String>) -> io::Result<()> {
-    let mut reached = PathBuf::new();
-    let mut ahead = VecDeque::from([PathBuf::from(path)]);
-    let mut links = 0;
-
-    while let Some(part) = ahead.pop_front() {
-        let mut steps = part.components();
-        while let Some(step) = steps.next() {
-            match step {
-                Component::ParentDir => _ = reached.pop(),
-                Component::CurDir => {}
-                step => reached.push(step),
-            }
-            let target = match probe(&reached)? {
-                Entry::Plain => continue,
-                Entry::Link(target) if links < MAX_LINKS => target,
-                Entry::Link(_) | Entry::Absent => return Ok(()),
-            };
-            links += 1;
-            reached.pop();
-            ahead.push_front(steps.as_path().into());
-            ahead.push_front(target);
-
-            let mut spelling = reached.clone();
-            spelling.extend(&ahead);
-            let spelling = normalize(&spelling.to_string_lossy());
-            if !found.contains(&spelling) {
-                found.push(spelling);
-            }
+    let mut path = PathBuf::from(path);
+    for _ in 0..MAX_LINKS {
+        let Some(next) = through_first_link(&path)? else {
             break;
+        };
+        let spelling = normalize(&next.to_string_lossy());
+        if !found.contains(&spelling) {
+            found.push(spelling);
         }
+        path = next;
     }
     Ok(())
+}
+
+/// `path` with its first link replaced by that link's target, if it has a link.
+fn through_first_link(path: &Path) -> io::Result<Option<PathBuf>> {
+    let mut reached = PathBuf::new();
+    let mut steps = path.components();
+    while let Some(step) = steps.next() {
+        match step {
+            Component::ParentDir => _ = reached.pop(),
+            Component::CurDir => {}
+            step => reached.push(step),
+        }
+        match probe(&reached)? {
+            Entry::Plain => {}
+            Entry::Absent => break,
+            Entry::Link(target) => {
+                reached.pop();
+                return Ok(Some(reached.join(target).join(steps.as_path())));
+            }
+        }
+    }
+    Ok(None)
 }
 
 enum Entry {

@@ -8,11 +8,11 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use hookwall_agents::Agent;
-use hookwall_host::{Config, Decision, Event, EventKind, Fault};
+use hookwall_host::{Config, Decision, Event, EventKind};
 
-use crate::payload;
 use crate::places::Places;
 use crate::watchdog::{self, Progress};
+use crate::{judge, payload};
 
 #[derive(Clone, Copy, clap::Args)]
 pub(crate) struct Args {
@@ -51,28 +51,17 @@ pub(crate) fn run(args: Args, places: &Places) -> ExitCode {
 }
 
 fn decide(args: Args, places: &Places, arrival: Instant, progress: &Progress) -> Decision {
-    let (config, broken) = match places.config() {
-        Ok(config) => (Arc::new(config), None),
-        Err(error) => (Arc::default(), Some(error)),
+    let read = |config: &Arc<Config>| {
+        progress.configured(config);
+        let event = payload::read(io::stdin().lock(), args.agent, Some(args.event), config)?;
+        let event = Arc::new(event);
+        progress.read(&event);
+        Ok(event)
     };
-    progress.configured(&config);
-    let fault = |fault, error: anyhow::Error| config.fault(args.event, fault, format!("{error:#}"));
-
-    // Even with a broken configuration: an agent whose payload goes unread may drop the answer.
-    let event =
-        payload::read(io::stdin().lock(), args.agent, Some(args.event), &config).map(Arc::new);
-    if let Ok(event) = &event {
-        progress.read(event);
-    }
-    match (broken, event) {
-        (Some(error), _) => fault(Fault::Config, error),
-        (None, Err(error)) => fault(Fault::Input, error),
-        (None, Ok(event)) => match places.host(Config::clone(&config)) {
-            // The process is about to end, which unmaps the plugins faster than dropping them.
-            Ok(host) => ManuallyDrop::new(host).decide_since(&event, arrival),
-            Err(error) => fault(Fault::Internal, error),
-        },
-    }
+    judge::decide(places, places.config(), args.event, read, |host, event| {
+        // The process is about to end, which unmaps the plugins faster than dropping them.
+        ManuallyDrop::new(host).decide_since(event, arrival)
+    })
 }
 
 fn answer(agent: &dyn Agent, places: &Places, event: &Event, decision: Decision) -> io::Result<()> {

@@ -4,18 +4,19 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anstyle::Style;
 use anyhow::{Context, Result};
 use hookwall_agents::Agent;
 use hookwall_host::{
-    Config, Decision, EventKind, FailureKind, Fault, Grant, Mode, Plugin, Report, Source, Verdict,
+    Config, Decision, EventKind, FailureKind, Grant, Mode, Plugin, Report, Source, Verdict,
 };
 use serde_json::{Map, Value};
 
-use crate::payload;
 use crate::places::{Places, absolute};
 use crate::terminal::{BAD, CAUTION, DIM, GOOD, field, quoted};
+use crate::{judge, payload};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exits 0 for pass or approve, 2 for deny and 3 for ask.")]
@@ -70,27 +71,20 @@ fn decide(args: &Args, places: &Places) -> Decision {
         Some(file) => alone(file, args),
         None => places.config(),
     };
-    let (config, broken) = match config {
-        Ok(config) => (config, None),
-        Err(error) => (Config::default(), Some(error)),
-    };
-    let event = input(args).and_then(|input| payload::read(input, args.agent, None, &config));
-
+    let read =
+        |config: &Arc<Config>| payload::read(input(args)?, args.agent, None, config).map(Arc::new);
     // A payload that does not say what it is gets a gate's treatment.
-    let kind = event
-        .as_ref()
-        .map_or(EventKind::PreToolUse, |event| event.kind);
-    let fault = |fault, error: anyhow::Error| config.fault(kind, fault, format!("{error:#}"));
-    match (broken, event, places.host(config.clone())) {
-        (Some(error), ..) => fault(Fault::Config, error),
-        (_, Err(error), _) => fault(Fault::Input, error),
-        (.., Err(error)) => fault(Fault::Internal, error),
-        (None, Ok(event), Ok(host)) => {
+    judge::decide(
+        places,
+        config,
+        EventKind::PreToolUse,
+        read,
+        |host, event| {
             // Compiling first keeps it out of the event's deadline.
             host.plugins().for_each(drop);
-            args.agent.fit(&event, host.decide(&event))
-        }
-    }
+            args.agent.fit(event, host.decide(event))
+        },
+    )
 }
 
 fn alone(file: &Path, args: &Args) -> Result<Config> {
