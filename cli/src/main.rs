@@ -14,6 +14,7 @@ mod watchdog;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use hookwall_host::EventKind;
 
 use commands::{hook, init, list, run, uninstall};
 use places::Places;
@@ -66,9 +67,12 @@ fn main() -> ExitCode {
 fn usage(error: &clap::Error) -> ExitCode {
     _ = error.print();
     let has = |word| std::env::args_os().any(|argument| argument == word);
+    let at_gate = EventKind::ALL
+        .iter()
+        .any(|kind| kind.is_gate() && has(kind.as_str()));
     match error.exit_code() {
         0 => ExitCode::SUCCESS,
-        _ if has("hook") && has("stop") => ExitCode::FAILURE,
+        _ if has("hook") && has("stop") && !at_gate => ExitCode::FAILURE,
         _ => ExitCode::from(2),
     }
 }

@@ -64,10 +64,10 @@ impl Dialect for Conventions {
                 .transpose()
         };
         for path in strings(PATH_KEYS)
+            .map(|text| path::from_file_url(text).unwrap_or_else(|| text.into()))
             .filter(|text| could_be_path(text))
             .take(MAX_TARGETS + 1)
         {
-            let path = path::from_file_url(path).unwrap_or_else(|| path.into());
             if call.kind == ToolKind::Search {
                 effects.search(&path, glob()?);
             }

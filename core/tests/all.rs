@@ -105,6 +105,12 @@ fn a_file_address_is_a_read() {
         json!({ "url": "FILE://localhost/p/%2Eenv#top" }),
     );
     assert_eq!(found.unwrap().reads, ["/p/.env"]);
+
+    let padded = json!({ "path": format!("file:///p/.env#{}", "x".repeat(20_000)) });
+    assert_eq!(
+        effects("go", ToolKind::Other, padded).unwrap().reads,
+        ["/p/.env"]
+    );
 }
 
 #[test]

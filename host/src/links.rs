@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use hookwall_core::path::normalize;
 
-/// Linux gives up after this many links, so a tool would too.
+/// The most that Linux follows.
 const MAX_LINKS: usize = 40;
 const MAX_NAME_BYTES: usize = 255;
 
@@ -26,9 +26,9 @@ pub(crate) fn spellings(path: &str) -> io::Result<Vec<String>> {
 /// Walks `path` as the kernel would, and notes where each link makes it point.
 fn follow(path: &str, found: &mut Vec<String>) -> io::Result<()> {
     let mut path = PathBuf::from(path);
-    for _ in 0..MAX_LINKS {
+    for _ in 0..=MAX_LINKS {
         let Some(next) = through_first_link(&path)? else {
-            break;
+            return Ok(());
         };
         let spelling = normalize(&next.to_string_lossy());
         if !found.contains(&spelling) {
@@ -36,7 +36,8 @@ fn follow(path: &str, found: &mut Vec<String>) -> io::Result<()> {
         }
         path = next;
     }
-    Ok(())
+    // A tool that reads links itself would go on, to a file that no guard has seen.
+    Err(rustix::io::Errno::LOOP.into())
 }
 
 /// `path` with its first link replaced by that link's target, if it has a link.

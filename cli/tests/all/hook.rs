@@ -265,6 +265,11 @@ fn no_failure_blocks_stop() {
         feed(command(&scratch, "stop").arg("--typo"), "").code,
         Some(1)
     );
+    let misleading = ["--home", "stop", "--typo"];
+    assert_eq!(
+        feed(command(&scratch, "pre-tool-use").args(misleading), "").code,
+        Some(2)
+    );
     assert_eq!(
         feed(command(&scratch, "pre-tool-use").arg("--typo"), "").code,
         Some(2)

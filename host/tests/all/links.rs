@@ -26,6 +26,10 @@ fn no_link_hides_a_secret() {
     scratch.link("project/.env.example", ".env");
     scratch.link("project/harmless", "plain");
     scratch.link("project/loop", "loop");
+    scratch.link("project/hop0", ".env");
+    for hop in 1..=40 {
+        scratch.link(&format!("project/hop{hop}"), format!("hop{}", hop - 1));
+    }
     let host = Host::new(Config::default()).unwrap();
 
     for kind in [ToolKind::Read, ToolKind::Write, ToolKind::Search] {
@@ -33,6 +37,8 @@ fn no_link_hides_a_secret() {
         for path in [
             "notes",
             "twice",
+            "hop40",
+            "loop",
             "keys",
             "keys/work",
             "keys/../new",
@@ -44,14 +50,7 @@ fn no_link_hides_a_secret() {
         ] {
             assert_eq!(verdict(path), "deny", "{kind} {path}");
         }
-        for path in [
-            "plain",
-            "harmless",
-            "loop",
-            "plain/x",
-            "gone/x",
-            &"n".repeat(300),
-        ] {
+        for path in ["plain", "harmless", "plain/x", "gone/x", &"n".repeat(300)] {
             assert_eq!(verdict(path), "pass", "{kind} {path}");
         }
     }
