@@ -12,7 +12,7 @@ mod settings;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use hookwall_core::{Decision, Event, EventKind, InputError, Payload};
+use hookwall_core::{Decision, Dialect, Event, EventKind, InputError, Payload};
 use serde_json::Value;
 
 pub use abilities::Abilities;
@@ -28,6 +28,9 @@ pub trait Agent: Sync {
 
     /// Reads a payload, which must be for `expected` if that is given.
     fn event(&self, payload: Payload, expected: Option<EventKind>) -> Result<Event, InputError>;
+
+    /// What makes sense of its tools' arguments.
+    fn dialect(&self) -> &'static dyn Dialect;
 
     /// The payload that it would send before running `line`.
     fn shell_payload(&self, line: &str) -> Value;

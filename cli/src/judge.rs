@@ -7,30 +7,48 @@ use hookwall_host::{Config, Decision, Event, EventKind, Fault, Host};
 
 use crate::places::Places;
 
-/// Hands a host and the event to `judge`, unless a step before that fails.
-/// An event that cannot be read is taken to be of the kind `unread`.
-pub(crate) fn decide(
-    places: &Places,
-    config: Result<Config>,
-    unread: EventKind,
-    read: impl FnOnce(&Arc<Config>) -> Result<Arc<Event>>,
-    judge: impl FnOnce(Host, &Event) -> Decision,
-) -> Decision {
-    let (config, broken) = match config {
-        Ok(config) => (Arc::new(config), None),
-        Err(error) => (Arc::default(), Some(error)),
-    };
-    // Even with a broken configuration: an agent whose payload goes unread may drop the answer.
-    let event = read(&config);
+pub(crate) struct Request<'a> {
+    pub(crate) places: &'a Places,
+    /// What an event that cannot be read is taken to be.
+    pub(crate) unread: EventKind,
+    /// Whether the layer of the event's project is added.
+    pub(crate) with_project: bool,
+}
 
-    let kind = event.as_ref().map_or(unread, |event| event.kind);
-    let fault = |fault, error: anyhow::Error| config.fault(kind, fault, format!("{error:#}"));
-    match (broken, event) {
-        (Some(error), _) => fault(Fault::Config, error),
-        (None, Err(error)) => fault(Fault::Input, error),
-        (None, Ok(event)) => match places.host(Config::clone(&config)) {
-            Ok(host) => judge(host, &event),
-            Err(error) => fault(Fault::Internal, error),
-        },
+impl Request<'_> {
+    /// Hands a host and the event to `judge`, unless a step before that fails.
+    pub(crate) fn decide(
+        &self,
+        config: Result<Config>,
+        read: impl FnOnce(&Arc<Config>) -> Result<Arc<Event>>,
+        judge: impl FnOnce(Host, &Event) -> Decision,
+    ) -> Decision {
+        let (config, mut missing) = match config {
+            Ok(config) => (Arc::new(config), None),
+            Err(error) => (Arc::default(), Some(error)),
+        };
+        // Even with a broken configuration: an agent whose payload goes unread may drop the answer.
+        let event = read(&config);
+
+        let mut config = Arc::unwrap_or_clone(config);
+        if self.with_project && missing.is_none() {
+            // Agents start a hook in the project.
+            let folder = (event.as_ref()).map_or_else(
+                |_| Event::new(self.unread).project_dir,
+                |event| event.project_dir.clone(),
+            );
+            missing = self.places.add_project(&mut config, folder.as_ref()).err();
+        }
+
+        let kind = event.as_ref().map_or(self.unread, |event| event.kind);
+        let fault = |fault, error: anyhow::Error| config.fault(kind, fault, format!("{error:#}"));
+        match (missing, event) {
+            (Some(error), _) => fault(Fault::Config, error),
+            (None, Err(error)) => fault(Fault::Input, error),
+            (None, Ok(event)) => match self.places.host(config.clone()) {
+                Ok(host) => judge(host, &event),
+                Err(error) => fault(Fault::Internal, error),
+            },
+        }
     }
 }

@@ -4,19 +4,27 @@
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
 mod commands;
+mod config_file;
+mod consent;
+mod describe;
 mod judge;
 mod payload;
 mod places;
+mod progress;
+mod records;
 mod settings_file;
 mod terminal;
+mod text_file;
 mod watchdog;
 
+use std::io;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
 use hookwall_host::EventKind;
 
-use commands::{hook, init, list, run, uninstall};
+use commands::{add, hook, init, list, log as audit, remove, replay, run, sync, trust, uninstall};
 use places::Places;
 
 /// Runs AI agents' hooks as WebAssembly components. A plugin gets only what it
@@ -36,29 +44,58 @@ enum Command {
     Init(init::Args),
     /// Undo `init`
     Uninstall(uninstall::Args),
+    /// Install a plugin: show what it asks for, pin its hash and compile it
+    Add(add::Args),
+    /// Take a plugin out of the configuration, and delete its state
+    Remove(remove::Args),
+    /// Give a project's plugins what its hookwall.toml says
+    Trust(trust::Args),
+    /// Check and compile every plugin, so that no hook has to
+    Sync,
     /// Show the plugins, and check that each one loads
     List(list::Args),
     /// Judge one call without running it, and show each plugin's verdict
     Run(run::Args),
+    /// Show past decisions
+    Log(audit::Args),
+    /// Judge recorded events again, touching no state, file or server
+    Replay(replay::Args),
     /// Answer an agent: its payload on stdin, its protocol on stdout
     Hook(hook::Args),
 }
 
 fn main() -> ExitCode {
+    hookwall_host::compile_if_asked();
+    // Past `ulimit -f`, a write then fails as on a full disk, and does not kill.
+    _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
+
     let Cli { command, places } = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => return usage(&error),
     };
-    terminal::log_to_stderr(!matches!(&command, Command::Run(args) if !args.json));
+    terminal::log_to_stderr(match &command {
+        Command::Run(args) => args.json,
+        Command::Replay(_) => false,
+        _ => true,
+    });
     let outcome = match command {
         Command::Hook(args) => return hook::run(args, &places),
         Command::Init(args) => init::run(&args, &places),
         Command::Uninstall(args) => uninstall::run(&args),
+        Command::Add(args) => add::run(&args, &places),
+        Command::Remove(args) => remove::run(&args, &places),
+        Command::Trust(args) => trust::run(&args, &places),
+        Command::Sync => sync::run(&places),
+        Command::Log(args) => audit::run(&args, &places),
+        Command::Replay(args) => replay::run(&args, &places),
         Command::List(args) => list::run(&args, &places),
         Command::Run(args) => run::run(&args, &places),
     };
     outcome.unwrap_or_else(|error| {
-        log::error!("{error:#}");
+        // Whoever pipes into `head` wants no complaint.
+        if error.downcast_ref().map(io::Error::kind) != Some(io::ErrorKind::BrokenPipe) {
+            log::error!("{error:#}");
+        }
         ExitCode::FAILURE
     })
 }

@@ -4,7 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use hookwall_agents::{AGENTS, Scope};
+use hookwall_host::internal::{AUDIT_FILE, Layers};
 use hookwall_host::{AuditLog, Config, Host};
+
+/// No flag or variable moves it: a project can set both.
+const SYSTEM_FILE: &str = "/etc/hookwall/config.toml";
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Files")]
@@ -12,7 +16,7 @@ pub(crate) struct Places {
     /// The folder of the configuration, cache and audit log [default: $HOOKWALL_HOME or ~/.hookwall]
     #[arg(long, global = true, value_name = "DIR")]
     home: Option<PathBuf>,
-    /// Read this file in place of the folder's config.toml
+    /// Read this file in place of the folder's config.toml and the project's hookwall.toml
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
 }
@@ -32,31 +36,63 @@ impl Places {
         self.config.as_deref().map(absolute).transpose()
     }
 
+    fn with_layers<T>(&self, act: impl FnOnce(Layers) -> T) -> Result<T> {
+        Ok(act(Layers {
+            system: SYSTEM_FILE.as_ref(),
+            home: &self.home()?,
+            replacement: self.config_file()?.as_deref(),
+        }))
+    }
+
+    /// The system's and the user's layers. A file that cannot be read is in `broken`.
+    pub(crate) fn upper_layers(&self) -> Result<Config> {
+        self.with_layers(|layers| layers.read())
+    }
+
+    pub(crate) fn add_project(&self, config: &mut Config, folder: &Path) -> Result<()> {
+        self.with_layers(|layers| layers.add_project(config, folder))
+    }
+
+    /// All layers that hold in the working folder, each of which must be whole.
     pub(crate) fn config(&self) -> Result<Config> {
-        Ok(match self.config_file()? {
-            Some(file) => Config::from_file(&file)?,
-            None => Config::from_home(&self.home()?)?,
-        })
+        let mut config = self.upper_layers()?;
+        self.add_project(&mut config, &working_folder()?)?;
+        config
+            .broken
+            .take()
+            .map_or(Ok(config), |error| Err(error.into()))
     }
 
     pub(crate) fn audit_log(&self) -> Result<AuditLog> {
-        Ok(AuditLog::new(self.home()?.join("audit.jsonl")))
+        Ok(AuditLog::new(self.home()?.join(AUDIT_FILE)))
     }
 
     /// A host that loads only the plugins that it is asked about.
     pub(crate) fn host(&self, config: Config) -> Result<Host> {
-        let mut builder = Host::builder(config).home(self.home()?).lazy();
+        let program = program()?;
+        let mut builder = Host::builder(config)
+            .home(self.home()?)
+            .compile_in(&program)
+            .lazy();
         // The guard knows agents' settings by name, but not where a link to one of them leads.
         let settings = std::env::home_dir().into_iter().flat_map(|home| {
             AGENTS
                 .iter()
                 .map(move |agent| agent.settings_file(Scope::User(&home)))
         });
-        for file in settings.chain(std::env::current_exe()) {
+        for file in settings.chain([program]) {
             builder = builder.protect(file);
         }
         Ok(builder.build()?)
     }
+}
+
+pub(crate) fn program() -> Result<PathBuf> {
+    std::env::current_exe().context("cannot locate this program")
+}
+
+pub(crate) fn working_folder() -> Result<PathBuf> {
+    std::env::current_dir().context("cannot locate the working folder")
 }
 
 pub(crate) fn user_home() -> Result<PathBuf> {

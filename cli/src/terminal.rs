@@ -13,11 +13,27 @@ pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub(crate) const CAUTION: Style = AnsiColor::Yellow.on_default().bold();
 pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
 
+pub(crate) fn verdict_style(verdict: &str) -> Style {
+    match verdict {
+        "pass" | "approve" => GOOD,
+        "ask" => CAUTION,
+        _ => BAD,
+    }
+}
+
 /// Foreign text as it may be printed, with later lines indented so that none can pose as ours.
 pub(crate) fn quoted(text: impl Display, indent: usize) -> String {
     let mut text = text.to_string();
     text.retain(is_plain);
     text.trim_end().replace('\n', &format!("\n{:indent$}", ""))
+}
+
+/// Foreign text within a line, cut to `width` characters.
+pub(crate) fn inline(text: impl Display, width: usize) -> String {
+    let text = text.to_string();
+    let mut kept = text.chars().filter(|&c| is_plain(c) && c != '\n');
+    let line: String = kept.by_ref().take(width).collect();
+    line + kept.next().map_or("", |_| "…")
 }
 
 /// One line of a `label  text` list.

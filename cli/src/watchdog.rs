@@ -1,14 +1,15 @@
 //! Gets exactly one decision out of work that may hang, panic or be signalled.
 //!
 //! The work stays on the calling thread, and the watchdog sleeps beside it, so
-//! that the usual call never waits for another thread to wake.
+//! that the usual call never waits for another thread to wake. Responding can
+//! hang too, on a disk or a pipe, so the watchdog outlasts that as well.
 
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread;
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use hookwall_host::{Config, Decision, Event, EventKind, Fault};
@@ -17,8 +18,10 @@ use signal_hook::low_level::{pipe, signal_name};
 
 /// Room to write the answer before the deadline.
 const MARGIN: Duration = Duration::from_millis(100);
+/// The time for responding after a signal.
+const GRACE: Duration = Duration::from_secs(1);
 
-type Respond = Box<dyn FnOnce(&Event, Decision) + Send>;
+type Respond = Box<dyn FnOnce(&Config, &Event, Decision) + Send>;
 
 /// What the watchdog needs to answer in the work's place.
 pub(crate) struct Progress {
@@ -39,11 +42,13 @@ struct State {
 
 /// Runs `work`, and calls `respond` once, perhaps from another thread while
 /// `work` still runs. `placeholder` is the event until one has been read.
+/// `give_up` is called at the deadline, unless the process has ended by then.
 pub(crate) fn supervise(
     placeholder: Event,
     arrival: Instant,
     work: impl FnOnce(&Progress) -> Decision,
-    respond: impl FnOnce(&Event, Decision) + Send + 'static,
+    respond: impl FnOnce(&Config, &Event, Decision) + Send + 'static,
+    give_up: impl FnOnce() + Send + 'static,
 ) {
     let progress = Arc::new(Progress {
         arrival,
@@ -56,16 +61,24 @@ pub(crate) fn supervise(
             respond: Some(Box::new(respond)),
         }),
     });
-    if let Err(error) = start(progress.clone()) {
-        return progress.fail(Fault::Internal, &format!("it could not start: {error}"));
-    }
+    let watchdog = match start(progress.clone(), give_up) {
+        Ok(watchdog) => watchdog,
+        Err(error) => {
+            return progress.fail(Fault::Internal, &format!("it could not start: {error}"));
+        }
+    };
     match catch_unwind(AssertUnwindSafe(|| work(&progress))) {
         Ok(decision) => progress.conclude(|_| decision),
         Err(_) => progress.fail(Fault::Internal, "it panicked"),
     }
+    // Another thread may be responding, and returning would end the process under it.
+    _ = watchdog.join();
 }
 
-fn start(progress: Arc<Progress>) -> io::Result<()> {
+fn start(
+    progress: Arc<Progress>,
+    give_up: impl FnOnce() + Send + 'static,
+) -> io::Result<JoinHandle<()>> {
     let (bell, alarm) = UnixStream::pair()?;
     let caught = Arc::new(AtomicUsize::new(0));
     for signal in [SIGTERM, SIGINT, SIGHUP] {
@@ -76,9 +89,22 @@ fn start(progress: Arc<Progress>) -> io::Result<()> {
     thread::Builder::new().spawn(move || {
         let (fault, cause) = watch(&progress, bell, &caught)
             .unwrap_or_else(|error| (Fault::Internal, format!("its watchdog failed: {error}")));
-        progress.fail(fault, &cause);
-    })?;
-    Ok(())
+        let limit = progress.config().event_deadline;
+        let left = (limit - margin(limit) / 4).saturating_sub(progress.arrival.elapsed());
+        // Without a thread there is no answer, which `give_up` reports.
+        _ = thread::Builder::new().spawn(move || progress.fail(fault, &cause));
+        // On a busy machine this thread wakes late, and the answer still needs its moment.
+        thread::sleep(if left.is_zero() {
+            GRACE
+        } else {
+            left.min(GRACE)
+        });
+        give_up();
+    })
+}
+
+fn margin(limit: Duration) -> Duration {
+    MARGIN.min(limit / 20)
 }
 
 /// Returns once the work may not go on, and says why.
@@ -109,7 +135,7 @@ fn watch(
                 ..
             } => (config.event_deadline, "the plugins did not finish"),
         };
-        let left = (limit - MARGIN.min(limit / 20)).saturating_sub(progress.arrival.elapsed());
+        let left = (limit - margin(limit)).saturating_sub(progress.arrival.elapsed());
         if left.is_zero() {
             let limit = limit.as_millis();
             return Ok((
@@ -146,22 +172,20 @@ impl Progress {
         (state.event, state.is_read) = (event.clone(), true);
     }
 
-    fn fail(&self, fault: Fault, cause: &str) {
-        self.conclude(|state| {
-            state
-                .config
-                .clone()
-                .unwrap_or_default()
-                .fault(self.kind, fault, cause)
-        });
+    fn config(&self) -> Arc<Config> {
+        self.state().config.clone().unwrap_or_default()
     }
 
-    /// Holds the lock throughout, so that the loser waits for the winner's answer to be out.
-    fn conclude(&self, decide: impl FnOnce(&State) -> Decision) {
-        let mut state = self.state();
-        if let Some(respond) = state.respond.take() {
-            respond(&state.event, decide(&state));
-        }
+    fn fail(&self, fault: Fault, cause: &str) {
+        self.conclude(|config| config.fault(self.kind, fault, cause));
+    }
+
+    fn conclude(&self, decide: impl FnOnce(&Config) -> Decision) {
+        let Some(respond) = self.state().respond.take() else {
+            return;
+        };
+        let (config, event) = (self.config(), self.state().event.clone());
+        respond(&config, &event, decide(&config));
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -179,8 +203,8 @@ mod tests {
 
     fn supervised(kind: EventKind, work: fn(&Progress) -> Decision) -> Decision {
         let (sender, receiver) = mpsc::channel();
-        let respond = move |_: &Event, decision| sender.send(decision).unwrap();
-        thread::spawn(move || supervise(Event::new(kind), Instant::now(), work, respond));
+        let respond = move |_: &Config, _: &Event, decision| sender.send(decision).unwrap();
+        thread::spawn(move || supervise(Event::new(kind), Instant::now(), work, respond, || {}));
         receiver.recv().unwrap()
     }
 
@@ -200,15 +224,45 @@ mod tests {
         );
     }
 
+    fn hurried(progress: &Progress) {
+        let mut config = Config::default();
+        config.event_deadline = Duration::from_millis(20);
+        progress.configured(&Arc::new(config));
+    }
+
+    fn hang() -> ! {
+        loop {
+            thread::park();
+        }
+    }
+
+    #[test]
+    fn a_response_that_hangs_is_given_up_whoever_makes_it() {
+        for work_hangs in [false, true] {
+            let (sender, receiver) = mpsc::channel();
+            let work = move |progress: &Progress| {
+                hurried(progress);
+                if work_hangs {
+                    hang()
+                } else {
+                    Decision::new(Verdict::Pass)
+                }
+            };
+            let (event, give_up) = (Event::new(EventKind::PreToolUse), move || {
+                sender.send(()).unwrap()
+            });
+            thread::spawn(move || {
+                supervise(event, Instant::now(), work, |_, _, _| hang(), give_up)
+            });
+            assert_eq!(receiver.recv(), Ok(()));
+        }
+    }
+
     #[test]
     fn work_that_never_ends_is_a_deny() {
         let decision = supervised(EventKind::PermissionRequest, |progress| {
-            let mut config = Config::default();
-            config.event_deadline = Duration::from_millis(20);
-            progress.configured(&Arc::new(config));
-            loop {
-                thread::park();
-            }
+            hurried(progress);
+            hang()
         });
         assert!(matches!(decision.verdict, Verdict::Deny(_)));
         assert_eq!(decision.fault, Some(Fault::Deadline));

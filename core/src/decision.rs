@@ -1,5 +1,6 @@
 //! What plugins answer, how they fail, and what comes of it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::ser::{Serialize, SerializeStruct, Serializer};
@@ -62,7 +63,7 @@ named_enum! {
         Memory = "memory",
         /// It took too much of something else from the host.
         Limit = "limit",
-        /// It returned an error, or made a rewrite that cannot be applied.
+        /// It returned an error, misused the interface, or its state or a secret is out of reach.
         Error = "error",
         /// It used something that it was not granted.
         NotGranted = "not-granted",
@@ -157,6 +158,9 @@ pub struct Decision {
     pub warnings: Vec<String>,
     /// Each call of a plugin. One that had a second look appears twice.
     pub plugins: Vec<Report>,
+    /// What a replay needs, on its way to the audit log. It is not part of the decision's JSON.
+    #[doc(hidden)]
+    pub recording: Option<Arc<Value>>,
 }
 
 impl Decision {
@@ -170,6 +174,7 @@ impl Decision {
             context: Vec::new(),
             warnings: Vec::new(),
             plugins: Vec::new(),
+            recording: None,
         }
     }
 

@@ -37,7 +37,7 @@ pub fn normalize(path: &str) -> String {
 }
 
 /// Expands `~` and joins to `cwd`. It keeps `..`, whose meaning depends on links.
-pub(crate) fn absolute(path: &str, cwd: &str, home: &str) -> Result<String, InputError> {
+pub fn absolute(path: &str, cwd: &str, home: &str) -> Result<String, InputError> {
     let (base, rest) = match path.split_once('/') {
         Some(("", rest)) => ("/", rest),
         Some(("~", rest)) => (home, rest),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::{Grant, Manifest, Plugin, Source};
+use crate::{Grant, Manifest, Permit, Plugin, Source};
 
 /// Every bundled guard. Each runs until the operator switches it off.
 pub(crate) const GUARDS: &[Guard] = &[Guard {
@@ -30,16 +30,17 @@ impl Guard {
         Manifest::read(self.wasm).ok().flatten()
     }
 
-    /// The guard with the events and grants of its manifest.
+    /// The guard with the events and grants of its manifest, but never `http` or `approve`.
     pub(crate) fn plugin(&self) -> Plugin {
         let mut plugin = Plugin::new(self.name, Source::Builtin(self.name.into()));
         if let Some(manifest) = self.manifest() {
             plugin.events = (manifest.events.iter())
                 .filter_map(|event| event.parse().ok())
                 .collect();
-            plugin.grants = (Grant::ALL.iter().copied())
-                .filter(|grant| manifest.grants.contains_key(grant.as_str()))
-                .collect();
+            let asked = manifest.permits().into_iter().flatten();
+            plugin.extend(asked.filter(|permit| {
+                !matches!(permit, Permit::Http(_) | Permit::Flag(Grant::Approve))
+            }));
         }
         plugin
     }

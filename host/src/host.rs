@@ -2,52 +2,38 @@
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hookwall_core::{Decision, Event, EventKind, Fault, InputError, Report};
 use serde_json::Value;
+use tokio::task::spawn_blocking;
+use tokio::time::timeout_at;
 
-use crate::cache::Cache;
 use crate::chain::{self, Answer};
 use crate::failure::Cause;
-use crate::load::Loader;
-use crate::sandbox::Sandbox;
+use crate::grants::{Exchange, Outside, World};
+use crate::links::Links;
+use crate::load::{Loader, Slot};
+use crate::replay::{CallTape, Recording};
 use crate::view::View;
-use crate::{AuditLog, Config, LoadError, Loaded, Plugin, Source, bundled};
+use crate::{AuditLog, Config, HostBuilder, LoadError, Loaded, Plugin, SetupError};
 
 /// Judges events with a fixed set of plugins.
 ///
 /// Clones are cheap and share the compiled plugins. Calls run side by side,
 /// and none sees anything of another.
 #[derive(Clone)]
-pub struct Host(Arc<Inner>);
+pub struct Host(pub(crate) Arc<Inner>);
 
-struct Inner {
-    config: Config,
-    sandbox: Sandbox,
-    loader: Loader,
+pub(crate) struct Inner {
+    pub(crate) config: Config,
+    pub(crate) loader: Arc<Loader>,
     /// One for each of `config.plugins`.
-    loaded: Vec<OnceLock<Result<Loaded, LoadError>>>,
-    audit: Option<AuditLog>,
+    pub(crate) slots: Vec<Arc<Slot>>,
+    pub(crate) world: Arc<World>,
+    pub(crate) audit: Option<AuditLog>,
 }
-
-/// The choices that belong to the embedding program and not to the operator.
-#[derive(Debug)]
-#[must_use]
-pub struct HostBuilder {
-    config: Config,
-    home: Option<PathBuf>,
-    audit: Option<AuditLog>,
-    protected: Vec<PathBuf>,
-    lazy: bool,
-}
-
-/// The machine refused the WebAssembly engine or its timer thread.
-#[derive(Debug, thiserror::Error)]
-#[error("the sandbox cannot start: {0:#}")]
-pub struct SetupError(wasmtime::Error);
 
 /// The decision that kept a tool from running: a deny, or an ask.
 #[derive(Debug, thiserror::Error)]
@@ -61,67 +47,6 @@ impl Blocked {
     }
 }
 
-impl HostBuilder {
-    /// Keeps compiled plugins under `folder`, which the `paths` guard then protects.
-    pub fn home(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.home = Some(folder.into());
-        self
-    }
-
-    /// Records every decision.
-    pub fn audit(mut self, log: AuditLog) -> Self {
-        self.audit = Some(log);
-        self
-    }
-
-    /// Has the `paths` guard keep tools from changing `file`, as it does for
-    /// the configuration file and the plugins.
-    pub fn protect(mut self, file: impl Into<PathBuf>) -> Self {
-        self.protected.push(file.into());
-        self
-    }
-
-    /// Loads each plugin when an event first needs it, as suits a host that judges one event.
-    pub fn lazy(mut self) -> Self {
-        self.lazy = true;
-        self
-    }
-
-    /// Builds the host. A plugin that cannot be loaded is no error here: each
-    /// call of it is a failure. [`Host::plugins`] shows that ahead.
-    pub fn build(mut self) -> Result<Host, SetupError> {
-        let mut config = self.config;
-        chain::sort(&mut config.plugins);
-
-        self.protected.extend(config.file.clone());
-        for plugin in &config.plugins {
-            if let Source::File(path) = &plugin.source {
-                self.protected.push(path.clone());
-            }
-        }
-        let cache = self.home.as_ref().map(|home| home.join("cache"));
-        let folders: Vec<_> = self.home.into_iter().chain(cache.clone()).collect();
-        for plugin in &mut config.plugins {
-            bundled::protect(plugin, &folders, &self.protected);
-        }
-
-        let host = Host(Arc::new(Inner {
-            sandbox: Sandbox::new().map_err(SetupError)?,
-            loader: Loader {
-                cache: cache.map(Cache::new),
-                component_mib: config.component_mib,
-            },
-            loaded: config.plugins.iter().map(|_| OnceLock::new()).collect(),
-            audit: self.audit,
-            config,
-        }));
-        if !self.lazy {
-            host.plugins().for_each(drop);
-        }
-        Ok(host)
-    }
-}
-
 impl fmt::Debug for Host {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Host").field(&self.0.config).finish()
@@ -129,32 +54,38 @@ impl fmt::Debug for Host {
 }
 
 impl Host {
-    /// A host that compiles its plugins now and keeps nothing on disk.
+    /// A host that compiles its plugins now, in this process, and keeps nothing on disk.
     pub fn new(config: Config) -> Result<Self, SetupError> {
         Self::builder(config).build()
     }
 
-    /// A host with a cache or an audit log.
+    /// A host with a folder, an audit log or a child process that compiles.
     pub fn builder(config: Config) -> HostBuilder {
-        HostBuilder {
-            config,
-            home: None,
-            audit: None,
-            protected: Vec::new(),
-            lazy: false,
-        }
+        HostBuilder::new(config)
+    }
+
+    /// Its configuration, with the plugins in the order of [`Self::plugins`].
+    #[doc(hidden)]
+    pub fn config(&self) -> &Config {
+        &self.0.config
     }
 
     /// Every plugin by priority, and what came of loading it unless it is switched off.
     pub fn plugins(&self) -> impl Iterator<Item = (&Plugin, Option<Result<&Loaded, &LoadError>>)> {
-        let slots = self.0.config.plugins.iter().zip(&self.0.loaded);
-        slots.map(|(plugin, slot)| (plugin, plugin.enabled.then(|| self.load(plugin, slot))))
+        self.0.slots.iter().map(|slot| {
+            let plugin = slot.plugin.as_ref();
+            (plugin, plugin.enabled.then(|| slot.load(&self.0.loader)))
+        })
     }
 
     /// Judges `event` on this thread.
     ///
-    /// A running plugin is interrupted at its own deadline or the event's.
-    /// Compiling and the file system are not: [`Self::decide_async`] covers those too.
+    /// An answer that comes late never counts, and waiting for a compiler, for
+    /// state or for the network ends at the deadline. But the call itself can
+    /// return late: it cannot leave a guest within one Wasm instruction or a
+    /// stretch without loops and calls, nor a system call on a disk that hangs.
+    /// It also waits up to 2 seconds for the audit log's lock.
+    /// [`Self::decide_async`] covers all of those.
     pub fn decide(&self, event: &Event) -> Decision {
         self.decide_since(event, Instant::now())
     }
@@ -164,21 +95,29 @@ impl Host {
         self.record(event, self.judge(event.clone(), arrival))
     }
 
-    /// Judges `event` on tokio's blocking pool, and answers by the event's deadline.
+    /// Judges `event` on tokio's blocking pool, and answers by the event's deadline,
+    /// whatever a guest or a disk does. Work that is late ends on its own, unseen.
     ///
     /// # Panics
     ///
     /// Outside a tokio runtime, or in one without its time driver.
     pub async fn decide_async(&self, event: &Event) -> Decision {
         let (config, arrival) = (&self.0.config, Instant::now());
+        let until = |stage: Stage| stage.ends(arrival, config.event_deadline).into();
+
         let (host, copy) = (self.clone(), event.clone());
-        let work = tokio::task::spawn_blocking(move || host.judge(copy, arrival));
-        let decision = match tokio::time::timeout(config.event_deadline, work).await {
+        let work = spawn_blocking(move || host.judge(copy, arrival));
+        let decision = match timeout_at(until(Stage::Decision), work).await {
             Ok(Ok(decision)) => decision,
             Ok(Err(_)) => config.fault(event.kind, Fault::Internal, "its task was cancelled"),
             Err(_) => config.overdue(event.kind),
         };
-        self.record(event, decision)
+        if let Some(audit) = self.0.audit.clone() {
+            let (event, decision) = (event.clone(), decision.clone());
+            let record = spawn_blocking(move || audit.append(&event, &decision));
+            _ = timeout_at(until(Stage::Record), record).await;
+        }
+        decision
     }
 
     /// Runs `tool` only if the plugins allow `call`, with the arguments that they left.
@@ -207,48 +146,78 @@ impl Host {
 
     fn judge(&self, event: Event, arrival: Instant) -> Decision {
         let (config, kind) = (&self.0.config, event.kind);
+        if let Some(error) = config.broken.as_ref().filter(|_| kind.is_gate()) {
+            return config.fault(kind, Fault::Config, error);
+        }
+        let deadline = Stage::Chain.ends(arrival, config.event_deadline);
         // Nothing that a call leaves half done outlives it: its store is dropped.
-        let judged = catch_unwind(AssertUnwindSafe(|| {
-            let view = Arc::new(View::new(event)?);
-            if view.raw.len() as u64 > config.payload_bytes() {
-                let mib = config.payload_mib;
-                return Err(InputError::TooLarge { mib });
-            }
-            let deadline = arrival + chain_time(config.event_deadline);
-            let call = |index, view: &Arc<View>| self.call(index, view, deadline);
-            Ok(chain::decide(config, view, deadline, call))
-        }));
-        match judged {
+        let mut decision = match catch_unwind(AssertUnwindSafe(|| self.run_chain(event, deadline)))
+        {
             Ok(Ok(decision)) => decision,
             Ok(Err(error)) => config.fault(kind, Fault::Input, error),
             Err(_) => config.fault(kind, Fault::Internal, "it panicked"),
+        };
+        config.annotate(kind, &mut decision);
+        decision
+    }
+
+    fn run_chain(&self, event: Event, deadline: Instant) -> Result<Decision, InputError> {
+        let config = &self.0.config;
+        let links = Arc::new(Links::live(config.record));
+        let view = Arc::new(View::new(event, links.clone())?);
+        if view.raw.len() as u64 > config.payload_bytes() {
+            let mib = config.payload_mib;
+            return Err(InputError::TooLarge { mib });
         }
+
+        let mut calls = Vec::new();
+        let mut decision = chain::decide(config, view.clone(), deadline, |index, _, view| {
+            let (answer, exchanges) = self.call(index, view, deadline);
+            calls.push((index, exchanges));
+            answer
+        });
+        // A chain that ran out of time ended where the machine's load made it end.
+        if let Some(links) = links.recorded().filter(|_| decision.fault.is_none()) {
+            let slots = self.0.slots.iter().map(Arc::as_ref).enumerate();
+            let (indices, slots): (Vec<_>, Vec<_>) = slots
+                .filter(|(_, slot)| slot.plugin.matches(&view.event))
+                .unzip();
+            let tapes = calls.into_iter().map(|(index, exchanges)| CallTape {
+                plugin: indices.partition_point(|&other| other < index),
+                exchanges,
+            });
+            let recording = Recording::new(&view.event, links, &slots, tapes.collect(), &decision);
+            decision.recording = serde_json::to_value(recording).ok().map(Arc::new);
+        }
+        Ok(decision)
     }
 
     #[expect(
         clippy::indexing_slicing,
         reason = "the chain got `index` from this list"
     )]
-    fn call(&self, index: usize, view: &Arc<View>, deadline: Instant) -> Answer {
-        let plugin = &self.0.config.plugins[index];
-        match self.load(plugin, &self.0.loaded[index]) {
-            Ok(loaded) => self.0.sandbox.call(&loaded.program, plugin, view, deadline),
-            Err(error) => {
-                let failure = Cause::Load(error.clone()).blame(plugin);
-                let mut report = Report::new(&plugin.name, Err(failure));
-                report.log.extend(error.detail().map(Into::into));
-                report.into()
+    fn call(&self, index: usize, view: &Arc<View>, deadline: Instant) -> (Answer, Vec<Exchange>) {
+        let Inner {
+            config,
+            loader,
+            slots,
+            world,
+            ..
+        } = self.0.as_ref();
+        let slot = &slots[index];
+        let (cause, detail) = match slot.load_by(loader, deadline) {
+            Some(Ok(loaded)) => {
+                let outside = Outside::live(world.clone(), config.record);
+                let (answer, outside) =
+                    (loader.sandbox).call(&loaded.program, &slot.plugin, view, deadline, outside);
+                return (answer, outside.into_recorded());
             }
-        }
-    }
-
-    fn load<'a>(
-        &self,
-        plugin: &Plugin,
-        slot: &'a OnceLock<Result<Loaded, LoadError>>,
-    ) -> Result<&'a Loaded, &'a LoadError> {
-        slot.get_or_init(|| self.0.loader.load(&self.0.sandbox, plugin))
-            .as_ref()
+            Some(Err(error)) => (Cause::Load(error.clone()), error.detail()),
+            None => (Cause::Compiling, None),
+        };
+        let mut report = Report::new(&slot.plugin.name, Err(cause.blame(&slot.plugin)));
+        report.log.extend(detail.map(Into::into));
+        (report.into(), Vec::new())
     }
 
     fn record(&self, event: &Event, decision: Decision) -> Decision {
@@ -259,11 +228,26 @@ impl Host {
     }
 }
 
-/// The chain ends a little early, so that its own account beats a watchdog's.
-fn chain_time(event_deadline: Duration) -> Duration {
-    const LONGEST: Duration = Duration::from_secs(365 * 24 * 60 * 60);
-    let time = event_deadline.min(LONGEST);
-    time - (time / 10).min(Duration::from_millis(200))
+/// Each ends a little before the next, so that the chain's own account beats a timer's.
+#[derive(Clone, Copy)]
+enum Stage {
+    Chain,
+    Decision,
+    Record,
+}
+
+impl Stage {
+    fn ends(self, arrival: Instant, event_deadline: Duration) -> Instant {
+        const LONGEST: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+        let time = event_deadline.min(LONGEST);
+        let margin = (time / 10).min(Duration::from_millis(200));
+        arrival + time
+            - match self {
+                Self::Chain => margin,
+                Self::Decision => margin / 2,
+                Self::Record => margin / 4,
+            }
+    }
 }
 
 /// A tool is about to run, whatever the event says, and only a gate fails closed.

@@ -11,26 +11,43 @@
 //! Failures are also reported through the [`log`] crate, as errors.
 
 mod audit;
+mod builder;
 mod bundled;
-mod cache;
 mod chain;
 mod config;
+mod disk;
 mod failure;
+mod grants;
 mod host;
 mod links;
 mod load;
 mod manifest;
 mod policy;
+mod replay;
 mod sandbox;
 mod view;
 
 pub use audit::AuditLog;
-pub use config::{Config, ConfigError, Grant, Limits, Plugin, Source};
+pub use builder::{HostBuilder, SetupError};
+pub use config::{Config, ConfigError, Grant, Limits, Permit, PermitError, Plugin, Source};
+pub use grants::files::PathGlob;
+pub use grants::http::Origin;
 pub use hookwall_core::{
     Decision, Event, EventKind, Failure, FailureKind, Fault, Mode, Report, ToolCall, ToolKind,
     Verdict,
 };
-pub use host::{Blocked, Host, HostBuilder, SetupError};
-pub use load::{LoadError, Loaded};
+pub use host::{Blocked, Host};
+pub use load::{LoadError, Loaded, compile_if_asked};
 pub use manifest::Manifest;
 pub use policy::OnFailure;
+
+/// What the `hookwall` program needs beyond the library's API. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::audit::{AUDIT_FILE, AuditReader};
+    pub use crate::config::{Layer, Layers, Pins, Project, Standing, Trust, grants_line};
+    pub use crate::grants::state::erase_state;
+    pub use crate::replay::{
+        CallOutcome, Outcome, Recording, RecordingError, ReplayError, Replayer, Substitute,
+    };
+}

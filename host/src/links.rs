@@ -1,13 +1,79 @@
 //! The names under which a path reaches a file.
 
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
 use std::{fs, io};
 
 use hookwall_core::path::normalize;
 
 /// The most that Linux follows.
-const MAX_LINKS: usize = 40;
+pub(crate) const MAX_LINKS: usize = 40;
 const MAX_NAME_BYTES: usize = 255;
+
+/// What [`spellings`] gave for each path, or `None` for an error.
+pub(crate) type Spellings = BTreeMap<String, Option<Vec<String>>>;
+
+/// Where an event's paths get their spellings. These are host answers too.
+#[derive(Debug)]
+pub(crate) enum Links {
+    Live,
+    Recording(Mutex<Spellings>),
+    /// The flag is set once it has been asked about another path.
+    Replay(Spellings, AtomicBool),
+}
+
+impl Links {
+    pub(crate) fn live(record: bool) -> Self {
+        if record {
+            Self::Recording(Mutex::default())
+        } else {
+            Self::Live
+        }
+    }
+
+    pub(crate) fn replay(recorded: Spellings) -> Self {
+        Self::Replay(recorded, AtomicBool::new(false))
+    }
+
+    pub(crate) fn spellings(&self, path: &str) -> io::Result<Vec<String>> {
+        match self {
+            Self::Live => spellings(path),
+            Self::Recording(recorded) => {
+                let mut recorded = recorded.lock().unwrap_or_else(PoisonError::into_inner);
+                // The first answer stands, since a replay has only one.
+                if let Some(Some(known)) = recorded.get(path) {
+                    return Ok(known.clone());
+                }
+                let found = spellings(path);
+                recorded.insert(path.into(), found.as_ref().ok().cloned());
+                found
+            }
+            Self::Replay(recorded, stumped) => {
+                let known = recorded.get(path);
+                stumped.fetch_or(known.is_none(), Relaxed);
+                known.cloned().flatten().ok_or(io::ErrorKind::Other.into())
+            }
+        }
+    }
+
+    pub(crate) fn recorded(&self) -> Option<Spellings> {
+        let Self::Recording(recorded) = self else {
+            return None;
+        };
+        Some(
+            recorded
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .clone(),
+        )
+    }
+
+    pub(crate) fn was_stumped(&self) -> bool {
+        matches!(self, Self::Replay(_, stumped) if stumped.load(Relaxed))
+    }
+}
 
 /// An absolute `path` without `..`, then its spelling after each symbolic link.
 ///

@@ -7,6 +7,7 @@ use serde_json::Value;
 use wasmparser::{Parser, Payload};
 
 use crate::config::suggest;
+use crate::{Permit, PermitError};
 
 const SECTION: &str = "hookwall-manifest";
 const VERSION: u32 = 1;
@@ -67,6 +68,26 @@ impl Manifest {
             VERSION => Ok(Some(manifest)),
             other => Err(ManifestError::Version(other)),
         }
+    }
+
+    /// Each grant that it asks for, or why that cannot be one.
+    ///
+    /// An origin comes alone: only the operator can name a secret, or allow private addresses.
+    pub fn permits(&self) -> Vec<Result<Permit, PermitError>> {
+        let permit = |key: &str, value: &Value| match value {
+            Value::Bool(true) => key.parse(),
+            Value::String(scope) => format!("{key}={scope}").parse(),
+            _ => Err(PermitError::new(
+                key,
+                "is neither true nor a list of strings",
+            )),
+        };
+        let asked = self.grants.iter().flat_map(|(key, value)| match value {
+            Value::Bool(false) => Vec::new(),
+            Value::Array(scopes) => scopes.iter().map(|scope| permit(key, scope)).collect(),
+            _ => vec![permit(key, value)],
+        });
+        asked.collect()
     }
 
     /// Refuses a setting that the plugin would not read.

@@ -81,7 +81,7 @@ impl Config {
             Fault::Input => "Correct the call and try again",
             Fault::Config => "The user can mend the file, and check it with `hookwall list`",
             Fault::Deadline => {
-                "The user can raise `event-deadline-ms`, or compile new plugins ahead with `hookwall list`"
+                "The user can raise `event-deadline-ms`, or compile new plugins ahead with `hookwall sync`"
             }
             _ => "Try again. If it goes on, the user can check the setup with `hookwall list`",
         };
@@ -94,6 +94,28 @@ impl Config {
         decision.fault = Some(fault);
         decision.warnings = warnings;
         decision
+    }
+
+    /// Adds to `decision` what the user should know about the layers.
+    ///
+    /// Away from the gates, a broken file must not keep the other layers' plugins from running.
+    pub(crate) fn annotate(&self, kind: EventKind, decision: &mut Decision) {
+        if let Some(error) = &self.broken {
+            let warning = format!(
+                "hookwall left out a configuration file: {error}. The user can mend it, and check it with `hookwall list`."
+            );
+            log::error!("{warning}");
+            decision.fault.get_or_insert(Fault::Config);
+            decision.warnings.push(warning);
+        }
+        // Once in a session is enough.
+        if kind == EventKind::SessionStart {
+            let notes = self
+                .notes
+                .iter()
+                .map(|note| format!("hookwall: {}.", hookwall_core::text::clean(note)));
+            decision.warnings.extend(notes);
+        }
     }
 
     /// The decision for an event whose deadline has passed.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hookwall_core::path::normalize;
 use hookwall_core::{Effects, Event, EventKind, InputError, Search, Write};
 
-use crate::links;
+use crate::links::Links;
 
 /// One form of an event. A rewrite makes another.
 #[derive(Debug)]
@@ -14,6 +14,7 @@ pub(crate) struct View {
     pub(crate) raw: Arc<str>,
     /// Each path under all of its spellings.
     pub(crate) effects: Effects,
+    links: Arc<Links>,
 }
 
 /// What one plugin wants changed. The command is replaced after the input.
@@ -35,13 +36,14 @@ pub(crate) enum RewriteError {
 }
 
 impl View {
-    pub(crate) fn new(event: Event) -> Result<Self, InputError> {
+    pub(crate) fn new(event: Event, links: Arc<Links>) -> Result<Self, InputError> {
         let mut effects = event.effects()?;
         for command in &mut effects.commands {
             command.cwd = normalize(&command.cwd);
         }
-        effects.reads = spell_out(&effects.reads, |path| path, |_, path| path)?;
+        effects.reads = spell_out(&links, &effects.reads, |path| path, |_, path| path)?;
         effects.searches = spell_out(
+            &links,
             &effects.searches,
             |search| &search.root,
             |Search { glob, .. }, root| Search {
@@ -50,6 +52,7 @@ impl View {
             },
         )?;
         effects.writes = spell_out(
+            &links,
             &effects.writes,
             |write| &write.path,
             |Write { text, .. }, path| Write {
@@ -61,6 +64,7 @@ impl View {
             raw: event.raw(),
             event,
             effects,
+            links,
         })
     }
 
@@ -93,12 +97,16 @@ impl View {
         if (&call.input, &call.output) == (&before.input, &before.output) {
             return Ok(None);
         }
-        Ok(Some(Self::new(self.event.with_call(call)?)?))
+        Ok(Some(Self::new(
+            self.event.with_call(call)?,
+            self.links.clone(),
+        )?))
     }
 }
 
 /// Repeats each item for every spelling of its path.
 fn spell_out<T>(
+    links: &Links,
     items: &[T],
     path: impl Fn(&T) -> &String,
     respell: impl Fn(&T, String) -> T,
@@ -106,10 +114,12 @@ fn spell_out<T>(
     let mut all = Vec::new();
     for item in items {
         let path = path(item);
-        let spellings = links::spellings(path).map_err(|cause| InputError::Unresolvable {
-            path: path.clone(),
-            cause,
-        })?;
+        let spellings = links
+            .spellings(path)
+            .map_err(|cause| InputError::Unresolvable {
+                path: path.clone(),
+                cause,
+            })?;
         all.extend(spellings.into_iter().map(|path| respell(item, path)));
     }
     Ok(all)

@@ -4,6 +4,8 @@
 
 mod guest;
 mod scratch;
+#[cfg(feature = "server")]
+mod server;
 
 use std::path::Path;
 
@@ -12,6 +14,8 @@ use serde_json::{Value, json};
 
 pub use guest::Guest;
 pub use scratch::Scratch;
+#[cfg(feature = "server")]
+pub use server::Server;
 
 /// The manual's Rust examples, as doctests.
 #[cfg(doctest)]

@@ -2,6 +2,7 @@
 
 mod bench;
 mod e2e;
+mod fuzz;
 mod guest;
 mod plugins;
 
@@ -26,6 +27,14 @@ enum Task {
     },
     /// Time one `hook` process beside a Python hook script
     Bench,
+    /// Fuzz the payload and configuration readers and the component loader
+    Fuzz {
+        /// Run only this one: payload, config or component
+        target: Option<String>,
+        /// The time for each
+        #[arg(long, default_value_t = 300)]
+        seconds: u64,
+    },
 }
 
 fn main() -> Result<()> {
@@ -45,6 +54,7 @@ fn main() -> Result<()> {
         Task::Plugins { check: true } => plugins::check(&sh),
         Task::Plugins { check: false } => plugins::build(&sh),
         Task::E2e { filter } => e2e::run(&sh, filter),
+        Task::Fuzz { target, seconds } => fuzz::run(&sh, target.as_deref(), seconds),
         Task::Bench => bench::run(&sh),
     }
 }

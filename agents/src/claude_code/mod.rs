@@ -7,7 +7,7 @@ mod wiring;
 
 use std::path::PathBuf;
 
-use hookwall_core::{Decision, Event, EventKind, InputError, Payload, ToolCall};
+use hookwall_core::{Decision, Dialect, Event, EventKind, InputError, Payload, ToolCall};
 use serde_json::{Value, json};
 
 use crate::{Abilities, Agent, Scope, SettingsError, Wiring};
@@ -73,12 +73,16 @@ impl Agent for ClaudeCode {
                 _ => None,
             };
             let mut call = ToolCall::new(&tool, tools::kind(&tool), payload.take("tool_input")?);
-            call.dialect = &tools::Tools;
+            call.dialect = self.dialect();
             call.id = id;
             call.output = output;
             event.tool = Some(call);
         }
         Ok(event)
+    }
+
+    fn dialect(&self) -> &'static dyn Dialect {
+        &tools::Tools
     }
 
     fn shell_payload(&self, line: &str) -> Value {

@@ -5,14 +5,16 @@ use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::{self, ExitCode};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Instant;
 
 use hookwall_agents::Agent;
 use hookwall_host::{Config, Decision, Event, EventKind};
 
+use crate::judge::Request;
+use crate::payload;
 use crate::places::Places;
 use crate::watchdog::{self, Progress};
-use crate::{judge, payload};
 
 #[derive(Clone, Copy, clap::Args)]
 pub(crate) struct Args {
@@ -24,21 +26,28 @@ pub(crate) struct Args {
     event: EventKind,
 }
 
+static HAS_ANSWERED: AtomicBool = AtomicBool::new(false);
+
 /// The process ends as soon as there is an answer, whatever its threads are doing.
 pub(crate) fn run(args: Args, places: &Places) -> ExitCode {
     let arrival = Instant::now();
     // With plain text on stderr, 2 blocks in every agent. Elsewhere 1 only reports.
     let no_answer = if args.event.is_gate() { 2 } else { 1 };
+    let exit = move || {
+        process::exit(if HAS_ANSWERED.load(SeqCst) {
+            0
+        } else {
+            no_answer.into()
+        })
+    };
 
     let their_places = places.clone();
-    let respond = move |event: &Event, decision| {
-        let answer = || answer(args.agent, &their_places, event, decision);
-        match catch_unwind(AssertUnwindSafe(answer)) {
-            Ok(Ok(())) => process::exit(0),
-            Ok(Err(error)) => log::error!("hookwall could not write its answer: {error}"),
-            Err(_) => log::error!("hookwall panicked while it answered"),
+    let respond = move |config: &Config, event: &Event, decision| {
+        let respond = || respond(args.agent, &their_places, config, event, decision);
+        if catch_unwind(AssertUnwindSafe(respond)).is_err() {
+            log::error!("hookwall panicked while it answered");
         }
-        process::exit(no_answer.into())
+        exit()
     };
     let work = |progress: &Progress| decide(args, places, arrival, progress);
     watchdog::supervise(
@@ -46,6 +55,7 @@ pub(crate) fn run(args: Args, places: &Places) -> ExitCode {
         arrival,
         work,
         respond,
+        exit,
     );
     ExitCode::from(no_answer)
 }
@@ -58,19 +68,34 @@ fn decide(args: Args, places: &Places, arrival: Instant, progress: &Progress) ->
         progress.read(&event);
         Ok(event)
     };
-    judge::decide(places, places.config(), args.event, read, |host, event| {
+    let request = Request {
+        places,
+        unread: args.event,
+        with_project: true,
+    };
+    request.decide(places.upper_layers(), read, |host, event| {
+        // It now has the project's plugins, whose `on-failure` counts too.
+        progress.configured(&Arc::new(host.config().clone()));
         // The process is about to end, which unmaps the plugins faster than dropping them.
         ManuallyDrop::new(host).decide_since(event, arrival)
     })
 }
 
-fn answer(agent: &dyn Agent, places: &Places, event: &Event, decision: Decision) -> io::Result<()> {
+/// The answer goes first, so that no trouble with the audit log can hold it back.
+fn respond(agent: &dyn Agent, places: &Places, config: &Config, event: &Event, decision: Decision) {
     let decision = agent.fit(event, decision);
+    match answer(agent, event, &decision) {
+        Ok(()) => HAS_ANSWERED.store(true, SeqCst),
+        Err(error) => log::error!("hookwall could not write its answer: {error}"),
+    }
     match places.audit_log() {
-        Ok(log) => log.append(event, &decision),
+        Ok(log) => log.rotated_by(config).append(event, &decision),
         Err(error) => log::error!("cannot write the audit log: {error:#}"),
     }
-    if let Some(answer) = agent.answer(event, &decision) {
+}
+
+fn answer(agent: &dyn Agent, event: &Event, decision: &Decision) -> io::Result<()> {
+    if let Some(answer) = agent.answer(event, decision) {
         let mut stdout = io::stdout().lock();
         stdout.write_all(format!("{answer}\n").as_bytes())?;
         stdout.flush()?;

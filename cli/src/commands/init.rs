@@ -6,11 +6,12 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use hookwall_agents::Wiring;
-use hookwall_host::{Config, EventKind, OnFailure};
+use hookwall_host::{EventKind, OnFailure};
 
-use crate::places::{Places, absolute, user_home};
-use crate::settings_file::{self, Target};
+use crate::places::{Places, absolute, program, user_home};
+use crate::settings_file::Target;
 use crate::terminal::{GOOD, field};
+use crate::{progress, text_file};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -20,11 +21,11 @@ pub(crate) struct Args {
 
 pub(crate) fn run(Args { target }: &Args, places: &Places) -> Result<ExitCode> {
     // `init` is how people repair things, so it works without a configuration.
-    let config = places.config().unwrap_or_else(|error| {
-        log::warn!("{error:#}\nUntil that is mended, every tool call is denied.");
-        Config::default()
-    });
-    let program = text(&std::env::current_exe().context("cannot locate this program")?)?;
+    let config = places.upper_layers()?;
+    if let Some(error) = &config.broken {
+        log::warn!("{error}\nUntil that is mended, every tool call is denied.");
+    }
+    let program = text(&program()?)?;
     let mut options = vec!["--home".into(), text(&places.home()?)?];
     if let Some(file) = places.config_file()? {
         options.extend(["--config".into(), text(&file)?]);
@@ -46,9 +47,9 @@ pub(crate) fn run(Args { target }: &Args, places: &Places) -> Result<ExitCode> {
         let file = target.file(*agent)?;
         wiring.settings_file = text(&file)?;
         let mut obstacle = None;
-        let changed = settings_file::edit(&file, |settings| {
+        let changed = text_file::edit(&file, |settings| {
             obstacle = agent.obstacle(settings);
-            agent.install(settings, &wiring)
+            Ok(agent.install(settings, &wiring)?)
         })?;
 
         let (name, verb) = (agent.name(), if changed { "now" } else { "already" });
@@ -77,7 +78,7 @@ pub(crate) fn run(Args { target }: &Args, places: &Places) -> Result<ExitCode> {
     }
 
     // Compiling now keeps it out of the first tool call.
-    for (plugin, loaded) in places.host(config)?.plugins() {
+    for (plugin, loaded) in progress::load(&places.host(config)?) {
         if let Some(Err(error)) = loaded {
             log::warn!("the plugin `{}` cannot be loaded: {error}", plugin.name);
         }

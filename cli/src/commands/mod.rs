@@ -1,14 +1,21 @@
 //! One module for each subcommand.
 
+pub(crate) mod add;
 pub(crate) mod hook;
 pub(crate) mod init;
 pub(crate) mod list;
+pub(crate) mod log;
+pub(crate) mod remove;
+pub(crate) mod replay;
 pub(crate) mod run;
+pub(crate) mod sync;
+pub(crate) mod trust;
 pub(crate) mod uninstall;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use hookwall_agents::{AGENTS, Agent};
 use hookwall_host::EventKind;
+use serde_json::{Map, Value};
 
 pub(crate) fn agent() -> impl TypedValueParser<Value = &'static dyn Agent> {
     one_of(AGENTS, |agent| agent.name())
@@ -16,6 +23,17 @@ pub(crate) fn agent() -> impl TypedValueParser<Value = &'static dyn Agent> {
 
 fn event() -> impl TypedValueParser<Value = EventKind> {
     one_of(EventKind::ALL, EventKind::as_str)
+}
+
+fn settings(json: &str) -> serde_json::Result<Map<String, Value>> {
+    serde_json::from_str(json)
+}
+
+/// The items of one `--grant`. A glob may have commas, so an item with `=` runs to the end.
+fn grant_items(text: &str) -> impl Iterator<Item = &str> {
+    let names = text.split('=').next().unwrap_or(text);
+    text.splitn(names.matches(',').count() + 1, ',')
+        .map(str::trim)
 }
 
 /// Takes one of `choices` by name, and lists the names in help and errors.

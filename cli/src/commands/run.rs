@@ -1,22 +1,25 @@
-//! `hookwall run`: judges one call as `hook` would, for a person or a script. It records nothing.
+//! `hookwall run`: judges one call as `hook` would, for a person or a script. It writes no audit record.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
 
-use anstyle::Style;
 use anyhow::{Context, Result};
 use hookwall_agents::Agent;
+use hookwall_host::internal::Layer;
 use hookwall_host::{
-    Config, Decision, EventKind, FailureKind, Grant, Mode, Plugin, Report, Source, Verdict,
+    Config, Decision, EventKind, FailureKind, Mode, Permit, PermitError, Plugin, Report, Source,
+    Verdict,
 };
 use serde_json::{Map, Value};
 
+use crate::judge::Request;
 use crate::places::{Places, absolute};
-use crate::terminal::{BAD, CAUTION, DIM, GOOD, field, quoted};
-use crate::{judge, payload};
+use crate::terminal::{BAD, DIM, field, quoted, verdict_style};
+use crate::{payload, progress, records};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exits 0 for pass or approve, 2 for deny and 3 for ask.")]
@@ -36,16 +39,22 @@ pub(crate) struct Args {
     /// Run this component alone, without the configuration and so without its grants
     #[arg(long, value_name = "FILE")]
     plugin: Option<PathBuf>,
-    /// Give that component a grant
-    #[arg(long, requires = "plugin", value_delimiter = ',', value_parser = super::one_of(Grant::ALL, Grant::as_str))]
-    grant: Vec<Grant>,
+    /// Give that component a grant: state, inform, rewrite, approve, stat=GLOB, read=GLOB or http=ORIGIN
+    #[arg(long, requires = "plugin", value_parser = permits)]
+    grant: Vec<Permits>,
     /// Give that component these settings
-    #[arg(long, requires = "plugin", value_name = "JSON", value_parser = settings)]
+    #[arg(long, requires = "plugin", value_name = "JSON", value_parser = super::settings)]
     settings: Option<Map<String, Value>>,
+    /// When the event is to have arrived, such as 2026-01-31T09:00:00Z [default: now]
+    #[arg(long, value_parser = records::time)]
+    time: Option<SystemTime>,
 }
 
-fn settings(json: &str) -> serde_json::Result<Map<String, Value>> {
-    serde_json::from_str(json)
+/// Under another name, or clap would take a `Vec` for several values.
+type Permits = Vec<Permit>;
+
+fn permits(text: &str) -> Result<Permits, PermitError> {
+    super::grant_items(text).map(str::parse).collect()
 }
 
 pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
@@ -69,29 +78,38 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
 fn decide(args: &Args, places: &Places) -> Decision {
     let config = match &args.plugin {
         Some(file) => alone(file, args),
-        None => places.config(),
+        None => places.upper_layers(),
     };
-    let read =
-        |config: &Arc<Config>| payload::read(input(args)?, args.agent, None, config).map(Arc::new);
-    // A payload that does not say what it is gets a gate's treatment.
-    judge::decide(
+    let read = |config: &Arc<Config>| {
+        let mut event = payload::read(input(args)?, args.agent, None, config)?;
+        if let Some(time) = args.time {
+            event.time_ms = time.duration_since(UNIX_EPOCH)?.as_millis().try_into()?;
+        }
+        Ok(Arc::new(event))
+    };
+    let request = Request {
         places,
-        config,
-        EventKind::PreToolUse,
-        read,
-        |host, event| {
-            // Compiling first keeps it out of the event's deadline.
-            host.plugins().for_each(drop);
-            args.agent.fit(event, host.decide(event))
-        },
-    )
+        // A payload that does not say what it is gets a gate's treatment.
+        unread: EventKind::PreToolUse,
+        with_project: args.plugin.is_none(),
+    };
+    request.decide(config, read, |host, event| {
+        host.config()
+            .notes
+            .iter()
+            .for_each(|note| log::warn!("{note}"));
+        // Compiling first keeps it out of the event's deadline.
+        progress::load(&host).for_each(drop);
+        args.agent.fit(event, host.decide(event))
+    })
 }
 
 fn alone(file: &Path, args: &Args) -> Result<Config> {
     let name = quoted(file.file_stem().unwrap_or_default().display(), 0);
     let mut plugin = Plugin::new(name, Source::File(absolute(file)?));
     plugin.events = EventKind::ALL.to_vec();
-    plugin.grants.extend(&args.grant);
+    plugin.layer = Layer::Trial;
+    plugin.extend(args.grant.concat());
     plugin.settings = args.settings.clone().unwrap_or_default();
     let mut config = Config::default();
     config.plugins = vec![plugin];
@@ -110,7 +128,10 @@ fn input(args: &Args) -> Result<Box<dyn Read>> {
 }
 
 fn show(out: &mut impl Write, decision: &Decision) -> io::Result<()> {
-    let (word, style) = (decision.verdict.as_str(), style(&decision.verdict));
+    let (word, style) = (
+        decision.verdict.as_str(),
+        verdict_style(decision.verdict.as_str()),
+    );
     match decision.verdict.reason() {
         Some(reason) => writeln!(
             out,
@@ -156,7 +177,11 @@ fn show(out: &mut impl Write, decision: &Decision) -> io::Result<()> {
 
 fn show_report(out: &mut impl Write, report: &Report, width: usize) -> io::Result<()> {
     let (word, style, reason) = match &report.result {
-        Ok(verdict) => (verdict.as_str().into(), style(verdict), verdict.reason()),
+        Ok(verdict) => (
+            verdict.as_str().into(),
+            verdict_style(verdict.as_str()),
+            verdict.reason(),
+        ),
         Err(failure) => (
             format!("error: {}", failure.kind),
             BAD,
@@ -178,12 +203,4 @@ fn show_report(out: &mut impl Write, report: &Report, width: usize) -> io::Resul
         writeln!(out, "    {DIM}{}{DIM:#}", quoted(line, 4))?;
     }
     Ok(())
-}
-
-fn style(verdict: &Verdict) -> Style {
-    match verdict {
-        Verdict::Pass | Verdict::Approve(_) => GOOD,
-        Verdict::Ask(_) => CAUTION,
-        Verdict::Deny(_) => BAD,
-    }
 }

@@ -5,8 +5,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::settings_file::{self, Target};
+use crate::settings_file::Target;
 use crate::terminal::quoted;
+use crate::text_file;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -18,7 +19,7 @@ pub(crate) fn run(Args { target }: &Args) -> Result<ExitCode> {
     let mut out = anstream::stdout();
     for agent in &target.agents {
         let file = target.file(*agent)?;
-        let changed = settings_file::edit(&file, |settings| agent.uninstall(settings))?;
+        let changed = text_file::edit(&file, |settings| Ok(agent.uninstall(settings)?))?;
         let file = quoted(file.display(), 0);
         match changed {
             true => writeln!(out, "Removed hookwall's hooks from {file}.")?,

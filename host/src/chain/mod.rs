@@ -41,16 +41,18 @@ impl From<Report> for Answer {
 type Link<'a> = (usize, &'a Plugin);
 
 /// Puts plugins in the order in which [`decide`] expects them.
+///
+/// Layers come first, or a lower one could use up the time of a higher one, or see what it redacts.
 pub(crate) fn sort(plugins: &mut [Plugin]) {
-    plugins.sort_by(|a, b| (a.priority, &a.name).cmp(&(b.priority, &b.name)));
+    plugins.sort_by(|a, b| (&a.layer, a.priority, &a.name).cmp(&(&b.layer, b.priority, &b.name)));
 }
 
-/// Judges `view`. `call` runs the plugin at an index of `config.plugins`.
+/// Judges `view`. `call` runs one of `config.plugins`, and gets its index there.
 pub(crate) fn decide(
     config: &Config,
     view: Arc<View>,
     deadline: Instant,
-    call: impl FnMut(usize, &Arc<View>) -> Answer,
+    call: impl FnMut(usize, &Plugin, &Arc<View>) -> Answer,
 ) -> Decision {
     let (enforcers, observers): (Vec<Link>, Vec<Link>) = (config.plugins.iter().enumerate())
         .filter(|(_, plugin)| plugin.matches(&view.event))
@@ -99,7 +101,7 @@ struct Chain<F> {
     decision: Decision,
 }
 
-impl<F: FnMut(usize, &Arc<View>) -> Answer> Chain<F> {
+impl<F: FnMut(usize, &Plugin, &Arc<View>) -> Answer> Chain<F> {
     fn enforce(&mut self, plugins: Vec<Link>) -> ControlFlow<End> {
         let (rewriters, judges): (Vec<Link>, Vec<Link>) =
             (plugins.into_iter()).partition(|(_, plugin)| plugin.grants.contains(&Grant::Rewrite));
@@ -165,7 +167,7 @@ impl<F: FnMut(usize, &Arc<View>) -> Answer> Chain<F> {
     }
 
     fn run(&mut self, (index, plugin): Link) -> Answer {
-        let mut answer = (self.call)(index, &self.view);
+        let mut answer = (self.call)(index, plugin, &self.view);
         answer.report.mode = plugin.mode;
         if let Err(failure) = &answer.report.result {
             log::error!("{}", failure.reason);

@@ -8,6 +8,7 @@ use proptest::prelude::*;
 use proptest::{collection, option, sample};
 
 use super::*;
+use crate::links::Links;
 use crate::view::Rewrite;
 use crate::{OnFailure, Source};
 
@@ -85,9 +86,9 @@ fn run_until(event: Event, scripts: &[Script], deadline: Instant) -> (Decision, 
     let mut calls: Vec<Call> = Vec::new();
     let decision = decide(
         &config,
-        Arc::new(View::new(event).unwrap()),
+        Arc::new(View::new(event, Arc::new(Links::Live)).unwrap()),
         deadline,
-        |index, view| {
+        |index, _, view| {
             let plugin = &config.plugins[index];
             let name = &plugin.name;
             let script = scripts

@@ -1,24 +1,31 @@
 //! The keys of a configuration file. One that is not enforced is not accepted.
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::collections::HashMap;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use hookwall_core::{EventKind, Mode, ToolKind};
 
-use super::reader::{Document, Entry, Result, suggest};
-use super::{Config, Grant, Limits, Plugin, Source};
+use super::reader::{Document, Entry, Result, get, suggest};
+use super::{ConfigError, Limits, Plugin, Source, grants};
+use crate::audit::MAX_KEPT;
 use crate::{OnFailure, bundled};
 
+pub(super) const MAX_BYTES: u64 = 1 << 20;
 const VERSION: i64 = 1;
 const TOP_KEYS: &[&str] = &[
     "version",
     "event-deadline-ms",
     "payload-mib",
     "component-mib",
+    "compile-ms",
+    "compile-mib",
+    "audit",
     "on-failure",
     "plugins",
 ];
+const AUDIT_KEYS: &[&str] = &["record", "max-mib", "keep"];
 const PLUGIN_KEYS: &[&str] = &[
     "source",
     "sha256",
@@ -33,11 +40,75 @@ const PLUGIN_KEYS: &[&str] = &[
     "grants",
     "settings",
 ];
-const LIMIT_KEYS: &[&str] = &["fuel", "fuel-per-byte", "memory-mib", "deadline-ms"];
-/// The interface has these imports, and this version grants them to nobody.
-const WITHHELD_GRANTS: &[&str] = &["state", "stat", "read", "http"];
+const LIMIT_KEYS: &[&str] = &[
+    "fuel",
+    "fuel-per-byte",
+    "memory-mib",
+    "deadline-ms",
+    "state-mib",
+    "response-mib",
+];
 
-pub(super) fn parse(text: &str, path: &Path) -> Result<Config> {
+/// What one file says, before the layers are put together.
+#[derive(Clone, Debug, Default)]
+pub(super) struct File {
+    pub(super) path: PathBuf,
+    pub(super) options: Options,
+    pub(super) event_policies: HashMap<EventKind, OnFailure>,
+    /// Only those that have a table.
+    pub(super) plugins: Vec<Plugin>,
+}
+
+/// The keys that hold for all plugins.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Options {
+    pub(super) event_deadline: Option<Duration>,
+    pub(super) payload_mib: Option<u64>,
+    pub(super) component_mib: Option<u64>,
+    pub(super) compile_time: Option<Duration>,
+    pub(super) compile_mib: Option<u64>,
+    pub(super) record: Option<bool>,
+    pub(super) audit_mib: Option<u64>,
+    pub(super) audit_keep: Option<u64>,
+}
+
+impl File {
+    /// A file that was never written says nothing.
+    pub(super) fn read_optional(path: &Path) -> Result<Option<Self>> {
+        // A link to nowhere is a configuration that went missing, not one that was never written.
+        match path.symlink_metadata() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            _ => Self::read(path).map(Some),
+        }
+    }
+
+    pub(super) fn read(path: &Path) -> Result<Self> {
+        let mut bytes = Vec::new();
+        std::fs::File::open(path)
+            .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|cause| ConfigError::unreadable(path, cause))?;
+        Self::decode(&bytes, path)
+    }
+
+    pub(super) fn decode(bytes: &[u8], path: &Path) -> Result<Self> {
+        let error = |message: &str| ConfigError::new(path, None, message.into());
+        if bytes.len() as u64 > MAX_BYTES {
+            return Err(error("is larger than the limit of 1 MiB"));
+        }
+        match encoding_rs::UTF_8.decode(bytes) {
+            (text, _, false) => Self::parse(&text, path),
+            (_, _, true) => Err(error("is not valid UTF-8; save it as UTF-8")),
+        }
+    }
+
+    pub(super) fn parse(text: &str, path: &Path) -> Result<Self> {
+        let path =
+            std::path::absolute(path).map_err(|cause| ConfigError::unreadable(path, cause))?;
+        parse(text, &path)
+    }
+}
+
+fn parse(text: &str, path: &Path) -> Result<File> {
     let document = Document::new(text, path);
     let root = document.parse()?;
     let entries = document.entries(root.get_ref());
@@ -51,45 +122,56 @@ pub(super) fn parse(text: &str, path: &Path) -> Result<Config> {
         )));
     }
 
-    let mut config = Config {
-        file: Some(path.into()),
-        ..Config::default()
+    let mut file = File {
+        path: path.into(),
+        ..File::default()
     };
+    let options = &mut file.options;
     let mut tables = Vec::new();
     for entry in entries {
         match entry.key {
             "version" => {}
-            "event-deadline-ms" => config.event_deadline = milliseconds(entry)?,
-            "payload-mib" => config.payload_mib = entry.at_least(1)?,
-            "component-mib" => config.component_mib = entry.at_least(1)?,
+            "event-deadline-ms" => options.event_deadline = Some(milliseconds(entry)?),
+            "payload-mib" => options.payload_mib = Some(entry.at_least(1)?),
+            "component-mib" => options.component_mib = Some(entry.at_least(1)?),
+            "compile-ms" => options.compile_time = Some(milliseconds(entry)?),
+            "compile-mib" => options.compile_mib = Some(entry.at_least(1)?),
+            "audit" => audit(entry, options)?,
             "on-failure" => {
                 let policies = entry.table()?.into_iter().map(event_policy);
-                config.event_policies = policies.collect::<Result<_>>()?;
+                file.event_policies = policies.collect::<Result<_>>()?;
             }
             "plugins" => tables = entry.table()?,
             _ => return Err(entry.unknown_key(TOP_KEYS)),
         }
     }
 
-    for guard in &mut config.plugins {
-        guard.origin = Some((path.into(), None));
-    }
-    (config.plugins).retain(|guard| get(&tables, &guard.name).is_none());
     for table in tables {
         if bundled::RESERVED.contains(&table.key) {
             reserved(table)?;
             continue;
         }
         let mut plugin = plugin(table)?;
-        plugin.event_policies = config.event_policies.clone();
+        plugin.event_policies = file.event_policies.clone();
         plugin.origin = Some((path.into(), Some(table.line)));
-        config.plugins.push(plugin);
+        file.plugins.push(plugin);
     }
-    Ok(config)
+    Ok(file)
 }
 
-fn get<'a>(entries: &[Entry<'a>], key: &str) -> Option<Entry<'a>> {
-    entries.iter().find(|entry| entry.key == key).copied()
+fn audit(table: Entry, options: &mut Options) -> Result<()> {
+    for entry in table.table()? {
+        match entry.key {
+            "record" => options.record = Some(entry.boolean()?),
+            "max-mib" => options.audit_mib = Some(entry.at_least(1)?),
+            "keep" => match entry.at_least(1)? {
+                keep @ ..=MAX_KEPT => options.audit_keep = Some(keep),
+                _ => return Err(entry.expected(&format!("at most {MAX_KEPT}"))),
+            },
+            _ => return Err(entry.unknown_key(AUDIT_KEYS)),
+        }
+    }
+    Ok(())
 }
 
 fn milliseconds(entry: Entry) -> Result<Duration> {
@@ -171,7 +253,7 @@ fn plugin(table: Entry) -> Result<Plugin> {
                     entry.error("a bundled guard has the grants of its manifest; remove this key")
                 );
             }
-            "grants" => plugin.grants = grants(entry)?,
+            "grants" => plugin.extend(grants::read(entry)?),
             "settings" => {
                 let manifest = guard.and_then(bundled::Guard::manifest).unwrap_or_default();
                 for setting in entry.table()? {
@@ -215,15 +297,7 @@ fn source(table: Entry, entry: Option<Entry>) -> Result<Source> {
         None if text.is_empty() || text.contains("://") => {
             Err(entry.expected("the path of a .wasm file, or \"builtin:NAME\""))
         }
-        None => {
-            let path = match text.strip_prefix("~/") {
-                Some(rest) => std::env::home_dir()
-                    .ok_or_else(|| entry.error("`~` has no meaning here; write the whole path"))?
-                    .join(rest),
-                None => entry.document.path.with_file_name(text),
-            };
-            Ok(Source::File(path.components().collect()))
-        }
+        None => entry.path().map(Source::File),
     }
 }
 
@@ -253,25 +327,10 @@ fn limits(table: Entry) -> Result<Limits> {
             "fuel-per-byte" => limits.fuel_per_byte = entry.at_least(0)?,
             "memory-mib" => limits.memory_mib = entry.at_least(1)?,
             "deadline-ms" => limits.deadline = Some(milliseconds(entry)?),
+            "state-mib" => limits.state_mib = entry.at_least(1)?,
+            "response-mib" => limits.response_mib = entry.at_least(1)?,
             _ => return Err(entry.unknown_key(LIMIT_KEYS)),
         }
     }
     Ok(limits)
-}
-
-fn grants(table: Entry) -> Result<BTreeSet<Grant>> {
-    let mut grants = BTreeSet::new();
-    for entry in table.table()? {
-        if WITHHELD_GRANTS.contains(&entry.key) {
-            let key = entry.key;
-            return Err(entry.error(format!(
-                "this version cannot grant `{key}`; remove this key"
-            )));
-        }
-        let grant = entry.key_choice(Grant::ALL, Grant::as_str)?;
-        if entry.boolean()? {
-            grants.insert(grant);
-        }
-    }
-    Ok(grants)
 }

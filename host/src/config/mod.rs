@@ -1,24 +1,32 @@
 //! Which plugins run, and under what limits.
 
 mod file;
+mod grants;
+mod layers;
+mod permit;
 mod plugin;
+mod project;
 mod reader;
+mod trust;
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{self, Read};
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use hookwall_core::EventKind;
 use hookwall_core::text::clean;
 
-pub use plugin::{Grant, Limits, Plugin, Source};
+pub use grants::grants_line;
+pub use layers::Layers;
+pub use permit::{Grant, Permit, PermitError};
+pub use plugin::{Layer, Limits, Plugin, Source};
+pub use project::Project;
 pub(crate) use reader::suggest;
+pub use trust::{Pins, Standing, Trust};
 
 use crate::{OnFailure, bundled};
-
-const MAX_FILE_BYTES: u64 = 1 << 20;
+use file::File;
 
 /// Everything that an operator decides. The default runs the bundled guards.
 #[derive(Clone, Debug)]
@@ -32,8 +40,26 @@ pub struct Config {
     pub payload_mib: u64,
     /// The largest component that is loaded, in MiB.
     pub component_mib: u64,
+    /// The time in which a child process must compile one component.
+    pub compile_time: Duration,
+    /// The memory that it may use for that, in MiB.
+    pub compile_mib: u64,
+    /// Whether an audit record also holds the event and every host answer, for a replay.
+    pub record: bool,
+    /// The size at which the audit log is rotated, in MiB.
+    pub audit_mib: u64,
+    /// How many rotated audit files are kept.
+    pub audit_keep: u64,
+    /// The strictest of each file's `[on-failure]`.
     pub(crate) event_policies: HashMap<EventKind, OnFailure>,
-    pub(crate) file: Option<PathBuf>,
+    /// The system's and the user's.
+    pub(crate) files: Vec<PathBuf>,
+    /// A layer that is left out. It closes the gates, and the other layers go on elsewhere.
+    #[doc(hidden)]
+    pub broken: Option<ConfigError>,
+    /// What a lower layer says and does not get.
+    #[doc(hidden)]
+    pub notes: Vec<String>,
 }
 
 impl Default for Config {
@@ -43,8 +69,15 @@ impl Default for Config {
             event_deadline: Self::EVENT_DEADLINE,
             payload_mib: 32,
             component_mib: 64,
+            compile_time: Duration::from_secs(120),
+            compile_mib: 2048,
+            record: false,
+            audit_mib: Self::AUDIT_MIB,
+            audit_keep: Self::AUDIT_KEEP,
             event_policies: HashMap::new(),
-            file: None,
+            files: Vec::new(),
+            broken: None,
+            notes: Vec::new(),
         }
     }
 }
@@ -52,38 +85,22 @@ impl Default for Config {
 impl Config {
     /// The default of [`Self::event_deadline`].
     pub const EVENT_DEADLINE: Duration = Duration::from_secs(25);
+    pub(crate) const AUDIT_MIB: u64 = 16;
+    pub(crate) const AUDIT_KEEP: u64 = 4;
 
     /// Reads `config.toml` in hookwall's folder, or gives the default if there is none.
     pub fn from_home(home: &Path) -> Result<Self, ConfigError> {
-        let path = home.join("config.toml");
-        // A link to nowhere is a configuration that went missing, not one that was never written.
-        match path.symlink_metadata() {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Self::parse("", &path),
-            _ => Self::from_file(&path),
-        }
+        layers::user_file(home).map(|file| layers::stack(None, Some(file)))
     }
 
     /// Reads a configuration file, which must exist.
     pub fn from_file(path: &Path) -> Result<Self, ConfigError> {
-        let error = |message| ConfigError::new(path, None, message);
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|cause| error(format!("cannot be read: {cause}")))?;
-        if bytes.len() as u64 > MAX_FILE_BYTES {
-            return Err(error("is larger than the limit of 1 MiB".into()));
-        }
-        match encoding_rs::UTF_8.decode(&bytes) {
-            (text, _, false) => Self::parse(&text, path),
-            (_, _, true) => Err(error("is not valid UTF-8; save it as UTF-8".into())),
-        }
+        File::read(path).map(|file| layers::stack(None, Some(file)))
     }
 
     /// Reads `text` as if it were the file at `path`, from which relative paths start.
     pub fn parse(text: &str, path: &Path) -> Result<Self, ConfigError> {
-        let path = std::path::absolute(path)
-            .map_err(|cause| ConfigError::new(path, None, cause.to_string()))?;
-        file::parse(text, &path)
+        File::parse(text, path).map(|file| layers::stack(None, Some(file)))
     }
 
     /// [`Self::payload_mib`] in bytes.
@@ -102,11 +119,21 @@ pub struct ConfigError {
 }
 
 impl ConfigError {
+    /// The problem and the fix, without the place.
+    #[doc(hidden)]
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
     fn new(file: &Path, line: Option<usize>, message: String) -> Self {
         Self {
             file: file.into(),
             line,
             message: clean(&message),
         }
+    }
+
+    fn unreadable(file: &Path, cause: impl Display) -> Self {
+        Self::new(file, None, format!("cannot be read: {cause}"))
     }
 }

@@ -9,7 +9,8 @@ use std::time::Duration;
 use hookwall_core::{Event, EventKind, Mode, ToolKind};
 use serde_json::{Map, Value};
 
-use crate::OnFailure;
+use super::permit::Reach;
+use crate::{Grant, OnFailure};
 
 /// One `[plugins.NAME]` table. The fields mean what the keys of that name do.
 #[derive(Clone, Debug)]
@@ -37,10 +38,15 @@ pub struct Plugin {
     pub mode: Mode,
     /// What one call may cost.
     pub limits: Limits,
-    /// What it may do beyond reading the event and giving a verdict.
+    /// What it may do beyond reading the event and giving a verdict. Files and
+    /// origins are granted with [`Self::permit`].
     pub grants: BTreeSet<Grant>,
     /// Handed to the plugin as JSON.
     pub settings: Map<String, Value>,
+    /// Whose plugin it is.
+    #[doc(hidden)]
+    pub layer: Layer,
+    pub(crate) reach: Reach,
     /// The `[on-failure]` table of the file that named it.
     pub(crate) event_policies: HashMap<EventKind, OnFailure>,
     /// The file in which to change it, and the line of its table if it has one.
@@ -64,9 +70,17 @@ impl Plugin {
             limits: Limits::default(),
             grants: BTreeSet::new(),
             settings: Map::new(),
+            layer: Layer::User,
+            reach: Reach::default(),
             event_policies: HashMap::new(),
             origin: None,
         }
+    }
+
+    /// Whether it is a project's, and that project has not been trusted.
+    #[doc(hidden)]
+    pub fn is_untrusted(&self) -> bool {
+        matches!(self.layer, Layer::Project { trusted: false, .. })
     }
 
     pub(crate) fn runs_at(&self, kind: EventKind) -> bool {
@@ -94,6 +108,36 @@ impl Plugin {
     }
 }
 
+/// Whose a plugin is. Earlier variants are higher, and run first.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Layer {
+    /// The administrator's.
+    System,
+    /// The user's, or the embedding program's.
+    User,
+    /// A project's.
+    Project {
+        /// The resolved folder of its `hookwall.toml`.
+        root: PathBuf,
+        /// Whether the file and its plugins are as the user saw them.
+        trusted: bool,
+    },
+    /// One that is being tried out alone.
+    Trial,
+}
+
+impl Layer {
+    /// `system`, `user`, `project` or `trial`.
+    pub fn as_str(&self) -> &'static str {
+        match self {
+            Self::System => "system",
+            Self::User => "user",
+            Self::Project { .. } => "project",
+            Self::Trial => "trial",
+        }
+    }
+}
+
 /// Where a plugin's component comes from.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -116,41 +160,9 @@ impl fmt::Display for Source {
     }
 }
 
-/// A power that a plugin has only if the operator says so.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Grant {
-    /// Put text before the model.
-    Inform,
-    /// Change a tool's input or output.
-    Rewrite,
-    /// Skip the agent's permission prompt.
-    Approve,
-}
-
-impl Grant {
-    /// Every grant.
-    pub const ALL: &[Self] = &[Self::Inform, Self::Rewrite, Self::Approve];
-
-    /// The grant's key in the configuration.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Inform => "inform",
-            Self::Rewrite => "rewrite",
-            Self::Approve => "approve",
-        }
-    }
-}
-
-impl fmt::Display for Grant {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
-}
-
 /// What one call may cost. Budgets grow with the payload, so that a large
 /// harmless call is not denied for its size.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
     /// Fuel for an empty payload. One unit is about one Wasm instruction.
@@ -161,6 +173,10 @@ pub struct Limits {
     pub memory_mib: u64,
     /// An exact deadline, in place of 5 seconds plus 5 for each MB of payload.
     pub deadline: Option<Duration>,
+    /// All of its keys and values together, in MiB.
+    pub state_mib: u64,
+    /// The body of one HTTP response, in MiB.
+    pub response_mib: u64,
 }
 
 impl Default for Limits {
@@ -170,6 +186,8 @@ impl Default for Limits {
             fuel_per_byte: 20_000,
             memory_mib: 128,
             deadline: None,
+            state_mib: 4,
+            response_mib: 4,
         }
     }
 }

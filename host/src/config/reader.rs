@@ -1,7 +1,7 @@
 //! Typed access to TOML, with errors that name the line and the nearest valid word.
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value as Json;
 use toml::Spanned;
@@ -54,6 +54,10 @@ impl<'a> Document<'a> {
     }
 }
 
+pub(super) fn get<'a>(entries: &[Entry<'a>], key: &str) -> Option<Entry<'a>> {
+    entries.iter().find(|entry| entry.key == key).copied()
+}
+
 /// A key and its value, or one element of its list.
 #[derive(Clone, Copy)]
 pub(super) struct Entry<'a> {
@@ -90,6 +94,23 @@ impl<'a> Entry<'a> {
 
     pub(super) fn string(&self) -> Result<&'a str> {
         (self.value.as_str()).ok_or_else(|| self.expected("a string in quotes"))
+    }
+
+    /// A path, from the file's own folder or from `~/`.
+    pub(super) fn path(&self) -> Result<PathBuf> {
+        let text = self.string()?;
+        let path = match text.strip_prefix("~/") {
+            _ if text.is_empty() => return Err(self.expected("a path")),
+            Some(rest) => std::env::home_dir()
+                .ok_or_else(|| self.error("`~` has no meaning here; write the whole path"))?
+                .join(rest),
+            None => self.document.path.with_file_name(text),
+        };
+        Ok(path.components().collect())
+    }
+
+    pub(super) fn is_table(&self) -> bool {
+        self.value.is_table()
     }
 
     pub(super) fn integer(&self) -> Result<i64> {
@@ -154,7 +175,7 @@ impl<'a> Entry<'a> {
         })
     }
 
-    fn elements(&self) -> Result<Vec<Self>> {
+    pub(super) fn elements(&self) -> Result<Vec<Self>> {
         let list = (self.value.as_array()).ok_or_else(|| self.expected("a list, in [ and ]"))?;
         let elements = list.iter().map(|element| Self {
             line: self.document.line(element.span()),

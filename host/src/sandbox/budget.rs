@@ -2,14 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use wasmtime::ResourceLimiter;
+use wasmtime::{ResourceLimiter, Trap, WasmBacktrace};
 
 use crate::Limits;
 use crate::failure::Cause;
+use crate::grants::Deadline;
 
 pub(super) const MAX_HANDLES: usize = 1024;
-/// Core instances, memories and tables, each. Ordinary components have several.
+/// Core instances and tables, each. Ordinary components have several.
 const MAX_PARTS: usize = 256;
+/// Each reserves 4 GiB of the address space that all calls share.
+const MAX_MEMORIES: usize = 32;
 const MEMORY_PER_BYTE: usize = 64;
 const BASE_DEADLINE: Duration = Duration::from_secs(5);
 const DEADLINE_MICROS_PER_BYTE: u64 = 5;
@@ -18,8 +21,7 @@ pub(super) struct Budget {
     pub(super) fuel: u64,
     /// The most bytes that a guest may hand over at once, and may log or print in all.
     pub(super) transfer: usize,
-    time: Duration,
-    deadline: Instant,
+    pub(super) deadline: Deadline,
     memory: usize,
     memory_used: usize,
 }
@@ -38,10 +40,12 @@ impl Budget {
         Self {
             fuel: limits.fuel.saturating_add(per_byte(limits.fuel_per_byte)),
             transfer: bytes.saturating_mul(4).saturating_add(16 << 20),
-            time,
-            deadline: now
-                .checked_add(time)
-                .map_or(event_deadline, |own| own.min(event_deadline)),
+            deadline: Deadline {
+                at: now
+                    .checked_add(time)
+                    .map_or(event_deadline, |own| own.min(event_deadline)),
+                limit: time,
+            },
             memory: memory
                 .saturating_mul(1 << 20)
                 .saturating_add(bytes * MEMORY_PER_BYTE),
@@ -50,10 +54,7 @@ impl Budget {
     }
 
     pub(super) fn check_time(&self) -> Result<(), Cause> {
-        if Instant::now() >= self.deadline {
-            return Err(Cause::Deadline(self.time));
-        }
-        Ok(())
+        self.deadline.left().map(drop)
     }
 
     /// A refusal traps. A guest could ignore a mere -1, skip its check and pass.
@@ -64,6 +65,17 @@ impl Budget {
         }
         Ok(true)
     }
+}
+
+/// Wasmtime's refusal of an instance, memory or table has no type. It is the
+/// error of instantiating that comes neither from guest code nor from us.
+pub(super) fn explain_refusal(error: wasmtime::Error) -> wasmtime::Error {
+    if error.is::<Trap>() || error.is::<WasmBacktrace>() || error.is::<Cause>() {
+        return error;
+    }
+    error.context(Cause::Limit(
+        "has more instances, memories or tables than there is room for",
+    ))
 }
 
 /// One total for all memories and tables, of which a component can have many.
@@ -103,6 +115,6 @@ impl ResourceLimiter for Budget {
     }
 
     fn memories(&self) -> usize {
-        MAX_PARTS
+        MAX_MEMORIES
     }
 }

@@ -1,6 +1,5 @@
 //! The host's side of one call, and the checks after it.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hookwall_core::Verdict;
@@ -13,6 +12,7 @@ use super::Returned;
 use super::budget::Budget;
 use super::wasi::Wasi;
 use crate::failure::Cause;
+use crate::grants::{Outside, Question};
 use crate::view::{Rewrite, View};
 use crate::{Grant, Plugin};
 
@@ -26,7 +26,8 @@ const TOO_MUCH_OUTPUT: Cause = Cause::Limit("logged or printed too much");
 
 pub(super) struct Guest {
     pub(super) view: Arc<View>,
-    pub(super) settings: String,
+    pub(super) plugin: Arc<Plugin>,
+    pub(super) outside: Outside,
     pub(super) budget: Budget,
     /// Set up when a guest first uses it.
     pub(super) wasi: Option<Wasi>,
@@ -34,33 +35,42 @@ pub(super) struct Guest {
     pub(super) context: Vec<String>,
     pub(super) warnings: Vec<String>,
     pub(super) log: Vec<String>,
-    grants: BTreeSet<Grant>,
     context_bytes: usize,
     output_bytes: usize,
 }
 
 impl Guest {
-    pub(super) fn new(plugin: &Plugin, view: Arc<View>, budget: Budget) -> Self {
+    pub(super) fn new(
+        plugin: Arc<Plugin>,
+        view: Arc<View>,
+        budget: Budget,
+        outside: Outside,
+    ) -> Self {
         Self {
             view,
-            settings: serde_json::Value::Object(plugin.settings.clone()).to_string(),
+            plugin,
+            outside,
             budget,
             wasi: None,
             rewrite: Rewrite::default(),
             context: Vec::new(),
             warnings: Vec::new(),
             log: Vec::new(),
-            grants: plugin.grants.clone(),
             context_bytes: 0,
             output_bytes: 0,
         }
     }
 
-    pub(super) fn require(&self, grant: Grant) -> Result<(), Cause> {
-        if !self.grants.contains(&grant) {
-            return Err(Cause::NotGranted(grant));
-        }
-        Ok(())
+    pub(super) fn ask<Q: Question>(&mut self, question: Q) -> wasmtime::Result<Q::Answer> {
+        let Self {
+            plugin,
+            view,
+            budget,
+            ..
+        } = self;
+        Ok(self
+            .outside
+            .ask(&question, plugin, &view.event, budget.deadline)?)
     }
 
     pub(super) fn add_log(&mut self, line: &str) -> Result<(), Cause> {
@@ -123,11 +133,15 @@ impl Guest {
 
         let verdict = returned.map_err(|message| self.explain(Cause::Returned, &message))?;
         if let Verdict::Approve(_) = verdict {
-            self.require(Grant::Approve)?;
+            self.plugin.require(Grant::Approve)?;
         }
         let rewritten = self.view.rewritten(std::mem::take(&mut self.rewrite));
-        let rewritten =
-            rewritten.map_err(|why| self.explain(Cause::BadRewrite, &why.to_string()))?;
+        let rewritten = rewritten.map_err(|why| {
+            self.explain(
+                Cause::Misuse("made a rewrite that cannot be applied"),
+                &why.to_string(),
+            )
+        })?;
         Ok((verdict, rewritten))
     }
 
@@ -138,6 +152,9 @@ impl Guest {
             Cause::Fuel(self.budget.fuel)
         } else if let Some(ResourceTableError::Full) = error.downcast_ref() {
             Cause::Limit("held too many handles")
+        } else if size_of_val(error.root_cause()) == 0 {
+            // The type of the error past `set_hostcall_fuel` is private. No other is without fields.
+            Cause::Limit("handed over too much at once")
         } else if error.is::<I32Exit>() {
             Cause::Exit
         } else {

@@ -1,12 +1,11 @@
-//! The functions of the WIT that a guest can call. An error ends the guest.
+//! The functions of the WIT that stay within one event. An error ends the guest.
 
 use hookwall_core::ToolCall;
 use wasmtime::Result;
 
-use super::bindings::hookwall::plugin::{context, event, files, host, http, rewrite, state};
+use super::bindings::hookwall::plugin::{context, event, host, rewrite};
 use super::guest::Guest;
 use crate::Grant;
-use crate::failure::Cause;
 
 impl Guest {
     fn tool(&self) -> Option<&ToolCall> {
@@ -124,7 +123,7 @@ impl event::Host for Guest {
 
 impl host::Host for Guest {
     fn settings(&mut self) -> Result<String> {
-        Ok(self.settings.clone())
+        Ok(serde_json::to_string(&self.plugin.settings)?)
     }
 
     fn log(&mut self, message: String) -> Result<()> {
@@ -138,75 +137,28 @@ impl host::Host for Guest {
 
 impl context::Host for Guest {
     fn inform(&mut self, text: String) -> Result<()> {
-        self.require(Grant::Inform)?;
+        self.plugin.require(Grant::Inform)?;
         Ok(self.add_context(text)?)
     }
 }
 
 impl rewrite::Host for Guest {
     fn set_command(&mut self, line: String) -> Result<()> {
-        self.require(Grant::Rewrite)?;
+        self.plugin.require(Grant::Rewrite)?;
         self.rewrite.command = Some(line);
         Ok(())
     }
 
     fn set_input(&mut self, json: String) -> Result<()> {
-        self.require(Grant::Rewrite)?;
+        self.plugin.require(Grant::Rewrite)?;
         self.rewrite.input = Some(json);
         self.rewrite.command = None;
         Ok(())
     }
 
     fn set_output(&mut self, text: String) -> Result<()> {
-        self.require(Grant::Rewrite)?;
+        self.plugin.require(Grant::Rewrite)?;
         self.rewrite.output = Some(text);
         Ok(())
-    }
-}
-
-/// A component that imports these still loads. Calling one fails the call.
-fn withheld<T>(grant: &'static str) -> Result<T> {
-    Err(Cause::NeverGranted(grant).into())
-}
-
-impl state::Host for Guest {
-    fn get(&mut self, _: String) -> Result<Option<Vec<u8>>> {
-        withheld("state")
-    }
-
-    fn set(&mut self, _: String, _: Vec<u8>, _: Option<u64>) -> Result<()> {
-        withheld("state")
-    }
-
-    fn delete(&mut self, _: String) -> Result<()> {
-        withheld("state")
-    }
-
-    fn increment(&mut self, _: String, _: i64, _: Option<u64>) -> Result<i64> {
-        withheld("state")
-    }
-}
-
-impl files::Host for Guest {
-    fn resolve(&mut self, _: String) -> Result<String> {
-        withheld("stat")
-    }
-
-    fn stat(&mut self, _: String) -> Result<Result<files::Metadata, files::FileError>> {
-        withheld("stat")
-    }
-
-    fn entries(&mut self, _: String) -> Result<Result<Vec<String>, files::FileError>> {
-        withheld("stat")
-    }
-
-    fn read(&mut self, _: String, _: u64, _: u32) -> Result<Result<Vec<u8>, files::FileError>> {
-        withheld("read")
-    }
-}
-
-impl http::Host for Guest {
-    fn send(&mut self, _: http::Request) -> Result<Result<http::Response, http::HttpError>> {
-        withheld("http")
     }
 }

@@ -1,8 +1,11 @@
 //! Runs one plugin on one event, in an instance that nothing else ever sees.
 
 mod budget;
+mod engine;
+mod granted;
 mod guest;
 mod imports;
+mod sockets;
 mod ticker;
 mod wasi;
 
@@ -11,11 +14,14 @@ use std::time::Instant;
 
 use hookwall_core::{Report, Verdict};
 use wasmtime::component::{Component, HasSelf, Linker};
-use wasmtime::{Engine, Store, UpdateDeadline, WasmFeatures};
+use wasmtime::{Engine, Store, UpdateDeadline};
+
+pub(crate) use engine::Layout;
 
 use crate::Plugin;
 use crate::chain::Answer;
 use crate::failure::Cause;
+use crate::grants::Outside;
 use crate::view::View;
 use bindings::exports::hookwall::plugin::handler;
 use budget::Budget;
@@ -30,15 +36,12 @@ mod bindings {
     });
 }
 
-const WASM_STACK_BYTES: usize = 2 << 20;
-/// What is left on a guest's native stack for the imports that it calls.
-const HOST_STACK_BYTES: usize = 1 << 20;
-
 /// A component whose imports and exports fit the interface.
 pub(crate) struct Program(bindings::HookPre<Guest>);
 
 pub(crate) struct Sandbox {
     engine: Engine,
+    layout: Layout,
     ticker: Ticker,
     plain: OnceLock<Linker<Guest>>,
     with_wasi: OnceLock<Linker<Guest>>,
@@ -46,24 +49,12 @@ pub(crate) struct Sandbox {
 
 impl Sandbox {
     pub(crate) fn new() -> wasmtime::Result<Self> {
-        let banned = WasmFeatures::GC
-            | WasmFeatures::THREADS
-            | WasmFeatures::MEMORY64
-            | WasmFeatures::RELAXED_SIMD
-            | WasmFeatures::CM_ASYNC;
-        let mut config = wasmtime::Config::new();
-        config
-            .consume_fuel(true)
-            .epoch_interruption(true)
-            .wasm_features(banned, false)
-            .cranelift_nan_canonicalization(true)
-            .wasm_backtrace_details(wasmtime::WasmBacktraceDetails::Disable)
-            .max_wasm_stack(WASM_STACK_BYTES)
-            .async_stack_size(WASM_STACK_BYTES + HOST_STACK_BYTES);
-        let engine = Engine::new(&config)?;
+        let layout = Layout::available();
+        let engine = layout.engine()?;
         Ok(Self {
             ticker: Ticker::start(engine.clone())?,
             engine,
+            layout,
             plain: OnceLock::new(),
             with_wasi: OnceLock::new(),
         })
@@ -71,6 +62,10 @@ impl Sandbox {
 
     pub(crate) fn engine(&self) -> &Engine {
         &self.engine
+    }
+
+    pub(crate) fn layout(&self) -> Layout {
+        self.layout
     }
 
     pub(crate) fn link(&self, component: &Component) -> wasmtime::Result<Program> {
@@ -96,18 +91,23 @@ impl Sandbox {
         bindings::HookPre::new(linker.instantiate_pre(component)?).map(Program)
     }
 
+    /// Gives `outside` back, with what it has recorded.
     pub(crate) fn call(
         &self,
         program: &Program,
-        plugin: &Plugin,
+        plugin: &Arc<Plugin>,
         view: &Arc<View>,
         event_deadline: Instant,
-    ) -> Answer {
+        outside: Outside,
+    ) -> (Answer, Outside) {
         let started = Instant::now();
         let budget = Budget::new(&plugin.limits, view.raw.len(), started, event_deadline);
-        let mut store = Store::new(&self.engine, Guest::new(plugin, view.clone(), budget));
+        let mut store = Store::new(
+            &self.engine,
+            Guest::new(plugin.clone(), view.clone(), budget, outside),
+        );
 
-        // No import ever waits. Going through `async` gives the guest a stack of
+        // No import ever yields. Going through `async` gives the guest a stack of
         // its own, so that its recursion cannot overflow the caller's thread.
         let ticking = self.ticker.run();
         let returned = pollster::block_on(handle(program, &mut store));
@@ -130,7 +130,7 @@ impl Sandbox {
         answer.report.log = guest.log;
         answer.report.fuel = fuel;
         answer.report.elapsed = started.elapsed();
-        answer
+        (answer, guest.outside)
     }
 }
 
@@ -156,7 +156,8 @@ async fn handle(program: &Program, store: &mut Store<Guest>) -> Returned {
         _ => Ok(()),
     });
 
-    let hook = program.0.instantiate_async(&mut *store).await?;
+    let instance = program.0.instantiate_async(&mut *store).await;
+    let hook = instance.map_err(budget::explain_refusal)?;
     if store.get_fuel()? == 0 {
         return Err(Cause::Fuel(fuel).into());
     }

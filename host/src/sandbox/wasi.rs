@@ -1,6 +1,6 @@
 //! WASI for guests whose toolchain imports it, with nothing behind it.
 //!
-//! There are no files, sockets, arguments or environment. Stdin is empty, and
+//! There are no files, [sockets], arguments or environment. Stdin is empty, and
 //! what a guest prints goes to its log. Time stands at the event's arrival and
 //! moves only when the guest sleeps, which takes no real time. Random bytes are
 //! the same in every call, so that a verdict can be repeated.
@@ -14,26 +14,36 @@ use rand::rngs::Xoshiro256PlusPlus;
 use wasmtime::Result;
 use wasmtime::component::{HasSelf, Linker, Resource, ResourceTable};
 use wasmtime_wasi::p2::bindings::clocks::monotonic_clock;
+use wasmtime_wasi::p2::bindings::random::{insecure, random};
 use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
 use wasmtime_wasi::p2::{DynPollable, Pollable, subscribe};
+use wasmtime_wasi::random::WasiRandomCtx;
 use wasmtime_wasi::{HostWallClock, WasiCtx, WasiCtxView, WasiView};
 
 use super::budget::MAX_HANDLES;
 use super::guest::Guest;
+use super::sockets;
+use crate::failure::Cause;
 
-const MAX_RANDOM_BYTES: u64 = 64 << 10;
+/// For a whole call.
+const MAX_RANDOM_BYTES: u64 = 4 << 20;
 
 pub(super) struct Wasi {
     ctx: WasiCtx,
     table: ResourceTable,
     output: MemoryOutputPipe,
     clock: Clock,
+    random_bytes: u64,
 }
 
 pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> Result<()> {
     wasmtime_wasi::p2::add_to_linker_async(linker)?;
-    // The stock clock really sleeps, and neither fuel nor an epoch can interrupt that.
     linker.allow_shadowing(true);
+    sockets::add_to_linker(linker)?;
+    // The stock limit is for one request, and its error has no type.
+    random::add_to_linker::<_, HasSelf<Wasi>>(linker, Guest::wasi)?;
+    insecure::add_to_linker::<_, HasSelf<Wasi>>(linker, Guest::wasi)?;
+    // The stock clock really sleeps, and neither fuel nor an epoch can interrupt that.
     monotonic_clock::add_to_linker::<_, HasSelf<Wasi>>(linker, Guest::wasi)
 }
 
@@ -63,7 +73,16 @@ impl Wasi {
             table,
             output,
             clock,
+            random_bytes: 0,
         }
+    }
+
+    fn draw(&mut self, bytes: u64) -> Result<&mut WasiRandomCtx, Cause> {
+        self.random_bytes = self.random_bytes.saturating_add(bytes);
+        if self.random_bytes > MAX_RANDOM_BYTES {
+            return Err(Cause::Limit("drew more than 4 MiB of random bytes"));
+        }
+        Ok(self.ctx.random())
     }
 
     /// Stdout and stderr, in the order of writing.
@@ -82,6 +101,26 @@ impl WasiView for Guest {
     fn ctx(&mut self) -> WasiCtxView<'_> {
         let Wasi { ctx, table, .. } = self.wasi();
         WasiCtxView { ctx, table }
+    }
+}
+
+impl random::Host for Wasi {
+    fn get_random_bytes(&mut self, length: u64) -> Result<Vec<u8>> {
+        self.draw(length)?.get_random_bytes(length)
+    }
+
+    fn get_random_u64(&mut self) -> Result<u64> {
+        self.draw(8)?.get_random_u64()
+    }
+}
+
+impl insecure::Host for Wasi {
+    fn get_insecure_random_bytes(&mut self, length: u64) -> Result<Vec<u8>> {
+        self.draw(length)?.get_insecure_random_bytes(length)
+    }
+
+    fn get_insecure_random_u64(&mut self) -> Result<u64> {
+        self.draw(8)?.get_insecure_random_u64()
     }
 }
 

@@ -122,7 +122,41 @@ fn a_mistake_names_file_line_and_fix() {
         ("limits.fule = 1", "`fuel`"),
         ("limits.deadline-ms = 0", "at least 1"),
         ("grants.rewite = true", "`rewrite`"),
-        ("grants.state = true", "cannot grant `state`"),
+        ("grants.stat = true", "`stat` must be a list"),
+        ("grants.sate = true", "the nearest valid one is `state`"),
+        ("grants.read = ['../a']", "has `..`"),
+        ("grants.read = ['$HOME/a']", "must start with"),
+        ("grants.read = ['/a/{project}']", "no placeholder"),
+        ("grants.read = ['/a/[']", "is not a glob"),
+        ("grants.http = ['example.com']", "is not an origin"),
+        (
+            "grants.http = ['https://example.com/api']",
+            "is not an origin",
+        ),
+        (
+            "grants.http = ['https://*.example.com']",
+            "is not an origin",
+        ),
+        (
+            "grants.http = ['https://a', 'https://A:443']",
+            "listed twice",
+        ),
+        (
+            "grants.http = [{ allow-private = true }]",
+            "has no `origin`",
+        ),
+        (
+            "grants.http = [{ origin = 'https://a', private = true }]",
+            "`allow-private`",
+        ),
+        (
+            "grants.http = [{ origin = 'https://a', headers.Host = 'b' }]",
+            "no header that can be set",
+        ),
+        (
+            "grants.http = [{ origin = 'https://a', headers.A = {} }]",
+            "either `env` or `file`",
+        ),
         ("settings.a = nan", "finite"),
         ("source = 'b.wasm'", "not valid TOML"),
         ("priority = ", "not valid TOML"),

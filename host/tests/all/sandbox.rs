@@ -293,9 +293,7 @@ fn what_was_not_granted_fails_the_call() {
             Verdict::Pass
         );
         let calls = imports.code(&format!("(call ${name} {})", "(i32.const 0)".repeat(arity)));
-        fails(calls.pass(), FailureKind::NotGranted, |p| {
-            p.grants.extend(Grant::ALL)
-        });
+        fails(calls.pass(), FailureKind::NotGranted, |_| {});
     }
 
     let mut informer = plugin("p", Guest::new().call("context", "inform", "x").pass());

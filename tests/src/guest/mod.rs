@@ -1,11 +1,13 @@
 //! Plugins written in WAT, so that `cargo test` needs no guest toolchain.
 
+mod granted;
+
 use std::fmt::Write;
 
 use wit_component::{ComponentEncoder, StringEncoding};
 use wit_parser::Resolve;
 
-const HOOKWALL: &str = include_str!("../../wit/hookwall.wit");
+const HOOKWALL: &str = include_str!("../../../wit/hookwall.wit");
 /// The part of WASI that the tests use, in its first release.
 const WORLD: &str = "
 package test:guest;
@@ -17,6 +19,10 @@ world guest {
     import wasi:cli/exit@0.2.0;
     import wasi:cli/stdout@0.2.0;
     import wasi:filesystem/preopens@0.2.0;
+    import wasi:sockets/tcp-create-socket@0.2.0;
+    import wasi:sockets/udp-create-socket@0.2.0;
+    import wasi:sockets/instance-network@0.2.0;
+    import wasi:sockets/ip-name-lookup@0.2.0;
     import unknown;
 }
 interface unknown { call: func(); }
@@ -36,7 +42,39 @@ package wasi:clocks@0.2.0 {
         subscribe-duration: func(when: u64) -> pollable;
     }
 }
-package wasi:random@0.2.0 { interface random { get-random-u64: func() -> u64; } }
+package wasi:random@0.2.0 {
+    interface random { get-random-u64: func() -> u64; get-random-bytes: func(len: u64) -> list<u8>; }
+}
+package wasi:sockets@0.2.0 {
+    interface network {
+        resource network;
+        enum ip-address-family { ipv4, ipv6 }
+        enum error-code {
+            unknown, access-denied, not-supported, invalid-argument, out-of-memory, timeout, concurrency-conflict,
+            not-in-progress, would-block, invalid-state, new-socket-limit, address-not-bindable, address-in-use,
+            remote-unreachable, connection-refused, connection-reset, connection-aborted, datagram-too-large,
+            name-unresolvable, temporary-resolver-failure, permanent-resolver-failure,
+        }
+    }
+    interface instance-network { use network.{network}; instance-network: func() -> network; }
+    interface ip-name-lookup {
+        use network.{network, error-code};
+        resource resolve-address-stream;
+        resolve-addresses: func(network: borrow<network>, name: string) -> result<resolve-address-stream, error-code>;
+    }
+    interface tcp { resource tcp-socket; }
+    interface udp { resource udp-socket; }
+    interface tcp-create-socket {
+        use network.{error-code, ip-address-family};
+        use tcp.{tcp-socket};
+        create-tcp-socket: func(address-family: ip-address-family) -> result<tcp-socket, error-code>;
+    }
+    interface udp-create-socket {
+        use network.{error-code, ip-address-family};
+        use udp.{udp-socket};
+        create-udp-socket: func(address-family: ip-address-family) -> result<udp-socket, error-code>;
+    }
+}
 package wasi:filesystem@0.2.0 {
     interface types { resource descriptor; }
     interface preopens { use types.{descriptor}; get-directories: func() -> list<tuple<descriptor, string>>; }
@@ -57,6 +95,7 @@ pub struct Guest {
     imports: Vec<String>,
     fields: String,
     body: String,
+    on_realloc: String,
     texts: Vec<u8>,
 }
 
@@ -70,6 +109,21 @@ impl Guest {
     pub fn code(mut self, wat: &str) -> Self {
         writeln!(self.body, "{wat}").unwrap();
         self
+    }
+
+    /// Adds instructions to `realloc`, which runs when the host hands something over.
+    pub fn on_realloc(mut self, wat: &str) -> Self {
+        writeln!(self.on_realloc, "{wat}").unwrap();
+        self
+    }
+
+    /// Adds a function that is never called, and takes the longer to compile the more `steps` it has.
+    pub fn ballast(self, steps: usize) -> Self {
+        let step = "(loop (br_if 0 (local.tee 0 (i32.load (local.get 0)))))";
+        self.field(&format!(
+            "(func (export \"ballast\") (param i32) {})",
+            step.repeat(steps)
+        ))
     }
 
     /// Adds a field to the core module.
@@ -193,7 +247,12 @@ impl Guest {
 
     /// The core module alone, which is not a plugin.
     pub fn module(&self) -> Vec<u8> {
-        let Self { fields, body, .. } = self;
+        let Self {
+            fields,
+            body,
+            on_realloc,
+            ..
+        } = self;
         let imports = self.imports.join("\n");
         let texts: String = self
             .texts
@@ -208,6 +267,7 @@ impl Guest {
               (global $heap (mut i32) (i32.const 65536))
               {fields}
               (func (export "cabi_realloc") (param i32 i32 i32 i32) (result i32)
+                {on_realloc}
                 (global.get $heap)
                 (global.set $heap (i32.and (i32.const -8)
                   (i32.add (global.get $heap) (i32.add (local.get 3) (i32.const 7))))))

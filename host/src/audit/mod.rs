@@ -1,25 +1,39 @@
 //! One JSON line for each decision.
 
-use std::fs::DirBuilder;
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::path::PathBuf;
+mod reader;
+mod writer;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use hookwall_core::text::clean;
 use hookwall_core::{Decision, Event, EventKind};
 use serde::Serialize;
+use serde_json::Value;
 
-use crate::load::without_blocking;
+pub use reader::AuditReader;
+
+use crate::Config;
+
+/// The log's name in hookwall's folder.
+pub const AUDIT_FILE: &str = "audit.jsonl";
+/// The most rotated files that can be kept, and so the most that a reader looks for.
+pub(crate) const MAX_KEPT: u64 = 100;
 
 /// A file, private to the user, to which many processes can append decisions.
+///
+/// When it is full it becomes `FILE.1`, and each older file moves up by one.
 #[derive(Clone, Debug)]
 pub struct AuditLog {
     path: PathBuf,
+    max_bytes: u64,
+    keep: u64,
 }
 
 #[derive(Serialize)]
-struct Record {
+struct Record<'a> {
     time: String,
     level: &'static str,
     agent: String,
@@ -29,16 +43,45 @@ struct Record {
     rewritten: bool,
     #[serde(flatten)]
     decision: Decision,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    recording: Option<&'a Value>,
 }
 
 impl AuditLog {
     /// The log at `path`, which is created by its first record.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into() }
+        Self {
+            path: path.into(),
+            max_bytes: Config::AUDIT_MIB << 20,
+            keep: Config::AUDIT_KEEP,
+        }
+    }
+
+    /// The same log, rotated as `config` says. A [`Host`](crate::Host) does this itself.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn rotated_by(self, config: &Config) -> Self {
+        Self {
+            max_bytes: config.audit_mib.saturating_mul(1 << 20),
+            keep: config.audit_keep.clamp(1, MAX_KEPT),
+            ..self
+        }
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The file that has been rotated `age` times.
+    fn file(&self, age: u64) -> PathBuf {
+        match age {
+            0 => self.path.clone(),
+            _ => self.path.with_added_extension(age.to_string()),
+        }
     }
 
     /// Records a decision, without the prompt, the call's arguments, rewrites
-    /// or context: they hold the user's text and files.
+    /// or context: they hold the user's text and files. [`Config::record`] adds them.
     ///
     /// A failure to write is logged. It cannot change the decision.
     pub fn append(&self, event: &Event, decision: &Decision) {
@@ -59,6 +102,7 @@ impl AuditLog {
             tool: event.tool.as_ref().map(|call| clean(&call.name)),
             rewritten: decision.input.is_some() || decision.output.is_some(),
             decision: shown,
+            recording: decision.recording.as_ref().map(Arc::as_ref),
         };
         if let Err(error) = self.write(&record) {
             log::error!(
@@ -71,15 +115,6 @@ impl AuditLog {
     fn write(&self, record: &Record) -> io::Result<()> {
         let mut line = serde_json::to_vec(record)?;
         line.push(b'\n');
-        if let Some(folder) = self.path.parent() {
-            DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(folder)?;
-        }
-        // One write in append mode, so that lines of different processes do not mix.
-        let mut options = without_blocking();
-        options.append(true).create(true).mode(0o600);
-        options.open(&self.path)?.write_all(&line)
+        self.write_line(&line)
     }
 }

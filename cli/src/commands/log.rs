@@ -1,0 +1,116 @@
+//! `hookwall log`: past decisions. It reads no configuration, so a broken one cannot stop it.
+
+use std::collections::VecDeque;
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::places::Places;
+use crate::records::{Filter, Record, Records, list, text};
+use crate::terminal::{DIM, inline, quoted, verdict_style};
+
+const POLL: Duration = Duration::from_millis(200);
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Print each record's JSON line
+    #[arg(long)]
+    json: bool,
+    /// Keep printing records as they are written
+    #[arg(long, short)]
+    follow: bool,
+    #[command(flatten)]
+    filter: Filter,
+    /// Those in which this plugin ran
+    #[arg(long, value_name = "NAME")]
+    plugin: Vec<String>,
+    /// Only the last N of those
+    #[arg(long, short = 'n', value_name = "N")]
+    last: Option<usize>,
+}
+
+pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
+    let mut records = Records::new(places, &args.filter)?;
+    let mut next = || -> Result<Option<Record>> {
+        let is_named = |plugin: &Value| args.plugin.iter().any(|name| name == text(plugin, "name"));
+        loop {
+            match records.next()? {
+                Some(record) if !args.plugin.is_empty() && !record.plugins().any(is_named) => {}
+                found => return Ok(found),
+            }
+        }
+    };
+    let print = |record: &Record| match args.json {
+        true => io::stdout().write_all(&[&record.line[..], b"\n"].concat()),
+        false => show(&mut anstream::stdout().lock(), record),
+    };
+
+    let (mut last, mut found) = (VecDeque::new(), false);
+    while let Some(record) = next()? {
+        found = true;
+        let Some(count) = args.last else {
+            print(&record)?;
+            continue;
+        };
+        last.push_back(record);
+        last.drain(..last.len().saturating_sub(count));
+    }
+    last.iter().try_for_each(print)?;
+    if !args.follow {
+        if !found && !args.json {
+            writeln!(
+                io::stderr(),
+                "No records. `hookwall hook` writes one each time an agent calls it."
+            )?;
+        }
+        return Ok(ExitCode::SUCCESS);
+    }
+    loop {
+        match next()? {
+            Some(record) => print(&record)?,
+            None => thread::sleep(POLL),
+        }
+    }
+}
+
+fn show(out: &mut impl Write, record: &Record) -> io::Result<()> {
+    let decision = inline(record.text("decision"), 16);
+    let style = verdict_style(&decision);
+    record.show(out, format_args!("{style}{decision:7}{style:#}"))?;
+
+    let warnings = list(&record.json, "warnings").filter_map(Value::as_str);
+    for line in [record.text("reason")]
+        .into_iter()
+        .chain(warnings)
+        .filter(|line| !line.is_empty())
+    {
+        writeln!(out, "    {}", quoted(line, 4))?;
+    }
+    for plugin in record.plugins() {
+        let name = inline(text(plugin, "name"), 64);
+        let (verdict, reason) = (text(plugin, "verdict"), text(plugin, "reason"));
+        // An enforced plugin's reason is part of the decision above.
+        let observed = (text(plugin, "mode") == "observe" && verdict != "pass").then(|| {
+            format!(
+                "observed {}: {reason}",
+                if verdict.is_empty() {
+                    "failure"
+                } else {
+                    verdict
+                }
+            )
+        });
+        for line in observed
+            .as_deref()
+            .into_iter()
+            .chain(list(plugin, "log").filter_map(Value::as_str))
+        {
+            writeln!(out, "    {DIM}{name}: {}{DIM:#}", quoted(line, 6))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,81 @@
+//! `hookwall remove`: works on any file that is TOML, since this is how people repair one.
+
+use std::fs;
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use hookwall_host::Config;
+use hookwall_host::internal::erase_state;
+
+use crate::config_file::ConfigFile;
+use crate::describe::join;
+use crate::places::{Places, working_folder};
+use crate::terminal::{GOOD, inline};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The plugin's name. A default guard is switched off
+    name: String,
+    /// Remove it from this project's hookwall.toml, not from the user's configuration
+    #[arg(long)]
+    project: bool,
+}
+
+pub(crate) fn run(Args { name, project }: &Args, places: &Places) -> Result<ExitCode> {
+    let file = ConfigFile::locate(places, *project)?;
+    // Without a table it would run again.
+    let is_default = !project
+        && Config::default()
+            .plugins
+            .iter()
+            .any(|guard| guard.name == *name);
+    let mut copy = None;
+    file.edit(|document| {
+        match document.plugin(name) {
+            _ if is_default => document.plugin_mut(name)?.set("enabled", false),
+            Some(table) => copy = file.copy_of(name, table),
+            None if document.names().contains(&name.as_str()) => {}
+            None if *project => bail!(
+                "it has no plugin `{name}`; it has {}",
+                join(document.names())
+            ),
+            None => bail!(
+                "it has no plugin `{name}`; it has {}. For a project's, add --project",
+                join(document.names())
+            ),
+        }
+        if !is_default {
+            document.remove(name);
+        }
+        Ok(())
+    })?;
+    let verb = if is_default {
+        "Switched off"
+    } else {
+        "Removed"
+    };
+    let (shown, path) = (inline(name, 64), inline(file.path.display(), usize::MAX));
+    writeln!(anstream::stdout(), "{GOOD}{verb} {shown}{GOOD:#} in {path}")?;
+
+    if let Some(copy) = copy {
+        _ = fs::remove_file(copy);
+    }
+    // The next plugin of this name must not inherit it.
+    erase_state(&places.home()?, &file.layer, name).context("cannot delete its state")?;
+
+    let mut config = places.upper_layers()?;
+    places.add_project(&mut config, &working_folder()?)?;
+    for other in config
+        .plugins
+        .iter()
+        .filter(|other| other.enabled && other.name == *name)
+    {
+        log::warn!(
+            "the {}'s plugin of that name still runs",
+            other.layer.as_str()
+        );
+    }
+    config.broken.iter().for_each(|error| log::warn!("{error}"));
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,265 @@
+//! `hookwall replay`: makes recorded decisions again, or with another version of a plugin.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use hookwall_agents::AGENTS;
+use hookwall_host::internal::{CallOutcome, Outcome, Recording, Replayer, Substitute};
+use hookwall_host::{Config, Plugin, Source};
+use serde_json::json;
+
+use crate::describe::{join, load_error};
+use crate::places::{Places, absolute, program};
+use crate::progress;
+use crate::records::{Filter, Record, Records};
+use crate::terminal::{BAD, CAUTION, GOOD, field, inline};
+
+const NO_RECORDINGS: &str = "no such record has a recording; `record = true` under `[audit]` in the configuration makes them";
+
+#[derive(clap::Args)]
+#[command(after_help = "Exits 0 if every decision is the same, and 1 otherwise.")]
+pub(crate) struct Args {
+    /// Run this component in the place of its recorded version, and list what changes
+    #[arg(long, value_name = "FILE")]
+    plugin: Option<PathBuf>,
+    /// The plugin that it replaces [default: the one with the same manifest name, or the only one]
+    #[arg(long, requires = "plugin")]
+    name: Option<String>,
+    /// Print a JSON line for each record
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Same,
+    Changed,
+    Unknown,
+}
+
+/// What came of replaying one record.
+struct Replayed {
+    recording: Option<Recording>,
+    outcome: Result<Outcome>,
+    status: Status,
+}
+
+pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
+    // Only for the limits on compiling, so a broken file does not matter.
+    let config = places.upper_layers()?;
+    let file = args.plugin.as_deref().map(absolute).transpose()?;
+    let name = (file
+        .as_ref()
+        .map(|file| replaced(file, args, places, config.clone())))
+    .transpose()?;
+    let substitute =
+        (name.as_deref().zip(file.as_deref())).map(|(name, file)| Substitute { name, file });
+
+    let mut replayer = Replayer::new(&config, &places.home()?, Some(program()?))?;
+    let mut records = Records::new(places, &args.filter)?;
+    let mut out = anstream::stdout();
+    let (mut counts, mut unrecorded) = (BTreeMap::new(), 0);
+    while let Some(record) = records.next()? {
+        let replayed = match Recording::of(&record.json) {
+            None => {
+                unrecorded += 1;
+                continue;
+            }
+            Some(Ok(recording))
+                if substitute.is_some_and(|new| !recording.has_plugin(new.name)) =>
+            {
+                continue;
+            }
+            Some(Ok(recording)) => replay(&mut replayer, recording, substitute),
+            Some(Err(error)) => Replayed {
+                recording: None,
+                outcome: Err(error.into()),
+                status: Status::Unknown,
+            },
+        };
+        *counts.entry(replayed.status).or_insert(0) += 1;
+        if args.json {
+            print_json(&record, &replayed)?;
+        } else if substitute.is_none() || replayed.status != Status::Same {
+            show(&mut out, &record, &replayed)?;
+        }
+    }
+
+    if counts.is_empty() {
+        bail!(NO_RECORDINGS);
+    }
+    let [same, changed, unknown] = [Status::Same, Status::Changed, Status::Unknown]
+        .map(|status| counts.get(&status).copied().unwrap_or(0));
+    if !args.json {
+        let with = name.map_or(String::new(), |name| {
+            format!(" with the new {}", inline(name, 64))
+        });
+        writeln!(
+            out,
+            "\nReplayed{with}: {same} the same, {changed} changed, {unknown} unknown. Without a recording: {unrecorded}."
+        )?;
+    }
+    Ok(ExitCode::from(u8::from(changed + unknown > 0)))
+}
+
+/// The name of the recorded plugin of which `file` is a new version.
+fn replaced(file: &Path, args: &Args, places: &Places, mut config: Config) -> Result<String> {
+    let stem = inline(file.file_stem().unwrap_or_default().display(), 64);
+    config.plugins = vec![Plugin::new(&stem, Source::File(file.into()))];
+    let host = places.host(config)?;
+    let loaded = progress::load(&host)
+        .find_map(|(_, status)| status)
+        .transpose()
+        .map_err(load_error)?;
+    let own_name = loaded
+        .and_then(|loaded| loaded.manifest.as_ref())
+        .map(|manifest| manifest.name.as_str());
+    let own_name = own_name.filter(|name| !name.is_empty());
+
+    // Whether each recorded plugin goes by a name of the new one.
+    let mut recorded = BTreeMap::new();
+    let mut records = Records::new(places, &args.filter)?;
+    while let Some(record) = records.next()? {
+        let Some(Ok(recording)) = Recording::of(&record.json) else {
+            continue;
+        };
+        if let Some(name) = args.name.as_ref().filter(|name| recording.has_plugin(name)) {
+            return Ok(name.clone());
+        }
+        for (name, manifest_name) in recording.names() {
+            let is_alike = name == stem
+                || own_name.is_some_and(|own| own == name || Some(own) == manifest_name);
+            *recorded.entry(name.to_owned()).or_insert(false) |= is_alike;
+        }
+    }
+    let candidates: Vec<_> = (recorded.iter())
+        .filter(|&(_, &is_alike)| is_alike || recorded.len() == 1)
+        .collect();
+    match (candidates.as_slice(), &args.name) {
+        _ if recorded.is_empty() => bail!(NO_RECORDINGS),
+        ([(only, _)], None) => Ok(only.to_string()),
+        _ => bail!(
+            "say with --name which plugin it replaces; the recordings have {}",
+            join(recorded.keys())
+        ),
+    }
+}
+
+fn replay(
+    replayer: &mut Replayer,
+    recording: Recording,
+    substitute: Option<Substitute>,
+) -> Replayed {
+    let agent = AGENTS
+        .iter()
+        .find(|agent| agent.name() == recording.agent());
+    let decision = replayer.replay(&recording, agent.map(|agent| agent.dialect()), substitute);
+    let outcome = decision.map(|decision| Outcome::from(&decision));
+    let status = match (&outcome, substitute) {
+        (Err(_), _) => Status::Unknown,
+        (Ok(now), None) if *now == recording.outcome => Status::Same,
+        (Ok(now), Some(new)) if now.has_the_effect_of(&recording.outcome, new.name) => Status::Same,
+        (Ok(_), _) => Status::Changed,
+    };
+    Replayed {
+        recording: Some(recording),
+        outcome: outcome.map_err(Into::into),
+        status,
+    }
+}
+
+impl Status {
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Same => "same",
+            Self::Changed => "changed",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+fn print_json(record: &Record, replayed: &Replayed) -> io::Result<()> {
+    let line = json!({
+        "version": 1,
+        "time": record.json.get("time"),
+        "session": record.json.get("session"),
+        "event": record.json.get("event"),
+        "tool": record.json.get("tool"),
+        "status": replayed.status.as_str(),
+        "recorded": replayed.recording.as_ref().map(|recording| &recording.outcome),
+        "replayed": replayed.outcome.as_ref().ok(),
+        "problem": replayed.outcome.as_ref().err().map(ToString::to_string),
+    });
+    writeln!(io::stdout(), "{line}")
+}
+
+fn show(out: &mut impl Write, record: &Record, replayed: &Replayed) -> io::Result<()> {
+    let Replayed {
+        recording,
+        outcome,
+        status,
+    } = replayed;
+    let style = match status {
+        Status::Same => GOOD,
+        Status::Changed => BAD,
+        Status::Unknown => CAUTION,
+    };
+    record.show(out, format_args!("{style}{:7}{style:#}", status.as_str()))?;
+    if let Some(recording) = recording.as_ref().filter(|_| *status != Status::Same) {
+        field(
+            out,
+            "call",
+            inline(recording.subject().unwrap_or("none"), 200),
+        )?;
+        field(out, "was", summary(&recording.outcome, true))?;
+        if recording.hookwall != env!("CARGO_PKG_VERSION") {
+            field(
+                out,
+                "note",
+                format_args!(
+                    "hookwall {} recorded it, and may count fuel differently",
+                    inline(&recording.hookwall, 32)
+                ),
+            )?;
+        }
+    }
+    match outcome {
+        Ok(outcome) => field(out, "is", summary(outcome, *status != Status::Same)),
+        Err(error) => field(out, "problem", error),
+    }
+}
+
+fn summary(outcome: &Outcome, in_full: bool) -> String {
+    let call = |call: &CallOutcome| {
+        let result = (call.failure.map(|kind| format!("error: {kind}"))).or(call.verdict.clone());
+        format!(
+            "{} {} ({} fuel)",
+            call.name,
+            result.unwrap_or_default(),
+            call.fuel
+        )
+    };
+    let mut lines = vec![format!(
+        "{}: {}",
+        inline(&outcome.decision, 16),
+        join(outcome.calls.iter().map(call))
+    )];
+    if in_full {
+        let reasons = outcome
+            .calls
+            .iter()
+            .filter_map(|call| call.reason.as_ref())
+            .map(|text| ("reason", text));
+        let details = reasons
+            .chain(outcome.input.iter().map(|text| ("input", text)))
+            .chain(outcome.output.iter().map(|text| ("output", text)))
+            .chain(outcome.context.iter().map(|text| ("context", text)));
+        lines.extend(details.map(|(label, text)| format!("{label}: {}", inline(text, 200))));
+    }
+    lines.join("\n")
+}

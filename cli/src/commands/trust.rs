@@ -1,0 +1,96 @@
+//! `hookwall trust`: pins a project's file and plugins, exactly as they were shown.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use hookwall_host::internal::{Pins, Project, Standing, Trust};
+
+use crate::places::{Places, absolute};
+use crate::terminal::{GOOD, inline};
+use crate::{consent, describe, progress};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A folder of the project
+    #[arg(default_value = ".")]
+    folder: PathBuf,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+    /// Take the trust back
+    #[arg(long, conflicts_with = "yes")]
+    revoke: bool,
+}
+
+pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
+    let (trust, given) = (Trust::new(&places.home()?), absolute(&args.folder)?);
+    let file = Project::find(&given);
+    let mut out = anstream::stdout();
+    if args.revoke {
+        // The file may be broken or gone.
+        let folder = given.canonicalize().unwrap_or(given);
+        let root = file
+            .as_ref()
+            .and_then(|file| file.parent())
+            .unwrap_or(&folder);
+        let was = if trust.revoke(root)? {
+            "is no longer"
+        } else {
+            "was not"
+        };
+        writeln!(out, "{} {was} trusted.", inline(root.display(), usize::MAX))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let file = file.with_context(|| {
+        format!(
+            "there is no {} in {} or above it",
+            Project::FILE,
+            given.display()
+        )
+    })?;
+    let project = Project::read(&file)?;
+    let mut config = places.upper_layers()?;
+    let standing = trust.standing(&project, config.component_mib);
+    let pins = Pins::take(&project, config.component_mib).context("a plugin cannot be pinned")?;
+    let trusted = Standing::Trusted(pins.clone());
+    config.plugins = project.plugins(&trusted);
+    let host = places.host(config)?;
+    let plugins: Vec<_> = progress::load(&host).collect();
+
+    let shown = inline(file.display(), usize::MAX);
+    if let Standing::Lapsed(why) = &standing {
+        writeln!(out, "{shown} is no longer trusted, since {why}.")?;
+    }
+    writeln!(out, "Trusted, {shown} runs these plugins like this:\n")?;
+    describe::plugins(&mut out, &plugins)?;
+    project
+        .notes(&trusted)
+        .iter()
+        .for_each(|note| log::warn!("{note}"));
+    let is_whole = !plugins
+        .iter()
+        .any(|(_, status)| matches!(status, Some(Err(_))));
+    ensure!(
+        is_whole,
+        "a plugin cannot be loaded, so nothing was trusted"
+    );
+    if let Standing::Trusted(_) = standing {
+        writeln!(out, "\nIt is trusted already.")?;
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    if !args.yes {
+        consent::require("Trust it?", "pass --yes to trust it")?;
+    }
+    trust
+        .grant(&project, &pins)
+        .context("cannot record the trust")?;
+    writeln!(
+        out,
+        "\n{GOOD}Trusted{GOOD:#}, until the file or a plugin changes. `hookwall trust --revoke` takes that back."
+    )?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,204 @@
+//! A plugin, for the person who has to judge it.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use hookwall_core::text::clean;
+use hookwall_host::internal::grants_line;
+use hookwall_host::{Grant, Limits, LoadError, Loaded, Manifest, Mode, Permit, Plugin};
+
+use crate::terminal::{BAD, BOLD, CAUTION, DIM, GOOD, field, inline};
+
+/// `None` for a plugin that is switched off.
+pub(crate) type Status<'a> = Option<Result<&'a Loaded, &'a LoadError>>;
+
+pub(crate) fn plugins(out: &mut impl Write, plugins: &[(&Plugin, Status)]) -> io::Result<()> {
+    for (position, &(plugin, status)) in plugins.iter().enumerate() {
+        if position > 0 {
+            writeln!(out)?;
+        }
+        one(out, plugin, status)?;
+    }
+    Ok(())
+}
+
+fn one(out: &mut impl Write, plugin: &Plugin, status: Status) -> io::Result<()> {
+    let (style, state) = match status {
+        None => (DIM, "off"),
+        Some(Err(_)) => (BAD, "cannot be loaded"),
+        Some(Ok(_)) if plugin.mode == Mode::Observe => (CAUTION, "observing"),
+        Some(Ok(_)) => (GOOD, "enforcing"),
+    };
+    writeln!(
+        out,
+        "{BOLD}{}{BOLD:#}  {style}{state}{style:#}",
+        plugin.name
+    )?;
+    let untrusted = if plugin.is_untrusted() {
+        " (not trusted)"
+    } else {
+        ""
+    };
+    field(
+        out,
+        "layer",
+        format_args!("{}{untrusted}", plugin.layer.as_str()),
+    )?;
+    field(out, "source", whole(&plugin.source))?;
+    let events = (plugin.events.iter()).map(|&kind| {
+        format!(
+            "{kind} (on failure: {})",
+            plugin.on_failure_at(kind).as_str()
+        )
+    });
+    field(out, "events", join(events))?;
+    if let Some(kinds) = &plugin.kinds {
+        field(out, "kinds", join(kinds))?;
+    }
+    if let Some(tools) = &plugin.tools {
+        field(out, "tools", join(tools))?;
+    }
+    field(out, "priority", plugin.priority)?;
+    if plugin.limits != Limits::default() {
+        field(out, "limits", limits(&plugin.limits))?;
+    }
+    permits(out, "grants", plugin.permits())?;
+
+    match status {
+        None => Ok(()),
+        Some(Ok(loaded)) => {
+            identity(out, loaded, plugin.sha256.is_some())?;
+            (loaded.manifest.iter()).try_for_each(|manifest| lacking(out, plugin, manifest))
+        }
+        Some(Err(error)) => {
+            field(out, "problem", error.summary())?;
+            error
+                .detail()
+                .map_or(Ok(()), |detail| field(out, "detail", detail))
+        }
+    }
+}
+
+pub(crate) fn identity(out: &mut impl Write, loaded: &Loaded, is_pinned: bool) -> io::Result<()> {
+    let pinned = if is_pinned { " (pinned)" } else { "" };
+    field(out, "sha256", format_args!("{}{pinned}", loaded.sha256))?;
+    let Some(Manifest {
+        name,
+        version,
+        description,
+        ..
+    }) = &loaded.manifest
+    else {
+        return field(out, "manifest", "none");
+    };
+    // One line each, or its author could scroll what matters off the screen.
+    let (name, version, description) = (
+        inline(name, 64),
+        inline(version, 32),
+        inline(description, 300),
+    );
+    field(
+        out,
+        "manifest",
+        format_args!("{name} {version}\n{description}"),
+    )
+}
+
+/// Either of these leaves a plugin that loads and does not do its job.
+pub(crate) fn lacking(
+    out: &mut impl Write,
+    plugin: &Plugin,
+    manifest: &Manifest,
+) -> io::Result<()> {
+    let events = (manifest.events.iter())
+        .filter(|event| !plugin.events.iter().any(|kind| kind.as_str() == *event))
+        .map(|event| format!("the event {event}"));
+    let grants = (manifest.permits().into_iter().flatten())
+        .filter(|asked| !has(plugin, asked))
+        .map(|asked| format!("the grant {asked}"));
+    match events.chain(grants).collect::<Vec<_>>().as_slice() {
+        [] => Ok(()),
+        lacking => field(out, "also asks", clean(&format!("for {}", join(lacking)))),
+    }
+}
+
+/// Goes by the text, so an origin counts whatever headers the operator gave it.
+pub(crate) fn has(plugin: &Plugin, permit: &Permit) -> bool {
+    plugin
+        .permits()
+        .any(|own| own.to_string() == permit.to_string())
+}
+
+/// Each on a line of its own, with what it means. Nothing is cut.
+pub(crate) fn permits(
+    out: &mut impl Write,
+    label: &str,
+    permits: impl Iterator<Item = Permit>,
+) -> io::Result<()> {
+    let lines: Vec<_> = permits.map(|permit| whole(explain(&permit))).collect();
+    field(
+        out,
+        label,
+        if lines.is_empty() {
+            "none".into()
+        } else {
+            lines.join("\n")
+        },
+    )
+}
+
+fn explain(permit: &Permit) -> String {
+    let meaning = match permit {
+        Permit::Flag(Grant::Inform) => "put text before the model",
+        Permit::Flag(Grant::Rewrite) => "change what a tool runs, or what it returns",
+        Permit::Flag(Grant::Approve) => "let a tool run without the agent's permission prompt",
+        Permit::Flag(Grant::State) => "keep data between calls",
+        Permit::Stat(_) => "see the names and sizes of these files",
+        Permit::Read(_) => "read these files",
+        Permit::Http(_) => "send all that it sees there",
+        _ => "see the manual",
+    };
+    let setting = grants_line(std::slice::from_ref(permit));
+    let setting = setting
+        .trim_start_matches("{ ")
+        .strip_suffix(" }")
+        .unwrap_or(&setting);
+    format!(
+        "{}: {meaning}",
+        setting.strip_suffix(" = true").unwrap_or(setting)
+    )
+}
+
+fn limits(limits: &Limits) -> String {
+    let deadline = (limits.deadline).map(|time| format!(", deadline-ms {}", time.as_millis()));
+    format!(
+        "fuel {}, fuel-per-byte {}, memory-mib {}, state-mib {}, response-mib {}{}",
+        limits.fuel,
+        limits.fuel_per_byte,
+        limits.memory_mib,
+        limits.state_mib,
+        limits.response_mib,
+        deadline.unwrap_or_default()
+    )
+}
+
+fn whole(text: impl Display) -> String {
+    inline(text, usize::MAX)
+}
+
+pub(crate) fn join(items: impl IntoIterator<Item = impl Display>) -> String {
+    let items: Vec<_> = items.into_iter().map(whole).collect();
+    if items.is_empty() {
+        "none".into()
+    } else {
+        items.join(", ")
+    }
+}
+
+/// With its detail, for a component that `list` does not know.
+pub(crate) fn load_error(error: &LoadError) -> anyhow::Error {
+    match error.detail() {
+        Some(detail) => anyhow::anyhow!("{}: {detail}", error.summary()),
+        None => error.clone().into(),
+    }
+}

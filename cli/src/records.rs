@@ -1,0 +1,138 @@
+//! The records of the audit log that `log` and `replay` are asked about.
+
+use std::io::{self, Write};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use hookwall_host::internal::AuditReader;
+use serde_json::Value;
+
+use crate::places::Places;
+use crate::terminal::{DIM, inline};
+
+/// A record must pass every flag, and one value of each.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Which records")]
+pub(crate) struct Filter {
+    /// Those with this decision
+    #[arg(long, value_delimiter = ',', value_parser = ["pass", "approve", "ask", "deny"])]
+    decision: Vec<String>,
+    /// Those of the session whose id starts like this
+    #[arg(long, value_name = "ID")]
+    session: Vec<String>,
+    /// Those from this time on: 2h, 3days, 2026-01-31 or 2026-01-31T09:00:00Z
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    since: Option<SystemTime>,
+    /// Those before this time
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    until: Option<SystemTime>,
+    /// Those in which hookwall or a plugin failed, tolerated or not
+    #[arg(long)]
+    failed: bool,
+}
+
+pub(crate) fn time(text: &str) -> Result<SystemTime, &'static str> {
+    let ago = humantime::parse_duration(text)
+        .ok()
+        .and_then(|ago| SystemTime::now().checked_sub(ago));
+    (ago.or_else(|| humantime::parse_rfc3339_weak(text).ok()))
+        .or_else(|| humantime::parse_rfc3339(&format!("{text}T00:00:00Z")).ok())
+        .ok_or("write an age such as 2h or 3days, or a time in UTC such as 2026-01-31 or 2026-01-31T09:00:00Z")
+}
+
+impl Filter {
+    fn admits(&self, record: &Record) -> bool {
+        let time = humantime::parse_rfc3339(record.text("time")).ok();
+        (self.decision.is_empty()
+            || self
+                .decision
+                .iter()
+                .any(|word| word == record.text("decision")))
+            && (self.session.is_empty()
+                || self
+                    .session
+                    .iter()
+                    .any(|id| record.text("session").starts_with(id)))
+            && self
+                .since
+                .is_none_or(|since| time.is_some_and(|time| time >= since))
+            && self
+                .until
+                .is_none_or(|until| time.is_some_and(|time| time < until))
+            && (!self.failed || record.text("level") == "error")
+    }
+}
+
+/// One line of the log. It is read loosely, so that any version's can be shown.
+pub(crate) struct Record {
+    pub(crate) line: Vec<u8>,
+    pub(crate) json: Value,
+}
+
+impl Record {
+    pub(crate) fn text(&self, key: &str) -> &str {
+        text(&self.json, key)
+    }
+
+    pub(crate) fn plugins(&self) -> impl Iterator<Item = &Value> {
+        list(&self.json, "plugins")
+    }
+
+    /// The line that tells it from others, with `outcome` in it.
+    pub(crate) fn show(
+        &self,
+        out: &mut impl Write,
+        outcome: impl std::fmt::Display,
+    ) -> io::Result<()> {
+        let [time, event, tool] = ["time", "event", "tool"].map(|key| inline(self.text(key), 64));
+        let (what, session) = (format!("{event} {tool}"), inline(self.text("session"), 64));
+        writeln!(
+            out,
+            "{DIM}{time}{DIM:#}  {outcome}  {what:24}  {DIM}{session}{DIM:#}"
+        )
+    }
+}
+
+pub(crate) fn text<'a>(json: &'a Value, key: &str) -> &'a str {
+    json.get(key).and_then(Value::as_str).unwrap_or_default()
+}
+
+pub(crate) fn list<'a>(json: &'a Value, key: &str) -> impl Iterator<Item = &'a Value> {
+    json.get(key)
+        .and_then(Value::as_array)
+        .into_iter()
+        .flatten()
+}
+
+/// The records that pass a filter, from the oldest. After `None`, more may come.
+pub(crate) struct Records<'a> {
+    reader: AuditReader,
+    filter: &'a Filter,
+}
+
+impl<'a> Records<'a> {
+    pub(crate) fn new(places: &Places, filter: &'a Filter) -> Result<Self> {
+        let reader = AuditReader::new(places.audit_log()?);
+        Ok(Self { reader, filter })
+    }
+
+    pub(crate) fn next(&mut self) -> Result<Option<Record>> {
+        while let Some(line) = self
+            .reader
+            .next_line()
+            .context("cannot read the audit log")?
+        {
+            match serde_json::from_slice(&line) {
+                Ok(json @ Value::Object(_)) => {
+                    let record = Record { line, json };
+                    if self.filter.admits(&record) {
+                        return Ok(Some(record));
+                    }
+                }
+                _ if line.trim_ascii().is_empty() => {}
+                _ => log::warn!("a line of the audit log is damaged, and is left out"),
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,37 @@
+//! Any text, as a configuration file.
+
+#![no_main]
+
+use std::path::Path;
+
+use hookwall_core::text::is_plain;
+use hookwall_host::internal::grants_line;
+use hookwall_host::{Config, EventKind, OnFailure, Source};
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    let path = Path::new("/project/hookwall.toml");
+    let config = match Config::parse(text, path) {
+        Ok(config) => config,
+        Err(error) => return assert!(error.to_string().chars().all(is_plain)),
+    };
+    assert_eq!(config.on_fault(EventKind::PreToolUse), OnFailure::Deny);
+    assert_eq!(config.on_fault(EventKind::Stop), OnFailure::Pass);
+    let guards = config
+        .plugins
+        .iter()
+        .filter(|plugin| plugin.name == "paths");
+    assert!(
+        matches!(Vec::from_iter(guards).as_slice(), [guard] if matches!(guard.source, Source::Builtin(_)))
+    );
+
+    // The line that a failure offers is safe to print, and grants what it shows.
+    for plugin in &config.plugins {
+        let line = grants_line(&Vec::from_iter(plugin.permits()));
+        assert!(line.chars().all(|c| is_plain(c) && c != '\n'), "{line:?}");
+        let again = Config::parse(&format!("[plugins.p]\nsource = 'p'\ngrants = {line}"), path);
+        let permits = again
+            .ok()
+            .and_then(|config| Some(Vec::from_iter(config.plugins.last()?.permits())));
+        assert_eq!(permits.as_deref().map(grants_line), Some(line));
+    }
+});

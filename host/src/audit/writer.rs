@@ -1,0 +1,99 @@
+//! Appends whole lines to a file that many processes append to, and rotates it.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Write};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::{AuditLog, MAX_KEPT};
+use crate::disk;
+
+/// After this, the holder of the lock is taken to be stopped.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+impl AuditLog {
+    pub(super) fn write_line(&self, line: &[u8]) -> io::Result<()> {
+        let started = Instant::now();
+        loop {
+            let mut file = self.open()?;
+            let patience = PATIENCE.saturating_sub(started.elapsed());
+            // One write in append mode still keeps lines apart. Only the upkeep needs the lock.
+            if patience.is_zero() || !disk::lock(&file, patience) {
+                return file.write_all(line);
+            }
+            let metadata = file.metadata()?;
+            if !metadata.is_file() {
+                return file.write_all(line);
+            }
+            if !self
+                .path
+                .metadata()
+                .is_ok_and(|current| is_same(&current, &metadata))
+            {
+                continue;
+            }
+
+            let length = drop_torn_line(&file, metadata.len())?;
+            if length > 0 && length.saturating_add(line.len() as u64) > self.max_bytes {
+                match self.rotate() {
+                    Ok(()) => continue,
+                    Err(error) => log::warn!("cannot rotate {}: {error}", self.path.display()),
+                }
+            }
+            // A full disk takes part of a line.
+            return file
+                .write_all(line)
+                .inspect_err(|_| _ = file.set_len(length));
+        }
+    }
+
+    fn open(&self) -> io::Result<File> {
+        let open = || (disk::options().read(true).append(true).create(true)).open(&self.path);
+        match open() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                disk::create_private_folder(self.path.parent().unwrap_or(Path::new("")))?;
+                open()
+            }
+            opened => opened,
+        }
+    }
+
+    fn rotate(&self) -> io::Result<()> {
+        for age in (0..=MAX_KEPT).rev() {
+            let moved = match age < self.keep {
+                true => fs::rename(self.file(age), self.file(age + 1)),
+                false => fs::remove_file(self.file(age)),
+            };
+            match moved {
+                Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn is_same(one: &Metadata, other: &Metadata) -> bool {
+    (one.dev(), one.ino()) == (other.dev(), other.ino())
+}
+
+/// Cuts off what a writer left when it was killed, and gives the new length.
+fn drop_torn_line(file: &File, length: u64) -> io::Result<u64> {
+    let mut buffer = [0; 4096];
+    let mut end = length;
+    while end > 0 {
+        let start = end.saturating_sub(buffer.len() as u64);
+        let (chunk, _) = buffer.split_at_mut((end - start) as usize);
+        file.read_exact_at(chunk, start)?;
+        if let Some(newline) = memchr::memrchr(b'\n', chunk) {
+            end = start + newline as u64 + 1;
+            break;
+        }
+        end = start;
+    }
+    if end < length {
+        file.set_len(end)?;
+    }
+    Ok(end)
+}

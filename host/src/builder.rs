@@ -1,0 +1,168 @@
+//! Puts a [`Host`] together.
+
+use std::path::{self, PathBuf};
+use std::sync::Arc;
+
+use crate::audit::AUDIT_FILE;
+use crate::grants::World;
+use crate::grants::http::Secret;
+use crate::grants::state::{self, Sqlite, Store};
+use crate::host::Inner;
+use crate::load::{Loader, Slot};
+use crate::{AuditLog, Config, Host, Source, bundled, chain};
+
+/// The choices that belong to the embedding program and not to the operator.
+#[derive(Debug)]
+#[must_use]
+pub struct HostBuilder {
+    config: Config,
+    home: Option<PathBuf>,
+    audit: Option<AuditLog>,
+    compiler: Option<PathBuf>,
+    protected: Vec<PathBuf>,
+    lazy: bool,
+}
+
+/// The machine refused the WebAssembly engine or its timer thread.
+#[derive(Debug, thiserror::Error)]
+#[error("the sandbox cannot start: {0:#}")]
+pub struct SetupError(pub(crate) wasmtime::Error);
+
+impl HostBuilder {
+    pub(crate) fn new(config: Config) -> Self {
+        Self {
+            config,
+            home: None,
+            audit: None,
+            compiler: None,
+            protected: Vec::new(),
+            lazy: false,
+        }
+    }
+
+    /// Keeps compiled plugins and their state under `folder`, which the `paths`
+    /// guard then protects. Without one, state lasts as long as the host.
+    pub fn home(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.home = Some(absolute(folder.into()));
+        self
+    }
+
+    /// Records every decision.
+    pub fn audit(mut self, log: AuditLog) -> Self {
+        self.audit = Some(log);
+        self
+    }
+
+    /// Compiles in a child process, within [`Config::compile_time`] and
+    /// [`Config::compile_mib`]. In this process, compiling has no limits.
+    ///
+    /// `program` must call [`compile_if_asked`](crate::compile_if_asked). Your
+    /// own can, and so does the `hookwall` program of this library's version.
+    /// What it returns is run as native code.
+    ///
+    /// ```no_run
+    /// # use hookwall_host::{Config, Host};
+    /// hookwall_host::compile_if_asked();
+    /// let host = Host::builder(Config::default()).compile_in(std::env::current_exe()?).build()?;
+    /// # anyhow::Ok(())
+    /// ```
+    pub fn compile_in(mut self, program: impl Into<PathBuf>) -> Self {
+        self.compiler = Some(absolute(program.into()));
+        self
+    }
+
+    /// Has the `paths` guard keep tools from changing `file`, as it does for
+    /// the configuration file and the plugins.
+    pub fn protect(mut self, file: impl Into<PathBuf>) -> Self {
+        self.protected.push(file.into());
+        self
+    }
+
+    /// Loads each plugin when an event first needs it, as suits a host that judges one event.
+    pub fn lazy(mut self) -> Self {
+        self.lazy = true;
+        self
+    }
+
+    /// Builds the host. A plugin that cannot be loaded is no error here: each
+    /// call of it is a failure. [`Host::plugins`] shows that ahead.
+    pub fn build(self) -> Result<Host, SetupError> {
+        let store = match &self.home {
+            Some(home) => Sqlite::in_folder(home.join(state::FOLDER)),
+            None => Sqlite::in_memory(),
+        };
+        self.build_with(Box::new(store))
+    }
+
+    pub(crate) fn build_with(mut self, store: Box<dyn Store>) -> Result<Host, SetupError> {
+        chain::sort(&mut self.config.plugins);
+        self.brief_paths_guard();
+        let secret_files = self.secret_files();
+
+        let config = self.config;
+        let loader =
+            Loader::new(&config, self.home.as_deref(), self.compiler).map_err(SetupError)?;
+        let host = Host(Arc::new(Inner {
+            loader: Arc::new(loader),
+            slots: config.plugins.iter().cloned().map(Slot::new).collect(),
+            world: Arc::new(World {
+                store,
+                secret_files,
+            }),
+            audit: self.audit.map(|log| log.rotated_by(&config)),
+            config,
+        }));
+        if !self.lazy {
+            host.plugins().for_each(drop);
+        }
+        Ok(host)
+    }
+
+    fn brief_paths_guard(&mut self) {
+        self.protected.extend_from_slice(&self.config.files);
+        // A stranger's file has no say in what the user's guard is told.
+        for plugin in self
+            .config
+            .plugins
+            .iter()
+            .filter(|plugin| !plugin.is_untrusted())
+        {
+            if let Source::File(path) = &plugin.source {
+                self.protected.push(path.clone());
+            }
+        }
+        let folders: Vec<_> = (self.home.iter())
+            .flat_map(|home| [home.clone(), home.join("cache")])
+            .collect();
+        for plugin in &mut self.config.plugins {
+            bundled::protect(plugin, &folders, &self.protected);
+        }
+    }
+
+    fn secret_files(&self) -> Vec<PathBuf> {
+        let own = (self.home.iter()).flat_map(|home| {
+            [state::FOLDER, AUDIT_FILE, "config.toml"].map(|name| home.join(name))
+        });
+        let origins = self
+            .config
+            .plugins
+            .iter()
+            .flat_map(|plugin| &plugin.reach.http);
+        let tokens = origins
+            .flat_map(|origin| &origin.headers)
+            .filter_map(|header| match &header.secret {
+                Secret::File(file) => Some(file.clone()),
+                Secret::Text(_) | Secret::Env(_) => None,
+            });
+        let audit = self.audit.as_ref().map(|log| absolute(log.path().into()));
+        own.chain(tokens)
+            .chain(audit)
+            .chain(self.config.files.clone())
+            .collect()
+    }
+}
+
+/// The working folder may change, or differ in a child process.
+fn absolute(path: PathBuf) -> PathBuf {
+    path::absolute(&path).unwrap_or(path)
+}

@@ -1,0 +1,209 @@
+//! Puts the system's, the user's and a project's files together.
+//!
+//! Every table is a plugin of its own layer, even where the names are the same.
+//! So a lower layer can only add to a higher one.
+
+use std::path::Path;
+
+use super::file::{File, Options};
+use super::{Config, ConfigError, Layer, Plugin, Project, Standing, Trust};
+use crate::{OnFailure, Source};
+
+/// Where the layers are.
+#[derive(Clone, Copy, Debug)]
+pub struct Layers<'a> {
+    /// The system's file, which need not exist.
+    pub system: &'a Path,
+    /// The user's folder.
+    pub home: &'a Path,
+    /// A file that takes the place of the user's and the project's.
+    pub replacement: Option<&'a Path>,
+}
+
+impl Layers<'_> {
+    /// The upper two layers. One that cannot be read is in [`Config::broken`].
+    pub fn read(&self) -> Config {
+        let system = File::read_optional(self.system);
+        let user = self
+            .replacement
+            .map_or_else(|| user_file(self.home), File::read);
+        let broken = system.as_ref().err().or(user.as_ref().err()).cloned();
+        Config {
+            broken,
+            ..stack(system.ok().flatten(), user.ok())
+        }
+    }
+
+    /// Adds the layer of the project that `folder` is in, if it has one.
+    pub fn add_project(&self, config: &mut Config, folder: &Path) {
+        let Some(file) = Project::find(folder).filter(|_| self.replacement.is_none()) else {
+            return;
+        };
+        let project = match Project::read(&file) {
+            Ok(project) => project,
+            Err(error) => {
+                config.broken.get_or_insert(error);
+                return;
+            }
+        };
+        let standing = Trust::new(self.home).standing(&project, config.component_mib);
+        if let Standing::Trusted(_) = standing {
+            config.tighten(&project.file.event_policies);
+        }
+        config.notes.extend(project.notes(&standing));
+        config.add(project.plugins(&standing));
+    }
+}
+
+pub(super) fn user_file(home: &Path) -> Result<File, ConfigError> {
+    let path = home.join("config.toml");
+    File::read_optional(&path)?.map_or_else(|| File::parse("", &path), Ok)
+}
+
+pub(super) fn stack(system: Option<File>, user: Option<File>) -> Config {
+    let mut config = Config::default();
+    let mut guards = std::mem::take(&mut config.plugins);
+    config.set_options(system.as_ref(), user.as_ref());
+    for guard in &mut guards {
+        guard.origin = user.as_ref().map(|file| (file.path.clone(), None));
+    }
+
+    for (layer, file) in [(Layer::System, system), (Layer::User, user)] {
+        let Some(mut file) = file else { continue };
+        for plugin in &mut file.plugins {
+            plugin.layer = layer.clone();
+        }
+        guards.retain(|guard| !file.plugins.iter().any(|plugin| plugin.name == guard.name));
+        config.add(file.plugins);
+        config.tighten(&file.event_policies);
+        config.files.push(file.path);
+    }
+    config.plugins.splice(..0, guards);
+    config
+}
+
+impl Config {
+    /// Adds the plugins of the next lower layer.
+    fn add(&mut self, plugins: Vec<Plugin>) {
+        for plugin in &plugins {
+            let adjusts = !plugin.enabled || matches!(plugin.source, Source::Builtin(_));
+            let higher =
+                (self.plugins.iter()).find(|higher| higher.enabled && higher.name == plugin.name);
+            if let Some(higher) = higher.filter(|_| adjusts) {
+                self.notes.push(format!(
+                    "the {}'s `{}` runs unchanged, whatever is set{}",
+                    higher.layer.as_str(),
+                    higher.name,
+                    plugin.place()
+                ));
+            }
+        }
+        self.plugins.extend(plugins);
+    }
+
+    fn tighten<'a>(
+        &mut self,
+        policies: impl IntoIterator<Item = (&'a crate::EventKind, &'a OnFailure)>,
+    ) {
+        for (&kind, &policy) in policies {
+            let strictest = self.event_policies.entry(kind).or_insert(policy);
+            *strictest = policy.max(*strictest);
+        }
+    }
+
+    fn set_options(&mut self, system: Option<&File>, user: Option<&File>) {
+        let none = Options::default();
+        let (high, low) = (
+            system.map_or(&none, |file| &file.options),
+            user.map_or(&none, |file| &file.options),
+        );
+        let mut merge = Merge {
+            has_plugins: system.is_some_and(|file| !file.plugins.is_empty()),
+            overruled: Vec::new(),
+        };
+        merge.limit(
+            "event-deadline-ms",
+            &mut self.event_deadline,
+            high.event_deadline,
+            low.event_deadline,
+        );
+        merge.limit(
+            "payload-mib",
+            &mut self.payload_mib,
+            high.payload_mib,
+            low.payload_mib,
+        );
+        merge.limit(
+            "component-mib",
+            &mut self.component_mib,
+            high.component_mib,
+            low.component_mib,
+        );
+        merge.limit(
+            "compile-ms",
+            &mut self.compile_time,
+            high.compile_time,
+            low.compile_time,
+        );
+        merge.limit(
+            "compile-mib",
+            &mut self.compile_mib,
+            high.compile_mib,
+            low.compile_mib,
+        );
+        merge.choice("audit.record", &mut self.record, high.record, low.record);
+        merge.choice(
+            "audit.max-mib",
+            &mut self.audit_mib,
+            high.audit_mib,
+            low.audit_mib,
+        );
+        merge.choice(
+            "audit.keep",
+            &mut self.audit_keep,
+            high.audit_keep,
+            low.audit_keep,
+        );
+
+        if let (Some(system), Some(user)) = (system, user) {
+            let (system, user) = (system.path.display(), user.path.display());
+            let notes = (merge.overruled.iter())
+                .map(|key| format!("`{key}` in {user} is overruled by {system}"));
+            self.notes.extend(notes);
+        }
+    }
+}
+
+/// Settles the keys that the system's and the user's files share.
+struct Merge {
+    /// Whether the system's file has any.
+    has_plugins: bool,
+    overruled: Vec<&'static str>,
+}
+
+impl Merge {
+    fn choice<T: Copy + Eq>(
+        &mut self,
+        key: &'static str,
+        value: &mut T,
+        system: Option<T>,
+        user: Option<T>,
+    ) {
+        *value = system.or(user).unwrap_or(*value);
+        if user.is_some_and(|user| user != *value) {
+            self.overruled.push(key);
+        }
+    }
+
+    /// A tighter limit would make the system's plugins fail, and they may tolerate that.
+    fn limit<T: Copy + Ord>(
+        &mut self,
+        key: &'static str,
+        value: &mut T,
+        system: Option<T>,
+        user: Option<T>,
+    ) {
+        let floor = (self.has_plugins && user.is_some_and(|user| user < *value)).then_some(*value);
+        self.choice(key, value, system.or(floor), user);
+    }
+}

@@ -1,0 +1,120 @@
+//! Which projects the user has agreed to, and in what form.
+//!
+//! Each project has a file of its own, so that writers need no lock and a hook reads one small file.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use hex::FromHex;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::{Project, Source};
+use crate::{LoadError, disk, load};
+
+const VERSION: u32 = 1;
+const MAX_BYTES: u64 = 1 << 20;
+
+/// The hashes of a project's file and of its plugins.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Pins {
+    version: u32,
+    /// For people who look into the folder.
+    project: String,
+    config: String,
+    plugins: BTreeMap<String, String>,
+}
+
+impl Pins {
+    /// The pins of `project` as it is now.
+    pub fn take(project: &Project, component_mib: u64) -> Result<Self, LoadError> {
+        let mut plugins = BTreeMap::new();
+        for plugin in &project.file.plugins {
+            // A bundled guard changes with hookwall, and not at the project's will.
+            if plugin.enabled && matches!(plugin.source, Source::File(_)) {
+                let wasm = load::read(&plugin.source, component_mib)?;
+                plugins.insert(plugin.name.clone(), hex::encode(Sha256::digest(&wasm)));
+            }
+        }
+        Ok(Self {
+            version: VERSION,
+            project: project.root().to_string_lossy().into(),
+            config: project.sha256.clone(),
+            plugins,
+        })
+    }
+
+    pub(super) fn of(&self, plugin: &str) -> Option<[u8; 32]> {
+        FromHex::from_hex(self.plugins.get(plugin)?).ok()
+    }
+}
+
+/// Whether a project gets what its file says.
+#[derive(Clone, Debug)]
+pub enum Standing {
+    /// It is as the user saw it.
+    Trusted(Pins),
+    /// The user never agreed.
+    Untrusted,
+    /// The user agreed once, but this happened.
+    Lapsed(String),
+}
+
+/// The user's records of trust.
+#[derive(Clone, Debug)]
+pub struct Trust {
+    folder: PathBuf,
+}
+
+impl Trust {
+    /// The records in hookwall's folder.
+    pub fn new(home: &Path) -> Self {
+        let folder = home.join("trust");
+        Self { folder }
+    }
+
+    /// Any trouble here leaves the project untrusted.
+    pub fn standing(&self, project: &Project, component_mib: u64) -> Standing {
+        let record = match disk::read(&self.folder.join(name(project.root())), MAX_BYTES) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Standing::Untrusted,
+            read => read
+                .ok()
+                .and_then(|bytes| serde_json::from_slice::<Pins>(&bytes).ok()),
+        };
+        let Some(record) = record.filter(|record| record.version == VERSION) else {
+            return Standing::Lapsed("the record of that cannot be read".into());
+        };
+        // First, so that no file is read on the say of an untrusted one.
+        if record.config != project.sha256 {
+            return Standing::Lapsed("it has changed".into());
+        }
+        match Pins::take(project, component_mib) {
+            Ok(pins) if pins.plugins == record.plugins => Standing::Trusted(pins),
+            Ok(_) => Standing::Lapsed("one of its plugins has changed".into()),
+            Err(_) => Standing::Lapsed("one of its plugins cannot be read".into()),
+        }
+    }
+
+    /// Trusts `project` for as long as it matches `pins`.
+    pub fn grant(&self, project: &Project, pins: &Pins) -> io::Result<()> {
+        disk::replace(
+            &self.folder,
+            &name(project.root()),
+            &serde_json::to_vec_pretty(pins)?,
+        )
+    }
+
+    /// Forgets the project in the resolved folder `root`, and says whether it was known.
+    pub fn revoke(&self, root: &Path) -> io::Result<bool> {
+        match fs::remove_file(self.folder.join(name(root))) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+            removed => removed.map(|()| true),
+        }
+    }
+}
+
+fn name(root: &Path) -> String {
+    let digest = Sha256::digest(root.as_os_str().as_encoded_bytes());
+    format!("{}.json", hex::encode(digest))
+}

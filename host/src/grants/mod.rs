@@ -1,0 +1,158 @@
+//! What a plugin can ask of the world outside its event. No Wasm is in here.
+//!
+//! Each module holds the [`Question`]s of one interface. A question checks its
+//! own grant, and is plain data, so that it can be recorded with its answer.
+
+mod bytes;
+pub(crate) mod files;
+pub(crate) mod http;
+pub(crate) mod state;
+mod tape;
+#[cfg(test)]
+mod testing;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use hookwall_core::Event;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub(crate) use bytes::Bytes;
+pub(crate) use tape::{Exchange, Tape};
+
+use crate::Plugin;
+use crate::failure::Cause;
+
+/// What the questions and answers of one call may add up to.
+const MAX_TRAFFIC: usize = 64 << 20;
+/// Charged for each question on top of its data, so that empty ones are not free.
+const QUESTION_BYTES: usize = 256;
+const TOO_MUCH_TRAFFIC: Cause =
+    Cause::Limit("used state, files or the network too much in one call");
+
+/// One call of a function of `state`, `files` or `http`.
+pub(crate) trait Question: Serialize {
+    /// The function's name in a recording.
+    const NAME: &str;
+    /// The key under `grants` that it needs.
+    const GRANT: &str;
+    /// Whether asking again at once would give the same answer.
+    const IS_REPEATABLE: bool = true;
+    type Answer: Serialize + DeserializeOwned;
+
+    /// An error fails the plugin's call. What a guest may handle is part of the answer.
+    fn answer(&self, caller: &Caller) -> Result<Self::Answer, Cause>;
+
+    /// What the exchange counts towards [`MAX_TRAFFIC`].
+    fn size(&self, answer: &Self::Answer) -> usize;
+
+    /// The answer to a write, which needs no recording to be known.
+    fn foregone(&self) -> Option<Self::Answer> {
+        None
+    }
+}
+
+/// Who asks, and how long it can wait.
+pub(crate) struct Caller<'a> {
+    pub(crate) plugin: &'a Plugin,
+    pub(crate) event: &'a Event,
+    pub(crate) deadline: Deadline,
+    pub(crate) world: &'a World,
+}
+
+/// What all plugins of a host reach into.
+pub(crate) struct World {
+    pub(crate) store: Box<dyn state::Store>,
+    /// Files that no grant opens: they hold tokens, or what belongs to other plugins.
+    pub(crate) secret_files: Vec<PathBuf>,
+}
+
+/// The end of one call's time.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Deadline {
+    pub(crate) at: Instant,
+    /// The plugin's limit, for the failure's reason.
+    pub(crate) limit: Duration,
+}
+
+impl Deadline {
+    pub(crate) fn left(self) -> Result<Duration, Cause> {
+        (self.at.checked_duration_since(Instant::now()))
+            .filter(|left| !left.is_zero())
+            .ok_or(self.missed())
+    }
+
+    pub(crate) fn missed(self) -> Cause {
+        Cause::Deadline(self.limit)
+    }
+}
+
+/// Where the answers of one call come from.
+pub(crate) struct Outside {
+    source: Source,
+    traffic: usize,
+}
+
+enum Source {
+    Live(Arc<World>, Option<Vec<Exchange>>),
+    /// It holds no [`World`], so a replay cannot touch one.
+    Replay(Tape),
+}
+
+impl Outside {
+    pub(crate) fn live(world: Arc<World>, record: bool) -> Self {
+        let source = Source::Live(world, record.then(Vec::new));
+        Self { source, traffic: 0 }
+    }
+
+    pub(crate) fn replay(tape: Tape) -> Self {
+        let source = Source::Replay(tape);
+        Self { source, traffic: 0 }
+    }
+
+    pub(crate) fn ask<Q: Question>(
+        &mut self,
+        question: &Q,
+        plugin: &Plugin,
+        event: &Event,
+        deadline: Deadline,
+    ) -> Result<Q::Answer, Cause> {
+        let answer = match &mut self.source {
+            Source::Replay(tape) => tape.answer(question, plugin),
+            Source::Live(world, recorded) => {
+                let answer = question.answer(&Caller {
+                    plugin,
+                    event,
+                    deadline,
+                    world,
+                });
+                if let Some(recorded) = recorded {
+                    recorded.extend(Exchange::new(question, &answer));
+                }
+                answer
+            }
+        }?;
+        self.traffic += QUESTION_BYTES + question.size(&answer);
+        if self.traffic > MAX_TRAFFIC {
+            return Err(TOO_MUCH_TRAFFIC);
+        }
+        Ok(answer)
+    }
+
+    /// The function of a question that a replay had no answer for.
+    pub(crate) fn stumped_by(&self) -> Option<&'static str> {
+        match &self.source {
+            Source::Live(..) => None,
+            Source::Replay(tape) => tape.stumped_by,
+        }
+    }
+
+    pub(crate) fn into_recorded(self) -> Vec<Exchange> {
+        match self.source {
+            Source::Live(_, recorded) => recorded.unwrap_or_default(),
+            Source::Replay(_) => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! `state`: values that outlive a call, private to one plugin.
+
+mod sqlite;
+#[cfg(test)]
+mod tests;
+
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+pub(crate) use sqlite::Sqlite;
+
+use super::{Bytes, Caller, Question};
+use crate::Grant;
+use crate::config::Layer;
+use crate::failure::Cause;
+
+/// Its place in hookwall's folder.
+pub(crate) const FOLDER: &str = "state";
+const MAX_KEY_BYTES: usize = 1024;
+/// What an entry counts towards the quota on top of its key and value.
+const ENTRY_BYTES: u64 = 64;
+
+/// Where state is kept. Each operation is atomic, also between processes, and
+/// an expired entry is the same as none.
+pub(crate) trait Store: Send + Sync {
+    fn get(&self, account: &Account, key: &str) -> Result<Option<Vec<u8>>, StoreError>;
+
+    fn set(
+        &self,
+        account: &Account,
+        key: &str,
+        value: &[u8],
+        ttl_ms: Option<u64>,
+    ) -> Result<(), StoreError>;
+
+    fn delete(&self, account: &Account, key: &str) -> Result<(), StoreError>;
+
+    /// A counter is its decimal digits. `ttl_ms` applies only if this creates it.
+    fn increment(
+        &self,
+        account: &Account,
+        key: &str,
+        by: i64,
+        ttl_ms: Option<u64>,
+    ) -> Result<i64, StoreError>;
+}
+
+/// Whose state is meant, and the bounds on one operation.
+pub(crate) struct Account {
+    pub(crate) owner: String,
+    pub(crate) quota_bytes: u64,
+    pub(crate) patience: Duration,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum StoreError {
+    OverQuota,
+    /// The value is no number, or the sum would overflow.
+    NotACounter,
+    TimedOut,
+    Unavailable(String),
+}
+
+/// A name for a plugin's state that no plugin of another layer or project can take.
+/// Stored state is found by it, so it must never change.
+fn owner(layer: &Layer, name: &str) -> String {
+    let (layer, place): (_, &[u8]) = match layer {
+        Layer::Project { root, .. } => ("project", root.as_os_str().as_encoded_bytes()),
+        other => (other.as_str(), b""),
+    };
+    let digest = Sha256::digest([layer.as_bytes(), place, name.as_bytes()].join(&0));
+    let readable = name
+        .chars()
+        .filter(|&c| c.is_ascii_alphanumeric() || c == '-');
+    let readable: String = readable.take(64).collect();
+    format!("{readable}-{:.32}", hex::encode(digest))
+}
+
+/// Deletes the state in `home` of the plugin that has `name` in `layer`.
+pub fn erase_state(home: &Path, layer: &Layer, name: &str) -> io::Result<()> {
+    Sqlite::erase(&home.join(FOLDER), &owner(layer, name))
+}
+
+/// Runs one operation on the caller's own state, if it may.
+fn operate<T>(
+    caller: &Caller,
+    key: &str,
+    operation: impl FnOnce(&dyn Store, &Account) -> Result<T, StoreError>,
+) -> Result<T, Cause> {
+    let plugin = caller.plugin;
+    plugin.require(Grant::State)?;
+    if key.len() > MAX_KEY_BYTES {
+        return Err(Cause::Limit("used a key of more than 1 KiB"));
+    }
+    let account = Account {
+        owner: owner(&plugin.layer, &plugin.name),
+        quota_bytes: plugin.limits.state_mib.saturating_mul(1 << 20),
+        patience: caller.deadline.left()?,
+    };
+    operation(caller.world.store.as_ref(), &account).map_err(|error| match error {
+        StoreError::OverQuota => Cause::Quota(plugin.limits.state_mib),
+        StoreError::NotACounter => {
+            Cause::Misuse("incremented what is no counter, or past its range")
+        }
+        StoreError::TimedOut => caller.deadline.missed(),
+        StoreError::Unavailable(why) => Cause::Unavailable(format!("its state: {why}")),
+    })
+}
+
+#[derive(Serialize)]
+pub(crate) struct Get {
+    pub(crate) key: String,
+}
+
+impl Question for Get {
+    const NAME: &str = "state.get";
+    const GRANT: &str = "state";
+    type Answer = Option<Bytes>;
+
+    fn answer(&self, caller: &Caller) -> Result<Self::Answer, Cause> {
+        let value = operate(caller, &self.key, |store, account| {
+            store.get(account, &self.key)
+        })?;
+        Ok(value.map(Bytes))
+    }
+
+    fn size(&self, answer: &Self::Answer) -> usize {
+        self.key.len() + answer.as_ref().map_or(0, |value| value.0.len())
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) struct Set {
+    pub(crate) key: String,
+    pub(crate) value: Bytes,
+    pub(crate) ttl_ms: Option<u64>,
+}
+
+impl Question for Set {
+    const NAME: &str = "state.set";
+    const GRANT: &str = "state";
+    type Answer = ();
+
+    fn answer(&self, caller: &Caller) -> Result<(), Cause> {
+        operate(caller, &self.key, |store, account| {
+            store.set(account, &self.key, &self.value.0, self.ttl_ms)
+        })
+    }
+
+    fn size(&self, (): &()) -> usize {
+        self.key.len() + self.value.0.len()
+    }
+
+    fn foregone(&self) -> Option<()> {
+        Some(())
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct Delete {
+    pub(crate) key: String,
+}
+
+impl Question for Delete {
+    const NAME: &str = "state.delete";
+    const GRANT: &str = "state";
+    type Answer = ();
+
+    fn answer(&self, caller: &Caller) -> Result<(), Cause> {
+        operate(caller, &self.key, |store, account| {
+            store.delete(account, &self.key)
+        })
+    }
+
+    fn size(&self, (): &()) -> usize {
+        self.key.len()
+    }
+
+    fn foregone(&self) -> Option<()> {
+        Some(())
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) struct Increment {
+    pub(crate) key: String,
+    pub(crate) by: i64,
+    pub(crate) ttl_ms: Option<u64>,
+}
+
+impl Question for Increment {
+    const NAME: &str = "state.increment";
+    const GRANT: &str = "state";
+    const IS_REPEATABLE: bool = false;
+    type Answer = i64;
+
+    fn answer(&self, caller: &Caller) -> Result<i64, Cause> {
+        operate(caller, &self.key, |store, account| {
+            store.increment(account, &self.key, self.by, self.ttl_ms)
+        })
+    }
+
+    fn size(&self, _: &i64) -> usize {
+        self.key.len()
+    }
+}

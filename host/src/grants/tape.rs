@@ -1,0 +1,125 @@
+//! The questions of one call with their answers, and how they are played back.
+
+use std::collections::{HashMap, VecDeque};
+
+use hookwall_core::FailureKind;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Question;
+use super::state::Get;
+use crate::Plugin;
+use crate::failure::Cause;
+
+/// One question, and what came of it.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub(crate) struct Exchange {
+    function: String,
+    arguments: Value,
+    #[serde(flatten)]
+    outcome: Outcome,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Outcome {
+    Answer(Value),
+    Failure(FailureKind),
+}
+
+impl Exchange {
+    /// `None` would take a question that JSON cannot hold. Its replay then says so.
+    pub(super) fn new<Q: Question>(
+        question: &Q,
+        answer: &Result<Q::Answer, Cause>,
+    ) -> Option<Self> {
+        Some(Self {
+            function: Q::NAME.into(),
+            arguments: serde_json::to_value(question).ok()?,
+            outcome: match answer {
+                Ok(answer) => Outcome::Answer(serde_json::to_value(answer).ok()?),
+                Err(cause) => Outcome::Failure(cause.kind()),
+            },
+        })
+    }
+}
+
+/// Answers by what is asked and not by position, so that a new version of a
+/// plugin may ask in another order. It never guesses.
+#[derive(Default)]
+pub(crate) struct Tape {
+    tracks: HashMap<Value, Track>,
+    /// The function of a question that it had no answer for.
+    pub(super) stumped_by: Option<&'static str>,
+}
+
+/// The exchanges whose order matters to each other: those about one key, or one other question.
+#[derive(Default)]
+struct Track {
+    ahead: VecDeque<Exchange>,
+    last: Option<Exchange>,
+}
+
+impl Tape {
+    pub(crate) fn new(exchanges: &[Exchange]) -> Self {
+        let mut tape = Self::default();
+        for exchange in exchanges {
+            tape.track(&exchange.function, &exchange.arguments)
+                .ahead
+                .push_back(exchange.clone());
+        }
+        tape
+    }
+
+    pub(super) fn answer<Q: Question>(
+        &mut self,
+        question: &Q,
+        plugin: &Plugin,
+    ) -> Result<Q::Answer, Cause> {
+        if !plugin.permits().any(|permit| permit.key() == Q::GRANT) {
+            return Err(Cause::Recorded(FailureKind::NotGranted));
+        }
+        self.find(question).unwrap_or_else(|| {
+            self.stumped_by = Some(Q::NAME);
+            Err(Cause::Recorded(FailureKind::Error))
+        })
+    }
+
+    fn find<Q: Question>(&mut self, question: &Q) -> Option<Result<Q::Answer, Cause>> {
+        let arguments = serde_json::to_value(question).ok()?;
+        match self.track(Q::NAME, &arguments).advance::<Q>(&arguments) {
+            Some(Outcome::Answer(answer)) => Q::Answer::deserialize(answer).ok().map(Ok),
+            Some(Outcome::Failure(kind)) => Some(Err(Cause::Recorded(*kind))),
+            None => question.foregone().map(Ok),
+        }
+    }
+
+    fn track(&mut self, function: &str, arguments: &Value) -> &mut Track {
+        let subject = arguments
+            .get("key")
+            .cloned()
+            .unwrap_or_else(|| json!([function, arguments]));
+        self.tracks.entry(subject).or_default()
+    }
+}
+
+impl Track {
+    fn advance<Q: Question>(&mut self, arguments: &Value) -> Option<&Outcome> {
+        let is_asked =
+            |exchange: &Exchange| exchange.function == Q::NAME && exchange.arguments == *arguments;
+        let repeats = Q::IS_REPEATABLE && self.last.as_ref().is_some_and(is_asked);
+        if !repeats || self.ahead.front().is_some_and(is_asked) {
+            // Leaving out a read changes nothing. After any other difference, the rest no longer holds.
+            while self
+                .ahead
+                .pop_front_if(|next| next.function == Get::NAME && !is_asked(next))
+                .is_some()
+            {}
+            self.last = self.ahead.pop_front().filter(is_asked);
+            if self.last.is_none() {
+                self.ahead.clear();
+            }
+        }
+        self.last.as_ref().map(|exchange| &exchange.outcome)
+    }
+}

@@ -1,0 +1,201 @@
+//! Compiled components on disk, so that a short-lived host only maps them.
+//!
+//! An entry is native code that runs outside the sandbox. So it is used only
+//! from a private folder, and only if it is whole. It is wasmtime's artifact,
+//! followed by a CRC-32 of the entry's name and that artifact. Any trouble here
+//! costs a compilation and changes no decision.
+
+use std::fs::{self, File, Metadata};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, BufRead, BufReader};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{cmp, fmt};
+
+use wasmtime::Engine;
+use wasmtime::component::Component;
+
+use crate::disk;
+
+/// Projects add entries without anybody's consent, so the folder must not grow for ever.
+const MAX_BYTES: u64 = 1 << 30;
+const MAX_FILES: usize = 1024;
+/// For this long, a component that broke a limit is refused without another try.
+const MARK_LIFE: Duration = Duration::from_secs(10 * 60);
+
+/// What an entry is the compiled form of, and for which engine.
+pub(super) struct Key {
+    pub(super) sha256: String,
+    name: String,
+}
+
+impl Key {
+    pub(super) fn new(engine: &Engine, digest: [u8; 32]) -> Self {
+        let mut target = DefaultHasher::new();
+        engine.precompile_compatibility_hash().hash(&mut target);
+        let sha256 = hex::encode(digest);
+        let name = format!("{sha256}-{:016x}.cwasm", target.finish());
+        Self { sha256, name }
+    }
+
+    /// Makes an entry of wasmtime's artifact.
+    pub(super) fn seal(&self, mut artifact: Vec<u8>) -> Vec<u8> {
+        let mut checksum = self.checksum();
+        checksum.update(&artifact);
+        artifact.extend(checksum.finalize().to_le_bytes());
+        artifact
+    }
+
+    /// Checks that `length` bytes of `entry` are what [`Self::seal`] made for this key.
+    pub(super) fn verify(&self, entry: impl BufRead, length: u64) -> io::Result<()> {
+        let mut stored = [0; 4];
+        let mut artifact = entry.take(length.saturating_sub(stored.len() as u64));
+        let mut checksum = self.checksum();
+        while let chunk @ [_, ..] = artifact.fill_buf()? {
+            let length = chunk.len();
+            checksum.update(chunk);
+            artifact.consume(length);
+        }
+        artifact.into_inner().read_exact(&mut stored)?;
+        if stored != checksum.finalize().to_le_bytes() {
+            return Err(io::Error::other("it is damaged, or for another version"));
+        }
+        Ok(())
+    }
+
+    /// Starting from the name catches one entry copied over another.
+    fn checksum(&self) -> crc32fast::Hasher {
+        let mut checksum = crc32fast::Hasher::new();
+        checksum.update(self.name.as_bytes());
+        checksum
+    }
+}
+
+pub(super) struct Cache {
+    folder: PathBuf,
+}
+
+impl Cache {
+    pub(super) fn new(folder: PathBuf) -> Self {
+        Self { folder }
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    #[allow(unsafe_code, reason = "wasmtime cannot verify native code")]
+    pub(super) fn get(&self, engine: &Engine, key: &Key) -> io::Result<Option<Component>> {
+        let path = self.folder.join(&key.name);
+        let file = match disk::options().read(true).open(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            opened => opened?,
+        };
+        let metadata = file.metadata()?;
+        check_private(&fs::metadata(&self.folder)?)?;
+        check_private(&metadata)?;
+        key.verify(BufReader::with_capacity(32 << 10, file), metadata.len())?;
+
+        // SAFETY: only this user can have written the file, and the checksum shows
+        // that it is what `put` stored under this name: wasmtime's own output for
+        // this component and engine. `put` replaces entries by renaming, so the
+        // mapped bytes never change.
+        let component = unsafe { Component::deserialize_file(engine, &path) };
+        component.map(Some).map_err(io::Error::other)
+    }
+
+    pub(super) fn has(&self, key: &Key) -> bool {
+        self.folder.join(&key.name).is_file()
+    }
+
+    pub(super) fn put(&self, key: &Key, entry: &[u8]) -> io::Result<()> {
+        self.write(&key.name, entry)?;
+        // Whoever still waits for the lock will find the entry.
+        _ = fs::remove_file(self.lock_path(key));
+        Ok(())
+    }
+
+    /// The right to compile this entry, so that a crowd of hooks does that once.
+    pub(super) fn lock(&self, key: &Key, patience: Duration) -> Option<File> {
+        self.prepare().ok()?;
+        let file = (disk::options().write(true).create(true))
+            .open(self.lock_path(key))
+            .ok()?;
+        disk::lock(&file, patience).then_some(file)
+    }
+
+    /// Remembers that compiling broke the limit that `mark` names.
+    pub(super) fn mark(&self, key: &Key, mark: &str) {
+        _ = self.write(&format!("{}.{mark}", key.name), b"");
+    }
+
+    pub(super) fn is_marked(&self, key: &Key, mark: &str) -> bool {
+        let metadata = self.folder.join(format!("{}.{mark}", key.name)).metadata();
+        let marked =
+            metadata.and_then(|metadata| check_private(&metadata).and(metadata.modified()));
+        marked.is_ok_and(|time| time.elapsed().is_ok_and(|age| age < MARK_LIFE))
+    }
+
+    pub(super) fn copy_of(&self, sha256: &str) -> PathBuf {
+        self.folder.join(format!("{sha256}.wasm"))
+    }
+
+    pub(super) fn keep_copy(&self, sha256: &str, wasm: &[u8]) -> io::Result<()> {
+        match self.copy_of(sha256).metadata() {
+            Ok(copy) if copy.len() == wasm.len() as u64 => Ok(()),
+            _ => self.write(&format!("{sha256}.wasm"), wasm),
+        }
+    }
+
+    fn lock_path(&self, key: &Key) -> PathBuf {
+        self.folder.join(format!("{}.lock", key.name))
+    }
+
+    fn prepare(&self) -> io::Result<()> {
+        disk::create_private_folder(&self.folder)?;
+        check_private(&fs::metadata(&self.folder)?)
+    }
+
+    fn write(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        self.prepare()?;
+        self.prune(MAX_BYTES.saturating_sub(bytes.len() as u64))?;
+        disk::replace(&self.folder, name, bytes)
+    }
+
+    /// Deletes the files that were used longest ago, until the rest fit in `room`.
+    fn prune(&self, room: u64) -> io::Result<()> {
+        // An embedder's folder may have had a `cache` of its own.
+        let is_ours = |name: &str| {
+            name.starts_with(".tmp") || name.get(..64).is_some_and(|hash| hex::decode(hash).is_ok())
+        };
+        let mut files: Vec<_> = (fs::read_dir(&self.folder)?.flatten())
+            .filter(|entry| entry.file_name().to_str().is_some_and(is_ours))
+            .filter_map(|entry| Some((entry.metadata().ok()?, entry.path())))
+            .collect();
+        files.sort_by_key(|(metadata, _)| cmp::Reverse(metadata.atime().max(metadata.mtime())));
+        let mut used = 0;
+        for (position, (metadata, path)) in files.iter().enumerate() {
+            used += metadata.len();
+            if used > room || position >= MAX_FILES {
+                _ = fs::remove_file(path);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Cache {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.folder.display().fmt(f)
+    }
+}
+
+fn check_private(metadata: &Metadata) -> io::Result<()> {
+    if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o022 != 0 {
+        return Err(io::Error::other(
+            "another user can write there; delete the folder",
+        ));
+    }
+    Ok(())
+}

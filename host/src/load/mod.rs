@@ -1,0 +1,194 @@
+//! From a plugin's source to a component that is ready to instantiate.
+
+mod cache;
+mod compiler;
+mod error;
+mod slot;
+mod worker;
+
+use std::borrow::Cow;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use hookwall_core::text::clean;
+use sha2::{Digest, Sha256};
+use wasmparser::Parser;
+use wasmtime::component::Component;
+
+pub use error::LoadError;
+pub(crate) use slot::Slot;
+pub use worker::compile_if_asked;
+
+use crate::config::Layer;
+use crate::grants::files::Resolved;
+use crate::sandbox::{Program, Sandbox};
+use crate::{Config, Manifest, Plugin, Source, bundled, disk};
+use cache::{Cache, Key};
+use compiler::{CompileError, Compiler};
+use error::Problem;
+
+/// A plugin that is ready to run.
+#[non_exhaustive]
+pub struct Loaded {
+    /// The SHA-256 of its component, in hexadecimal.
+    pub sha256: String,
+    /// What it says about itself, if anything.
+    pub manifest: Option<Manifest>,
+    pub(crate) program: Program,
+}
+
+pub(crate) struct Loader {
+    pub(crate) sandbox: Sandbox,
+    compiler: Compiler,
+    component_mib: u64,
+    /// Whether to keep a copy of each component, which a replay may outlive.
+    keeps_copies: bool,
+}
+
+/// A component that has passed every check short of compiling.
+struct Checked {
+    wasm: Cow<'static, [u8]>,
+    key: Key,
+    manifest: Option<Manifest>,
+}
+
+impl Loader {
+    /// `child` is the program that compiles, if this process does not.
+    pub(crate) fn new(
+        config: &Config,
+        home: Option<&Path>,
+        child: Option<PathBuf>,
+    ) -> wasmtime::Result<Self> {
+        Ok(Self {
+            sandbox: Sandbox::new()?,
+            compiler: Compiler {
+                cache: home.map(|home| Cache::new(home.join("cache"))),
+                child,
+                time: config.compile_time,
+                memory_mib: config.compile_mib,
+            },
+            component_mib: config.component_mib,
+            keeps_copies: config.record,
+        })
+    }
+
+    /// Where the copy of the component with this hash would be.
+    pub(crate) fn copy_of(&self, sha256: [u8; 32]) -> Option<PathBuf> {
+        Some(self.compiler.cache.as_ref()?.copy_of(&hex::encode(sha256)))
+    }
+
+    fn check(&self, plugin: &Plugin) -> Result<Checked, LoadError> {
+        let source = &plugin.source;
+        // Before any look at the file, whose existence and hash are none of the project's business.
+        if let (
+            Layer::Project {
+                root,
+                trusted: false,
+            },
+            Source::File(path),
+        ) = (&plugin.layer, source)
+            && !Resolved::new(path).starts_with(root)
+        {
+            return Err(Problem::Outside.with(source));
+        }
+        let wasm = read(source, self.component_mib)?;
+
+        // Nothing parses a component before its hash is checked.
+        let digest: [u8; 32] = Sha256::digest(&wasm).into();
+        if plugin.sha256.is_some_and(|pinned| pinned != digest) {
+            return Err(Problem::Changed(hex::encode(digest)).with(source));
+        }
+        if Parser::is_core_wasm(&wasm) {
+            return Err(Problem::CoreModule.with(source));
+        }
+
+        let manifest =
+            Manifest::read(&wasm).map_err(|why| Problem::Invalid.with(source).because(why))?;
+        if let Some(manifest) = &manifest {
+            for key in plugin.settings.keys() {
+                (manifest.check_setting(key)).map_err(|why| {
+                    Problem::UnknownSetting(clean(key))
+                        .with(source)
+                        .because(why)
+                })?;
+            }
+        }
+        let key = Key::new(self.sandbox.engine(), digest);
+        Ok(Checked {
+            wasm,
+            key,
+            manifest,
+        })
+    }
+
+    fn cached(&self, checked: &Checked) -> Option<Component> {
+        let cache = self.compiler.cache.as_ref()?;
+        cache
+            .get(self.sandbox.engine(), &checked.key)
+            .unwrap_or_else(|error| {
+                log::warn!("cannot use the compiled plugin in {cache}: {error}");
+                None
+            })
+    }
+
+    /// This is the step that can take minutes.
+    fn compile(&self, plugin: &Plugin, checked: &Checked) -> Result<Component, LoadError> {
+        let Compiler {
+            time, memory_mib, ..
+        } = self.compiler;
+        let source = &plugin.source;
+        let compiled = self
+            .compiler
+            .compile(&self.sandbox, &checked.key, &checked.wasm);
+        compiled.map_err(|error| match error {
+            CompileError::Invalid(why) => Problem::Invalid.with(source).because(why),
+            CompileError::Slow => Problem::SlowToCompile(time).with(source),
+            CompileError::Large => Problem::LargeToCompile(memory_mib).with(source),
+            CompileError::Interrupted(why) => Problem::NoCompiler.with(source).because(why),
+        })
+    }
+
+    fn link(
+        &self,
+        plugin: &Plugin,
+        checked: Checked,
+        component: &Component,
+    ) -> Result<Loaded, LoadError> {
+        let program = self.sandbox.link(component);
+        let program =
+            program.map_err(|why| Problem::WrongWorld.with(&plugin.source).because(why))?;
+        if let Some(cache) = self.compiler.cache.as_ref().filter(|_| self.keeps_copies)
+            && let Err(error) = cache.keep_copy(&checked.key.sha256, &checked.wasm)
+        {
+            log::warn!("cannot keep the plugin for replays in {cache}: {error}");
+        }
+        Ok(Loaded {
+            sha256: checked.key.sha256,
+            manifest: checked.manifest,
+            program,
+        })
+    }
+}
+
+pub(crate) fn read(source: &Source, component_mib: u64) -> Result<Cow<'static, [u8]>, LoadError> {
+    let limit = component_mib.saturating_mul(1 << 20);
+    let too_large = || Problem::TooLarge(component_mib).with(source);
+    let wasm = match source {
+        Source::Bytes(bytes) if bytes.len() as u64 > limit => return Err(too_large()),
+        Source::Bytes(bytes) => Ok(bytes.to_vec().into()),
+        Source::Builtin(name) => bundled::find(name)
+            .map(|guard| guard.wasm.into())
+            .ok_or(Problem::Missing),
+        Source::File(path) => disk::read(path, limit.saturating_add(1))
+            .map(Cow::Owned)
+            .map_err(|error| match error.kind() {
+                io::ErrorKind::NotFound => Problem::Missing,
+                io::ErrorKind::InvalidInput => Problem::NotAFile,
+                kind => Problem::Unreadable(kind),
+            }),
+    };
+    match wasm.map_err(|problem| problem.with(source))? {
+        wasm if wasm.len() as u64 > limit => Err(too_large()),
+        wasm => Ok(wasm),
+    }
+}
