@@ -19,7 +19,15 @@ const EVENTS: &[&str] = &[
     "pre-compact",
     "stop",
 ];
-const GRANTS: &[&str] = &["inform", "rewrite", "approve"];
+const GRANTS: &[&str] = &[
+    "inform",
+    "rewrite",
+    "approve",
+    "state",
+    "stat=GLOB",
+    "read=GLOB",
+    "http=ORIGIN",
+];
 
 #[proc_macro_attribute]
 #[allow(missing_docs, reason = "documented where hookwall-sdk exports it")]
@@ -85,11 +93,17 @@ fn manifest(arguments: TokenStream) -> Result<Value> {
         if meta.path.is_ident("events") {
             events = names(&meta, EVENTS)?;
         } else if meta.path.is_ident("grants") {
-            grants.extend(
-                names(&meta, GRANTS)?
-                    .into_iter()
-                    .map(|name| (name, true.into())),
-            );
+            for grant in names(&meta, GRANTS)? {
+                match grant.split_once('=') {
+                    None => _ = grants.insert(grant, true.into()),
+                    Some((key, scope)) => {
+                        let scopes = grants.entry(key).or_insert(json!([])).as_array_mut();
+                        scopes
+                            .into_iter()
+                            .for_each(|scopes| scopes.push(scope.into()));
+                    }
+                }
+            }
         } else if meta.path.is_ident("settings") {
             let list;
             syn::parenthesized!(list in meta.input);
@@ -113,13 +127,14 @@ fn manifest(arguments: TokenStream) -> Result<Value> {
     }))
 }
 
-/// `= ["a", "b"]`, where each is one of `valid`.
+/// `= ["a", "b"]`, where each is one of `valid`, with any text after an `=`.
 fn names(meta: &ParseNestedMeta, valid: &[&str]) -> Result<Vec<String>> {
     let value = meta.value()?;
     let list;
     syn::bracketed!(list in value);
+    let head = |text: &str| text.split_inclusive('=').next().map(str::to_owned);
     let check = |name: LitStr| match name.value() {
-        value if valid.contains(&value.as_str()) => Ok(value),
+        value if valid.iter().any(|valid| head(valid) == head(&value)) => Ok(value),
         _ => Err(Error::new(
             name.span(),
             format!("expected one of: {}", valid.join(", ")),
@@ -153,12 +168,15 @@ mod tests {
     fn the_manifest_holds_the_arguments() {
         let manifest = manifest(quote!(
             events = ["stop"],
-            grants = ["inform"],
+            grants = ["inform", "read=/a=b", "read=~/c"],
             settings(max = "a \"quoted\" word", "dry-run" = "b")
         ))
         .unwrap();
         assert_eq!(manifest["events"], json!(["stop"]));
-        assert_eq!(manifest["grants"], json!({ "inform": true }));
+        assert_eq!(
+            manifest["grants"],
+            json!({ "inform": true, "read": ["/a=b", "~/c"] })
+        );
         assert_eq!(
             manifest["settings"],
             json!({ "max": { "description": "a \"quoted\" word" }, "dry-run": { "description": "b" } })
@@ -175,6 +193,7 @@ mod tests {
         };
         assert!(error(quote!(events = ["PreToolUse"]), good()).contains("pre-tool-use"));
         assert!(error(quote!(grants = ["root"]), good()).contains("inform, rewrite, approve"));
+        assert!(error(quote!(grants = ["read"]), good()).contains("read=GLOB"));
         assert!(error(quote!(event = []), good()).contains("`events`"));
         assert!(
             error(

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use crate::runtime::wasm::Backend;
 #[cfg(not(target_family = "wasm"))]
 use crate::testing::Backend;
-use crate::{EventKind, Result, ToolKind};
+use crate::{EventKind, Files, HttpError, Request, Response, Result, State, ToolKind};
 
 /// The one event that this instance was created to judge.
 ///
@@ -178,5 +178,22 @@ impl Event {
     /// Replaces the text that the model reads after the tool ran. Needs the `rewrite` grant.
     pub fn set_output(&self, text: &str) {
         self.0.set_output(text);
+    }
+
+    /// Values that outlive the call. Needs the `state` grant.
+    pub fn state(&self) -> State<'_> {
+        State(self)
+    }
+
+    /// A read-only view of files. Needs the `stat` or the `read` grant.
+    pub fn files(&self) -> Files<'_> {
+        Files(self)
+    }
+
+    /// Sends a request, and waits for the response until the plugin's deadline.
+    ///
+    /// An origin outside the `http` grant fails the call.
+    pub fn send(&self, request: Request) -> Result<Response, HttpError> {
+        self.0.send(request)
     }
 }

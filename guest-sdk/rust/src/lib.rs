@@ -21,13 +21,17 @@
 //! message goes to the plugin's log.
 
 mod event;
+mod files;
+mod http;
 mod kinds;
 #[doc(hidden)]
 pub mod runtime;
+mod state;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
 
 pub use event::{Command, Event, Search};
+pub use files::{FileError, FileKind, Files, Metadata};
 /// Makes a function the plugin's handler, and embeds the manifest.
 ///
 /// The function takes `&Event` and, if it likes, its settings as any type that
@@ -36,7 +40,7 @@ pub use event::{Command, Event, Search};
 /// | Argument | Meaning | Default |
 /// | --- | --- | --- |
 /// | `events = ["…"]` | the events that it was written for | `["pre-tool-use"]` |
-/// | `grants = ["…"]` | what it asks for: `inform`, `rewrite`, `approve` | none |
+/// | `grants = ["…"]` | what it asks for: `inform`, `rewrite`, `approve`, `state`, `stat=GLOB`, `read=GLOB`, `http=ORIGIN` | none |
 /// | `settings(key = "…")` | each setting and what it is for; the host then refuses others | any |
 ///
 /// The name, version and description are those of the Cargo package.
@@ -62,7 +66,9 @@ pub use event::{Command, Event, Search};
 /// assert_eq!(event.recorded().output.as_deref(), Some("1\n2"));
 /// ```
 pub use hookwall_sdk_macros::plugin;
+pub use http::{HttpError, Request, Response};
 pub use kinds::{EventKind, ToolKind};
+pub use state::State;
 
 /// A result whose error can be anything that `?` meets.
 pub type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;

@@ -2,10 +2,13 @@
 
 use bindings::exports::hookwall::plugin::handler;
 pub(crate) use bindings::hookwall::plugin::event;
-use bindings::hookwall::plugin::{context, host, rewrite};
+use bindings::hookwall::plugin::{context, files, host, http, rewrite, state};
 
 use super::Handler;
-use crate::{Command, Event, EventKind, Search, ToolKind, Verdict};
+use crate::{
+    Command, Event, EventKind, FileError, FileKind, HttpError, Metadata, Request, Response, Search,
+    ToolKind, Verdict,
+};
 
 #[allow(unsafe_code, reason = "generated calls across the component ABI")]
 pub mod bindings {
@@ -75,5 +78,82 @@ impl Backend {
 
     pub(crate) fn set_output(&self, text: &str) {
         rewrite::set_output(text);
+    }
+
+    pub(crate) fn get(&self, key: &str) -> Option<Vec<u8>> {
+        state::get(key)
+    }
+
+    pub(crate) fn set(&self, key: &str, value: &[u8], ttl_ms: Option<u64>) {
+        state::set(key, value, ttl_ms);
+    }
+
+    pub(crate) fn delete(&self, key: &str) {
+        state::delete(key);
+    }
+
+    pub(crate) fn increment(&self, key: &str, by: i64, ttl_ms: Option<u64>) -> i64 {
+        state::increment(key, by, ttl_ms)
+    }
+
+    pub(crate) fn resolve(&self, path: &str) -> String {
+        files::resolve(path)
+    }
+
+    pub(crate) fn stat(&self, path: &str) -> Result<Metadata, FileError> {
+        let files::Metadata { kind, size } = files::stat(path).map_err(file_error)?;
+        let kind = match kind {
+            files::FileKind::File => FileKind::File,
+            files::FileKind::Folder => FileKind::Folder,
+            files::FileKind::Other => FileKind::Other,
+        };
+        Ok(Metadata { kind, size })
+    }
+
+    pub(crate) fn entries(&self, path: &str) -> Result<Vec<String>, FileError> {
+        files::entries(path).map_err(file_error)
+    }
+
+    pub(crate) fn read(&self, path: &str, offset: u64, limit: u32) -> Result<Vec<u8>, FileError> {
+        files::read(path, offset, limit).map_err(file_error)
+    }
+
+    pub(crate) fn send(
+        &self,
+        Request {
+            method,
+            url,
+            headers,
+            body,
+        }: Request,
+    ) -> Result<Response, HttpError> {
+        match http::send(&http::Request {
+            method,
+            url,
+            headers,
+            body,
+        }) {
+            Ok(http::Response {
+                status,
+                headers,
+                body,
+            }) => Ok(Response {
+                status,
+                headers,
+                body,
+            }),
+            Err(http::HttpError::InvalidRequest(why)) => Err(HttpError::InvalidRequest(why)),
+            Err(http::HttpError::Connection(why)) => Err(HttpError::Connection(why)),
+            Err(http::HttpError::TooLarge) => Err(HttpError::TooLarge),
+            Err(http::HttpError::Other(why)) => Err(HttpError::Other(why)),
+        }
+    }
+}
+
+fn file_error(error: files::FileError) -> FileError {
+    match error {
+        files::FileError::NotFound => FileError::NotFound,
+        files::FileError::WrongKind => FileError::WrongKind,
+        files::FileError::Unreadable => FileError::Unreadable,
     }
 }

@@ -3,11 +3,14 @@
 //! They happen in the project `/home/user/project` of the user at `/home/user`.
 //! Relative paths start from the project. No grant or limit is checked here.
 
+mod outside;
+
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::{Command, Event, EventKind, Search, ToolKind};
+use crate::{Command, Event, EventKind, Request, Response, Search, ToolKind};
 
 const HOME: &str = "/home/user";
 const PROJECT: &str = "/home/user/project";
@@ -28,6 +31,8 @@ pub struct Recorded {
     pub input: Option<String>,
     /// From [`Event::set_output`].
     pub output: Option<String>,
+    /// From [`Event::send`].
+    pub requests: Vec<Request>,
 }
 
 /// Constructors for tests. They do not exist in a guest.
@@ -170,6 +175,9 @@ pub(crate) struct Backend {
     pub(crate) writes: Vec<String>,
     new_text: Option<String>,
     pub(crate) urls: Vec<String>,
+    state: RefCell<BTreeMap<String, Vec<u8>>>,
+    files: BTreeMap<String, Vec<u8>>,
+    responses: BTreeMap<String, Response>,
     recorded: RefCell<Recorded>,
 }
 

@@ -1,0 +1,97 @@
+//! State, files and servers for an event made by hand. Nothing expires, and there are no links.
+
+use std::collections::BTreeSet;
+
+use super::{Backend, absolute};
+use crate::{Event, FileError, FileKind, HttpError, Metadata, Request, Response};
+
+/// Constructors for tests. They do not exist in a guest.
+impl Event {
+    /// The same after an earlier call has stored `value`.
+    pub fn with_state(self, key: &str, value: impl AsRef<[u8]>) -> Self {
+        self.state().set(key, value, None);
+        self
+    }
+
+    /// The same with a file, and the folders above it.
+    pub fn with_file(mut self, path: &str, content: impl Into<Vec<u8>>) -> Self {
+        self.0.files.insert(absolute(path), content.into());
+        self
+    }
+
+    /// The same with a server that answers at `url`. Any other address fails to connect.
+    pub fn with_response(mut self, url: &str, response: Response) -> Self {
+        self.0.responses.insert(url.into(), response);
+        self
+    }
+}
+
+impl Backend {
+    pub(crate) fn get(&self, key: &str) -> Option<Vec<u8>> {
+        self.state.borrow().get(key).cloned()
+    }
+
+    pub(crate) fn set(&self, key: &str, value: &[u8], _: Option<u64>) {
+        self.state.borrow_mut().insert(key.into(), value.into());
+    }
+
+    pub(crate) fn delete(&self, key: &str) {
+        self.state.borrow_mut().remove(key);
+    }
+
+    #[expect(clippy::expect_used, reason = "it fails a real call too")]
+    pub(crate) fn increment(&self, key: &str, by: i64, _: Option<u64>) -> i64 {
+        let count = self
+            .get(key)
+            .map_or(Some(0), |digits| str::from_utf8(&digits).ok()?.parse().ok());
+        let sum = (count.and_then(|count: i64| count.checked_add(by)))
+            .expect("a counter within its range");
+        self.set(key, sum.to_string().as_bytes(), None);
+        sum
+    }
+
+    pub(crate) fn resolve(&self, path: &str) -> String {
+        absolute(path)
+    }
+
+    pub(crate) fn stat(&self, path: &str) -> Result<Metadata, FileError> {
+        let (kind, size) = match self.files.get(&absolute(path)) {
+            Some(content) => (FileKind::File, content.len() as u64),
+            None => self.entries(path).map(|_| (FileKind::Folder, 0))?,
+        };
+        Ok(Metadata { kind, size })
+    }
+
+    pub(crate) fn entries(&self, path: &str) -> Result<Vec<String>, FileError> {
+        let folder = format!("{}/", absolute(path).trim_end_matches('/'));
+        let below = self
+            .files
+            .keys()
+            .filter_map(|file| file.strip_prefix(&folder)?.split('/').next());
+        match below.map(Into::into).collect::<BTreeSet<_>>() {
+            _ if self.files.contains_key(&absolute(path)) => Err(FileError::WrongKind),
+            names if names.is_empty() => Err(FileError::NotFound),
+            names => Ok(names.into_iter().collect()),
+        }
+    }
+
+    pub(crate) fn read(&self, path: &str, offset: u64, limit: u32) -> Result<Vec<u8>, FileError> {
+        let Some(content) = self.files.get(&absolute(path)) else {
+            return self.entries(path).and(Err(FileError::WrongKind));
+        };
+        Ok(content
+            .iter()
+            .skip(offset as usize)
+            .take(limit as usize)
+            .copied()
+            .collect())
+    }
+
+    pub(crate) fn send(&self, request: Request) -> Result<Response, HttpError> {
+        let response = self.responses.get(&request.url).cloned();
+        self.recorded.borrow_mut().requests.push(request);
+        response.ok_or_else(|| {
+            HttpError::Connection("the test has no response for this address".into())
+        })
+    }
+}
