@@ -264,3 +264,90 @@ fn admit(event: Event, decision: Decision) -> Result<Value, Blocked> {
         _ => Err(Blocked(Box::new(decision))),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Mutex, mpsc};
+
+    use hookwall_core::{ToolCall, Verdict};
+    use hookwall_tests::Guest;
+
+    use super::*;
+    use crate::grants::state::{Account, Store, StoreError};
+    use crate::{Grant, Source};
+
+    /// A store that runs a function, and finds nothing.
+    struct Scripted<F>(F);
+
+    impl<F: Fn() + Send + Sync> Store for Scripted<F> {
+        fn get(&self, _: &Account, _: &str) -> Result<Option<Vec<u8>>, StoreError> {
+            self.0();
+            Ok(None)
+        }
+
+        fn set(&self, _: &Account, _: &str, _: &[u8], _: Option<u64>) -> Result<(), StoreError> {
+            unreachable!()
+        }
+
+        fn delete(&self, _: &Account, _: &str) -> Result<(), StoreError> {
+            unreachable!()
+        }
+
+        fn increment(
+            &self,
+            _: &Account,
+            _: &str,
+            _: i64,
+            _: Option<u64>,
+        ) -> Result<i64, StoreError> {
+            unreachable!()
+        }
+    }
+
+    fn host(event_deadline: Duration, in_import: impl Fn() + Send + Sync + 'static) -> Host {
+        let mut plugin = Plugin::new("p", Source::Bytes(Guest::new().get("key").pass().into()));
+        plugin.grants.insert(Grant::State);
+        let config = Config {
+            plugins: vec![plugin],
+            event_deadline,
+            ..Config::default()
+        };
+        Host::builder(config)
+            .build_with(Box::new(Scripted(in_import)))
+            .unwrap()
+    }
+
+    #[test]
+    fn a_panic_in_an_import_is_a_deny_and_the_next_call_runs() {
+        let once = Mutex::new(Some(()));
+        let host = host(Config::EVENT_DEADLINE, move || {
+            let is_first = once.lock().unwrap().take().is_some();
+            assert!(!is_first, "a bug");
+        });
+        let decision = host.decide(&ToolCall::shell("ls").into());
+        assert_eq!(
+            (decision.verdict.as_str(), decision.fault),
+            ("deny", Some(Fault::Internal))
+        );
+        assert_eq!(
+            host.decide(&ToolCall::shell("ls").into()).verdict,
+            Verdict::Pass
+        );
+    }
+
+    #[tokio::test]
+    async fn the_async_call_answers_while_a_guest_cannot_be_interrupted() {
+        let (release, released) = mpsc::channel::<()>();
+        let released = Mutex::new(released);
+        let host = host(Duration::from_millis(300), move || {
+            _ = released.lock().unwrap().recv()
+        });
+
+        let decision = host.decide_async(&ToolCall::shell("ls").into()).await;
+        assert_eq!(
+            (decision.verdict.as_str(), decision.fault),
+            ("deny", Some(Fault::Deadline))
+        );
+        drop(release);
+    }
+}

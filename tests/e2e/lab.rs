@@ -16,7 +16,7 @@ pub(crate) const SETTINGS: &str = "home/.claude/settings.json";
 const TOOLS: &str = "Bash,Read,Write,Edit,NotebookEdit,Grep,Glob,Monitor";
 
 /// What `cargo xtask e2e` installed. Nothing gets at it outside the isolation.
-static KIT: LazyLock<PathBuf> = LazyLock::new(|| {
+pub(crate) static KIT: LazyLock<PathBuf> = LazyLock::new(|| {
     let kit = std::env::var_os("HOOKWALL_E2E_KIT").expect("run this with `cargo xtask e2e`");
     let devices = fs::read_to_string("/proc/net/dev").unwrap();
     let interfaces: Vec<_> = devices

@@ -6,6 +6,7 @@
 #![cfg(test)]
 
 mod answers;
+mod containment;
 mod gate;
 mod lab;
 mod model;

@@ -1,6 +1,6 @@
 //! A plugin built with the Rust SDK, in the installed program.
 
-use hookwall_tests::{assert_contains, captured, pre_tool_use};
+use hookwall_tests::{Server, assert_contains, captured, pre_tool_use};
 use serde_json::{Value, json};
 
 use crate::lab::Lab;
@@ -80,4 +80,42 @@ fn its_manifest_is_embedded_and_its_settings_are_typed() {
         "invalid settings",
         "expected a string"
     );
+}
+
+#[test]
+fn it_reaches_state_files_and_a_server() {
+    let lab = Lab::bare();
+    let server = Server::saying("7");
+    lab.write("project/docs/a", "\u{feff}text");
+    lab.link("project/link", "docs/a");
+    let (probe, origin) = (lab.text("home/.hookwall/probe.wasm"), server.origin());
+    let (http, settings) = (
+        format!("http={origin}"),
+        json!({ "action": "reach", "text": origin }).to_string(),
+    );
+    let grants =
+        ["state,stat={project}/**", "read={project}/**", &http].map(|grant| ["--grant", grant]);
+    let arguments = [
+        "run",
+        "--json",
+        "--shell",
+        "ls",
+        "--plugin",
+        &probe,
+        "--settings",
+        &settings,
+    ];
+
+    for count in [5, 10] {
+        let decision: Value =
+            serde_json::from_str(&lab.hookwall(&[&arguments, grants.as_flattened()].concat()))
+                .unwrap();
+        let expected = json!({
+            "state": [true, false, false], "count": count, "resolved": lab.text("project/docs/a"),
+            "stat": "Ok(Metadata { kind: File, size: 7 }) Err(NotFound)", "entries": ["a"],
+            "read": ["text", "Err(WrongKind)"], "response": [200, 7], "refused": true,
+        });
+        assert_eq!(decision["plugins"][0]["log"], json!([expected.to_string()]));
+    }
+    assert_contains!(server.requests()[0], "PUT / ", "x-own: 1", "\r\n\r\nbody");
 }

@@ -63,6 +63,11 @@ impl Server {
         self.requests.lock().unwrap().clone()
     }
 
+    /// Drops what it has been sent, which would otherwise look like a leak.
+    pub fn forget(&self) {
+        *self.requests.lock().unwrap() = Vec::new();
+    }
+
     fn listen(
         tls: Option<Arc<ServerConfig>>,
         respond: impl Fn(&str, &mut dyn Write) + Send + Sync + 'static,

@@ -13,8 +13,13 @@ const CLAUDE_CODE: &str = "2.1.358";
 pub(crate) fn run(sh: &Shell, filter: Option<String>) -> Result<()> {
     let kit = tempfile::tempdir()?;
     let toolchain = Toolchain::find(sh)?;
-    toolchain.lint(sh, "probe")?;
-    sh.write_file(kit.path().join("probe.wasm"), toolchain.build(sh, "probe")?)?;
+    for guest in ["probe", "chance"] {
+        toolchain.lint(sh, guest)?;
+        sh.write_file(
+            kit.path().join(format!("{guest}.wasm")),
+            toolchain.build(sh, guest)?,
+        )?;
+    }
     std::os::unix::fs::symlink(install_claude_code(sh)?, kit.path().join("claude"))?;
     install_hookwall(sh, kit.path())?;
 

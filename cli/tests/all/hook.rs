@@ -2,23 +2,12 @@ use std::io::Write;
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::process::Command;
 
-use hookwall_tests::{Guest, Scratch, assert_contains, captured, pre_tool_use};
+use hookwall_tests::{Guest, Scratch, Server, assert_contains, captured, pre_tool_use};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use crate::{NO_PATHS, PROGRAM, Ran, bash, feed, spawn, wait};
-
-fn command(scratch: &Scratch, event: &str) -> Command {
-    let mut command = scratch.command(PROGRAM);
-    command.args(["hook", "claude-code", event]);
-    command
-}
-
-fn gate(scratch: &Scratch, stdin: impl AsRef<[u8]>) -> Ran {
-    feed(&mut command(scratch, "pre-tool-use"), stdin)
-}
+use crate::{NO_PATHS, PROGRAM, bash, feed, gate, hook, hookwall, spawn, wait};
 
 fn without_guards(top: &str) -> Scratch {
     let scratch = Scratch::default();
@@ -82,7 +71,7 @@ fn bad_input_is_a_deny_that_names_the_cause() {
     ] {
         assert_contains!(gate(&scratch, &stdin).denial(), cause);
         assert_eq!(scratch.audit().pop().unwrap()["failure"], "input");
-        let request = feed(&mut command(&scratch, "permission-request"), &stdin).json();
+        let request = feed(&mut hook(&scratch, "permission-request"), &stdin).json();
         assert_eq!(
             request["hookSpecificOutput"]["decision"]["behavior"],
             "deny"
@@ -108,7 +97,7 @@ fn a_byte_order_mark_and_a_lone_surrogate_are_fine() {
 #[test]
 fn stdin_that_never_closes_is_a_deny() {
     let scratch = without_guards("event-deadline-ms = 1000");
-    let mut child = spawn(&mut command(&scratch, "pre-tool-use"));
+    let mut child = spawn(&mut hook(&scratch, "pre-tool-use"));
     let mut stdin = child.stdin.take().unwrap();
     stdin.write_all(bash().as_bytes()).unwrap();
     assert_contains!(wait(child).denial(), "stdin did not close");
@@ -122,7 +111,7 @@ fn a_signal_is_a_deny() {
         (Signal::HUP, "SIGHUP"),
     ] {
         let scratch = without_guards("");
-        let mut child = spawn(&mut command(&scratch, "pre-tool-use"));
+        let mut child = spawn(&mut hook(&scratch, "pre-tool-use"));
         let mut stdin = child.stdin.take().unwrap();
         // More than a pipe holds, so this returns only once the program is reading.
         stdin.write_all(&vec![b' '; 2 << 20]).unwrap();
@@ -136,7 +125,7 @@ fn an_answer_that_cannot_be_written_exits_2() {
     let scratch = without_guards("");
     let (stdout, _peer) = UnixStream::pair().unwrap();
     stdout.shutdown(Shutdown::Write).unwrap();
-    let output = command(&scratch, "pre-tool-use")
+    let output = hook(&scratch, "pre-tool-use")
         .stdout(OwnedFd::from(stdout))
         .output()
         .unwrap();
@@ -162,7 +151,7 @@ fn a_broken_configuration_closes_the_gates_and_nothing_else() {
         ("prompt-submit", "UserPromptSubmit"),
         ("post-tool-use", "PostToolUse-Bash"),
     ] {
-        let answer = feed(&mut command(&scratch, event), captured(payload).to_string()).json();
+        let answer = feed(&mut hook(&scratch, event), captured(payload).to_string()).json();
         assert_eq!(answer.as_object().unwrap().len(), 1);
         assert_contains!(answer["systemMessage"], "config.toml:3");
     }
@@ -172,7 +161,7 @@ fn a_broken_configuration_closes_the_gates_and_nothing_else() {
 fn a_named_configuration_must_exist() {
     let scratch = without_guards("");
     let ran = feed(
-        command(&scratch, "pre-tool-use").args(["--config", "gone.toml"]),
+        hook(&scratch, "pre-tool-use").args(["--config", "gone.toml"]),
         bash(),
     );
     assert_contains!(ran.denial(), "gone.toml: cannot be read");
@@ -185,7 +174,7 @@ fn the_flag_beats_the_variable_which_beats_the_default() {
     scratch.write("home/variable/config.toml", "variable = 1");
     let with = |variable: &str, arguments: &[&str]| {
         feed(
-            command(&scratch, "pre-tool-use")
+            hook(&scratch, "pre-tool-use")
                 .env("HOOKWALL_HOME", variable)
                 .args(arguments),
             bash(),
@@ -238,7 +227,7 @@ fn a_redactor_that_cannot_run_withholds_the_output() {
         &Guest::new().trap(),
         "events = ['post-tool-use']\non-failure = 'deny'",
     );
-    let after = |stdin: &str| feed(&mut command(&scratch, "post-tool-use"), stdin).json();
+    let after = |stdin: &str| feed(&mut hook(&scratch, "post-tool-use"), stdin).json();
     let answer = after(&captured("PostToolUse-Bash").to_string());
     assert_contains!(
         answer["hookSpecificOutput"]["updatedToolOutput"]["stdout"],
@@ -255,23 +244,20 @@ fn no_failure_blocks_stop() {
         "events = ['stop']\non-failure = 'deny'",
     );
     for stdin in [captured("Stop").to_string(), String::new()] {
-        let ran = feed(&mut command(&scratch, "stop"), stdin);
+        let ran = feed(&mut hook(&scratch, "stop"), stdin);
         assert!(
             ran.code == Some(0) && ran.json().get("decision").is_none(),
             "{ran:?}"
         );
     }
-    assert_eq!(
-        feed(command(&scratch, "stop").arg("--typo"), "").code,
-        Some(1)
-    );
+    assert_eq!(feed(hook(&scratch, "stop").arg("--typo"), "").code, Some(1));
     let misleading = ["--home", "stop", "--typo"];
     assert_eq!(
-        feed(command(&scratch, "pre-tool-use").args(misleading), "").code,
+        feed(hook(&scratch, "pre-tool-use").args(misleading), "").code,
         Some(2)
     );
     assert_eq!(
-        feed(command(&scratch, "pre-tool-use").arg("--typo"), "").code,
+        feed(hook(&scratch, "pre-tool-use").arg("--typo"), "").code,
         Some(2)
     );
 }
@@ -283,4 +269,82 @@ fn an_unwritable_audit_log_changes_no_decision() {
     let ran = gate(&scratch, bash());
     ran.assert_silent();
     assert_contains!(ran.stderr, "cannot write the audit log");
+}
+
+#[test]
+fn a_guest_that_cannot_be_interrupted_is_answered_for() {
+    // One instruction, which takes seconds. Only the watchdog speaks of all plugins.
+    let fills = Guest::new()
+        .field("(memory $big 60000)")
+        .code("(memory.fill $big (i32.const 0) (i32.const 1) (i32.const 3900000000))");
+    let scratch = Scratch::default();
+    scratch.install(
+        &fills.pass(),
+        &format!("limits = {{ memory-mib = 4000, fuel = 9000000000 }}\n{NO_PATHS}"),
+    );
+    hookwall(&scratch, &["sync"]).succeeded();
+    scratch.configure(&format!(
+        "event-deadline-ms = 300\n{}",
+        scratch.read("home/.hookwall/config.toml")
+    ));
+    assert_contains!(gate(&scratch, bash()).denial(), "deadline of 300 ms");
+    assert_eq!(scratch.audit().pop().unwrap()["plugins"], json!([]));
+}
+
+#[test]
+fn an_audit_log_that_is_held_up_does_not_hold_up_the_answer() {
+    let scratch = without_guards("event-deadline-ms = 1000");
+    let log = std::fs::File::open(scratch.write("home/.hookwall/audit.jsonl", "")).unwrap();
+    log.lock().unwrap();
+    assert_contains!(gate(&scratch, "").denial(), "empty");
+    // It would have written after two seconds.
+    assert_eq!(scratch.read("home/.hookwall/audit.jsonl"), "");
+}
+
+#[test]
+fn limits_on_address_space_and_file_size_change_no_verdict_or_fuel() {
+    let grows = Guest::new()
+        .code("(drop (memory.grow (i32.const 1000)))")
+        .deny("no");
+    let reports = ["-v unlimited", "-v 1000000", "-f 0"].map(|limit| {
+        let scratch = Scratch::default();
+        scratch.install(&grows, NO_PATHS);
+        let limited = |arguments: &str| {
+            let script = format!("ulimit {limit} && exec \"$0\" {arguments}");
+            feed(
+                scratch.command("/bin/sh").args(["-c", &script, PROGRAM]),
+                bash(),
+            )
+        };
+        assert_eq!(
+            limited("hook claude-code pre-tool-use").denial(),
+            "hookwall (guard): no",
+            "{limit}"
+        );
+        limited("run --json -").json()["plugins"][0]["fuel"]
+            .as_u64()
+            .unwrap()
+    });
+    assert_eq!(reports, [reports[0]; 3]);
+}
+
+#[test]
+fn a_request_carries_the_token_from_the_environment_and_ignores_its_proxy() {
+    let (server, proxy) = (Server::saying("frozen"), Server::saying("proxied"));
+    let scratch = Scratch::default();
+    let origin = server.origin();
+    scratch.install(
+        &Guest::new().fetch_url(&origin).deny_with_it(),
+        &format!("grants.http = [{{ origin = '{origin}', headers.X-Key = {{ env = 'KEY' }} }}]\n{NO_PATHS}"),
+    );
+    let proxies = ["ALL_PROXY", "HTTP_PROXY", "http_proxy"].map(|name| (name, proxy.origin()));
+    let ran = feed(
+        hook(&scratch, "pre-tool-use")
+            .envs(proxies)
+            .env("KEY", "0123456789"),
+        bash(),
+    );
+    assert_eq!(ran.denial(), "hookwall (guard): frozen");
+    assert_contains!(server.requests()[0], "x-key: 0123456789");
+    assert!(proxy.requests().is_empty());
 }

@@ -2,15 +2,21 @@
 
 #![cfg(test)]
 
+mod add;
+mod compiling;
+mod crowd;
 mod hook;
 mod init;
+mod log;
+mod replay;
 mod run;
+mod trust;
 
 use std::io::Write;
 use std::process::{Child, Command, Stdio};
 
-use hookwall_tests::{Scratch, captured};
-use serde_json::Value;
+use hookwall_tests::{Scratch, captured, pre_tool_use};
+use serde_json::{Value, json};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_hookwall");
 /// Compiling the bundled guard takes seconds in a debug build, so few tests run it.
@@ -26,6 +32,25 @@ struct Ran {
 impl Ran {
     fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("not JSON: {self:?}"))
+    }
+
+    fn json_lines(&self) -> Vec<Value> {
+        let lines = self.stdout.lines();
+        lines
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
+    }
+
+    #[track_caller]
+    fn succeeded(self) -> String {
+        assert_eq!(self.code, Some(0), "{self:?}");
+        self.stdout + &self.stderr
+    }
+
+    #[track_caller]
+    fn failed(self) -> String {
+        assert_eq!(self.code, Some(1), "{self:?}");
+        self.stdout + &self.stderr
     }
 
     /// The reason of a structured deny at `pre-tool-use`.
@@ -74,6 +99,23 @@ fn feed(command: &mut Command, stdin: impl AsRef<[u8]>) -> Ran {
 
 fn hookwall(scratch: &Scratch, arguments: &[&str]) -> Ran {
     feed(scratch.command(PROGRAM).args(arguments), "")
+}
+
+fn hook(scratch: &Scratch, event: &str) -> Command {
+    let mut command = scratch.command(PROGRAM);
+    command.args(["hook", "claude-code", event]);
+    command
+}
+
+fn gate(scratch: &Scratch, stdin: impl AsRef<[u8]>) -> Ran {
+    feed(&mut hook(scratch, "pre-tool-use"), stdin)
+}
+
+/// A `Bash` call in the scratch project.
+fn shell(scratch: &Scratch, line: &str) -> String {
+    let mut payload = pre_tool_use("Bash", json!({ "command": line }));
+    payload["cwd"] = scratch.text("project").into();
+    payload.to_string()
 }
 
 fn bash() -> String {

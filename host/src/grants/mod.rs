@@ -27,7 +27,6 @@ use crate::failure::Cause;
 
 /// What the questions and answers of one call may add up to.
 const MAX_TRAFFIC: usize = 64 << 20;
-/// Charged for each question on top of its data, so that empty ones are not free.
 const QUESTION_BYTES: usize = 256;
 const TOO_MUCH_TRAFFIC: Cause =
     Cause::Limit("used state, files or the network too much in one call");
@@ -38,6 +37,8 @@ pub(crate) trait Question: Serialize {
     const NAME: &str;
     /// The key under `grants` that it needs.
     const GRANT: &str;
+    /// The least that it counts towards [`MAX_TRAFFIC`]. This is charged before it is asked.
+    const FEE: usize = QUESTION_BYTES;
     /// Whether asking again at once would give the same answer.
     const IS_REPEATABLE: bool = true;
     type Answer: Serialize + DeserializeOwned;
@@ -45,7 +46,7 @@ pub(crate) trait Question: Serialize {
     /// An error fails the plugin's call. What a guest may handle is part of the answer.
     fn answer(&self, caller: &Caller) -> Result<Self::Answer, Cause>;
 
-    /// What the exchange counts towards [`MAX_TRAFFIC`].
+    /// The bytes of its data and of the answer's.
     fn size(&self, answer: &Self::Answer) -> usize;
 
     /// The answer to a write, which needs no recording to be known.
@@ -119,6 +120,7 @@ impl Outside {
         event: &Event,
         deadline: Deadline,
     ) -> Result<Q::Answer, Cause> {
+        self.charge(Q::FEE)?;
         let answer = match &mut self.source {
             Source::Replay(tape) => tape.answer(question, plugin),
             Source::Live(world, recorded) => {
@@ -134,11 +136,16 @@ impl Outside {
                 answer
             }
         }?;
-        self.traffic += QUESTION_BYTES + question.size(&answer);
+        self.charge(question.size(&answer).saturating_sub(Q::FEE))?;
+        Ok(answer)
+    }
+
+    fn charge(&mut self, bytes: usize) -> Result<(), Cause> {
+        self.traffic += bytes;
         if self.traffic > MAX_TRAFFIC {
             return Err(TOO_MUCH_TRAFFIC);
         }
-        Ok(answer)
+        Ok(())
     }
 
     /// The function of a question that a replay had no answer for.

@@ -123,3 +123,81 @@ impl Track {
         self.last.as_ref().map(|exchange| &exchange.outcome)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::grants::state::{Increment, Set};
+    use crate::grants::testing::Bench;
+    use crate::grants::{Bytes, Outside};
+
+    /// Each letter is a step: `a` counts and `A` gets the key `a`, and `=` sets it.
+    fn perform(bench: &Bench, outside: &mut Outside, steps: &str) -> Option<Vec<String>> {
+        let step = |step: char| {
+            let (key, ttl_ms) = (step.to_lowercase().to_string().replace('=', "a"), None);
+            match step {
+                '=' => (bench.ask_in(
+                    outside,
+                    Set {
+                        key,
+                        value: Bytes("7".into()),
+                        ttl_ms,
+                    },
+                ))
+                .map(|()| "set".into()),
+                'a'..='z' => (bench.ask_in(outside, Increment { key, by: 1, ttl_ms }))
+                    .map(|sum| sum.to_string()),
+                _ => (bench.ask_in(outside, Get { key })).map(|value| format!("{value:?}")),
+            }
+        };
+        steps.chars().map(step).collect::<Result<_, _>>().ok()
+    }
+
+    /// What a replay of `recorded` answers to `asked`, which must be what the world would have.
+    fn is_answered(recorded: &str, asked: &str) -> bool {
+        let live = |steps| {
+            let mut bench = Bench::new("grants.state = true");
+            bench.world = crate::grants::World {
+                store: Box::new(crate::grants::state::Sqlite::in_memory()),
+                secret_files: Vec::new(),
+            }
+            .into();
+            let mut outside = Outside::live(bench.world.clone(), true);
+            (
+                perform(&bench, &mut outside, steps),
+                outside.into_recorded(),
+                bench,
+            )
+        };
+        let (_, exchanges, bench) = live(recorded);
+        let stored: Vec<Exchange> = serde_json::from_value(json!(exchanges)).unwrap();
+        let mut outside = Outside::replay(Tape::new(&stored));
+        let answers = perform(&bench, &mut outside, asked);
+        assert_eq!(answers.is_none(), outside.stumped_by().is_some());
+        assert!(
+            answers.is_none() || answers == live(asked).0,
+            "{recorded} as {asked}"
+        );
+        answers.is_some()
+    }
+
+    #[test]
+    fn a_new_version_may_reorder_repeat_or_leave_out_what_changes_nothing() {
+        for (recorded, asked) in [("abab", "bbaa"), ("A", "AAA"), ("AaA", "a"), ("", "=")] {
+            assert!(is_answered(recorded, asked), "{recorded} as {asked}");
+        }
+        for (recorded, asked) in [("a", "aa"), ("A", "=A"), ("aA", "A"), ("a", "b")] {
+            assert!(!is_answered(recorded, asked), "{recorded} as {asked}");
+        }
+    }
+
+    proptest::proptest! {
+        #![proptest_config(hookwall_tests::seeded(128))]
+
+        #[test]
+        fn a_tape_repeats_itself_and_never_gives_a_wrong_answer(recorded in "[aAbB=]{0,6}", asked in "[aAbB=]{0,4}") {
+            assert!(is_answered(&recorded, &recorded));
+            is_answered(&recorded, &asked);
+        }
+    }
+}

@@ -17,11 +17,11 @@ pub(crate) enum Layout {
 }
 
 impl Layout {
-    /// The one that works under this process's `ulimit -v`.
+    /// The one that works under this process's `ulimit -v` and `-f`.
     pub(crate) fn available() -> Self {
-        match getrlimit(Resource::As).current {
-            None => Self::Roomy,
-            Some(_) => Self::Compact,
+        match [Resource::As, Resource::Fsize].map(|resource| getrlimit(resource).current) {
+            [None, None] => Self::Roomy,
+            _ => Self::Compact,
         }
     }
 
@@ -44,7 +44,9 @@ impl Layout {
             config
                 .memory_reservation(0)
                 .memory_reservation_for_growth(16 << 20)
-                .memory_guard_size(64 << 10);
+                .memory_guard_size(64 << 10)
+                // Its image would count as a file.
+                .memory_init_cow(false);
         }
         Engine::new(&config)
     }

@@ -2,13 +2,20 @@
 
 #![cfg(test)]
 
+mod audit;
 mod config;
 mod embedding;
+mod layers;
 mod links;
 mod loading;
+mod misbehaving;
 mod sandbox;
 
-use hookwall_host::{Config, Decision, Event, FailureKind, Host, Plugin, Source, ToolCall};
+use hookwall_host::{
+    Config, Decision, Event, FailureKind, Host, Plugin, Source, ToolCall, ToolKind, Verdict,
+};
+use hookwall_tests::{Guest, assert_contains};
+use serde_json::json;
 
 fn plugin(name: &str, component: Vec<u8>) -> Plugin {
     Plugin::new(name, Source::Bytes(component.into()))
@@ -37,4 +44,20 @@ fn failure(decision: &Decision) -> FailureKind {
 
 fn reason(decision: &Decision) -> &str {
     decision.verdict.reason().unwrap()
+}
+
+/// Asserts how a guest fails, and that a good plugin on the same host still runs.
+#[track_caller]
+fn fails(component: Vec<u8>, kind: FailureKind, adjust: impl FnOnce(&mut Plugin)) {
+    let mut bad = plugin("bad", component);
+    bad.tools = Some(vec!["shell".into()]);
+    adjust(&mut bad);
+    let host = host([bad, plugin("good", Guest::new().pass())]);
+
+    let decision = host.decide(&ls());
+    assert_eq!(failure(&decision), kind, "{decision:?}");
+    assert_contains!(reason(&decision), "`bad`", "user can");
+
+    let after = host.decide(&ToolCall::new("other", ToolKind::Other, json!({})).into());
+    assert_eq!((after.verdict, after.plugins.len()), (Verdict::Pass, 1));
 }

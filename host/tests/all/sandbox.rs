@@ -1,4 +1,4 @@
-//! What a guest can see and do, and each way in which it can fail.
+//! What a guest can see and do.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use hookwall_host::{
 use hookwall_tests::{Guest, assert_contains};
 use serde_json::json;
 
-use crate::{failure, host, ls, only, plugin, reason};
+use crate::{fails, failure, host, ls, only, plugin, reason};
 
 const CLOCK: &str = "wasi:clocks/monotonic-clock@0.2.0";
 
@@ -17,30 +17,6 @@ fn granted(name: &str, component: Vec<u8>) -> Plugin {
     plugin.grants.extend(Grant::ALL);
     plugin.events = EventKind::ALL.to_vec();
     plugin
-}
-
-/// Asserts how a guest fails, and that a good plugin on the same host still runs.
-#[track_caller]
-fn fails(component: Vec<u8>, kind: FailureKind, adjust: impl FnOnce(&mut Plugin)) {
-    let mut bad = plugin("bad", component);
-    bad.tools = Some(vec!["shell".into()]);
-    adjust(&mut bad);
-    let host = host([bad, plugin("good", Guest::new().pass())]);
-
-    let decision = host.decide(&ls());
-    assert_eq!(failure(&decision), kind, "{decision:?}");
-    assert_contains!(reason(&decision), "`bad`", "user can");
-
-    let after = host.decide(&ToolCall::new("other", ToolKind::Other, json!({})).into());
-    assert_eq!((after.verdict, after.plugins.len()), (Verdict::Pass, 1));
-}
-
-fn little_fuel(plugin: &mut Plugin) {
-    (plugin.limits.fuel, plugin.limits.fuel_per_byte) = (1000, 0);
-}
-
-fn little_time(plugin: &mut Plugin) {
-    (plugin.limits.fuel, plugin.limits.deadline) = (u64::MAX, Some(Duration::from_millis(20)));
 }
 
 #[test]
@@ -115,32 +91,6 @@ fn a_guest_sees_the_event_and_its_settings() {
 }
 
 #[test]
-fn traps_are_failures() {
-    fails(Guest::new().trap(), FailureKind::Trap, |_| {});
-    fails(
-        Guest::new()
-            .field("(func $f (call $f))")
-            .code("(call $f)")
-            .pass(),
-        FailureKind::Trap,
-        |_| {},
-    );
-    // A verdict that does not exist, and a reason outside the memory.
-    fails(Guest::new().answer(&[0, 9]), FailureKind::Trap, |_| {});
-    fails(
-        Guest::new().answer(&[0, 3, 1 << 30, 4]),
-        FailureKind::Trap,
-        |_| {},
-    );
-    let exits = Guest::new().import("wasi:cli/exit@0.2.0", "exit", "(param i32)");
-    fails(
-        exits.code("(call $exit (i32.const 0))").pass(),
-        FailureKind::Trap,
-        |_| {},
-    );
-}
-
-#[test]
 fn recursion_cannot_overflow_a_small_thread() {
     let host = host([plugin(
         "p",
@@ -159,22 +109,6 @@ fn recursion_cannot_overflow_a_small_thread() {
 }
 
 #[test]
-fn fuel_ends_any_computation() {
-    fails(Guest::new().spin(), FailureKind::Fuel, little_fuel);
-    let at_start = Guest::new().field("(func $s (loop $l (br $l))) (start $s)");
-    fails(at_start.pass(), FailureKind::Fuel, little_fuel);
-    let after_return = r#"(func (export "cabi_post_hookwall:plugin/handler@1.0.0#handle") (param i32) (loop $l (br $l)))"#;
-    fails(
-        Guest::new().field(after_return).pass(),
-        FailureKind::Fuel,
-        little_fuel,
-    );
-    // No loop and no call, so wasmtime itself never checks.
-    let overspends = Guest::new().code(&"(local.set $at (i32.const 1))".repeat(2000));
-    fails(overspends.pass(), FailureKind::Fuel, little_fuel);
-}
-
-#[test]
 fn fuel_is_repeatable_and_grows_with_the_payload() {
     let mut spinner = plugin("p", Guest::new().spin());
     (spinner.limits.fuel, spinner.limits.fuel_per_byte) = (1000, 10);
@@ -189,17 +123,6 @@ fn fuel_is_repeatable_and_grows_with_the_payload() {
 }
 
 #[test]
-fn the_deadline_ends_any_computation() {
-    fails(Guest::new().spin(), FailureKind::Deadline, little_time);
-    let at_start = Guest::new().field("(func $s (loop $l (br $l))) (start $s)");
-    fails(at_start.pass(), FailureKind::Deadline, little_time);
-    // It returns before any tick, so only the check after the call can see that it is late.
-    fails(Guest::new().pass(), FailureKind::Deadline, |p| {
-        p.limits.deadline = Some(Duration::ZERO)
-    });
-}
-
-#[test]
 fn the_events_deadline_beats_a_plugins_own() {
     let mut spinner = plugin("p", Guest::new().spin());
     (spinner.limits.fuel, spinner.limits.deadline) = (u64::MAX, Some(Duration::MAX));
@@ -210,97 +133,6 @@ fn the_events_deadline_beats_a_plugins_own() {
     assert_eq!(
         (decision.verdict.as_str(), decision.fault),
         ("deny", Some(Fault::Deadline))
-    );
-}
-
-#[test]
-fn memory_is_capped_in_all() {
-    let grows = |pages: u32| {
-        Guest::new()
-            .code(&format!("(drop (memory.grow (i32.const {pages})))"))
-            .pass()
-    };
-    assert_eq!(
-        host([plugin("p", grows(100))]).decide(&ls()).verdict,
-        Verdict::Pass
-    );
-    fails(grows(100), FailureKind::Memory, |p| p.limits.memory_mib = 4);
-    fails(grows(3000), FailureKind::Memory, |_| {});
-    fails(
-        Guest::new().field(&"(memory 1000)".repeat(3)).pass(),
-        FailureKind::Memory,
-        |_| {},
-    );
-    fails(
-        Guest::new().field("(table 9000000 funcref)").pass(),
-        FailureKind::Memory,
-        |p| p.limits.memory_mib = 16,
-    );
-}
-
-#[test]
-fn floods_are_failures() {
-    let forever =
-        |guest: Guest, call: &str| guest.code(&format!("(loop $l {call} (br $l))")).pass();
-    let slow = |plugin: &mut Plugin| plugin.limits.deadline = Some(Duration::from_secs(20));
-    let log = Guest::new().import("host", "log", "(param i32 i32)");
-    fails(
-        forever(log, "(call $log (i32.const 0) (i32.const 1000000))"),
-        FailureKind::Limit,
-        slow,
-    );
-    let timers = Guest::new().import(CLOCK, "subscribe-duration", "(param i64) (result i32)");
-    fails(
-        forever(timers, "(drop (call $subscribe-duration (i64.const 1)))"),
-        FailureKind::Limit,
-        slow,
-    );
-    let inform = Guest::new().import("context", "inform", "(param i32 i32)");
-    fails(
-        forever(inform, "(call $inform (i32.const 0) (i32.const 0))"),
-        FailureKind::Limit,
-        |p| {
-            p.grants.insert(Grant::Inform);
-        },
-    );
-}
-
-#[test]
-fn what_was_not_granted_fails_the_call() {
-    for component in [
-        Guest::new().approve("ok"),
-        Guest::new().call("context", "inform", "x").pass(),
-        Guest::new().call("rewrite", "set-command", "x").pass(),
-        Guest::new().call("rewrite", "set-input", "{}").pass(),
-        Guest::new().call("rewrite", "set-output", "x").pass(),
-    ] {
-        fails(component, FailureKind::NotGranted, |_| {});
-    }
-    for (interface, name, arity) in [
-        ("state", "delete", 2),
-        ("files", "stat", 3),
-        ("http", "send", 9),
-    ] {
-        let imports = Guest::new().import(
-            interface,
-            name,
-            &format!("(param {})", "i32 ".repeat(arity)),
-        );
-        assert_eq!(
-            host([plugin("p", imports.clone().pass())])
-                .decide(&ls())
-                .verdict,
-            Verdict::Pass
-        );
-        let calls = imports.code(&format!("(call ${name} {})", "(i32.const 0)".repeat(arity)));
-        fails(calls.pass(), FailureKind::NotGranted, |_| {});
-    }
-
-    let mut informer = plugin("p", Guest::new().call("context", "inform", "x").pass());
-    informer.grants.insert(Grant::Rewrite);
-    assert_contains!(
-        reason(&host([informer]).decide(&ls())),
-        "grants = { rewrite = true, inform = true }"
     );
 }
 

@@ -1,6 +1,8 @@
 //! A plugin that does what its settings say, through every part of the SDK.
 
-use hookwall_sdk::{Event, Result, Verdict, plugin};
+use std::time::Duration;
+
+use hookwall_sdk::{Event, Request, Result, Verdict, plugin};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -33,6 +35,7 @@ fn probe(event: &Event, Settings { action, text }: Settings) -> Result<Verdict> 
         "set-input" => event.set_input(&serde_json::from_str::<Value>(&text)?)?,
         "set-output" => event.set_output(&text),
         "describe" => event.log(&describe(event).to_string()),
+        "reach" => event.log(&reach(event, &text)?.to_string()),
         _ => return Err(format!("no such action: {action}").into()),
     }
     Ok(Verdict::Pass)
@@ -61,4 +64,23 @@ fn describe(event: &Event) -> Value {
         "writes": Value::from_iter(writes),
         "urls": event.urls(),
     })
+}
+
+fn reach(event: &Event, url: &str) -> Result<Value> {
+    let (state, files) = (event.state(), event.files());
+    state.set("kept", "value", None);
+    state.set("expired", "value", Some(Duration::ZERO));
+    state.set("deleted", "value", None);
+    state.delete("deleted");
+    let response = event.send(Request::new("PUT", url).header("x-own", "1").body("body"))?;
+    Ok(json!({
+        "state": (["kept", "expired", "deleted"].map(|key| state.get(key).is_some())),
+        "count": state.increment("count", 5, None),
+        "resolved": files.resolve("link"),
+        "stat": format!("{:?} {:?}", files.stat("link"), files.stat("absent")),
+        "entries": files.entries("docs")?,
+        "read": [files.read_to_string("link")?, format!("{:?}", files.read("docs", 0, 1))],
+        "response": [response.status, response.json::<u16>()?],
+        "refused": event.send(Request::new("TRACE", url)).is_err(),
+    }))
 }

@@ -66,6 +66,7 @@ pub(crate) enum HttpError {
 impl Question for Send {
     const NAME: &str = "http.send";
     const GRANT: &str = "http";
+    const FEE: usize = MAX_TRAFFIC / MAX_REQUESTS;
     const IS_REPEATABLE: bool = false;
     type Answer = Result<Response, HttpError>;
 
@@ -134,7 +135,7 @@ impl Question for Send {
             .as_ref()
             .map_or(0, |response| message(&response.headers, &response.body));
         let sent = self.method.len() + self.url.len() + message(&self.headers, &self.body);
-        (sent + received).max(MAX_TRAFFIC / MAX_REQUESTS - super::QUESTION_BYTES)
+        sent + received
     }
 }
 

@@ -1,7 +1,7 @@
 //! One entry of the `http` grant.
 
 use std::fmt;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv6Addr};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -81,7 +81,7 @@ impl Origin {
         if HeaderValue::try_from(text).is_err() {
             return Err(PermitError::new(
                 name,
-                "has a control character in its value",
+                "has a value that is not one line of ASCII",
             ));
         }
         self.headers.push(Header {
@@ -100,14 +100,22 @@ impl Origin {
             _ => return None,
         };
         let (authority, host) = (uri.authority()?, uri.host()?);
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._:[]".contains(c);
+        let is_valid = match host
+            .strip_prefix('[')
+            .and_then(|rest| rest.strip_suffix(']'))
+        {
+            Some(address) => address.parse::<Ipv6Addr>().is_ok(),
+            None => host
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-._".contains(c)),
+        };
         // The parser drops a port that is no number.
         let has_port = !authority.as_str().ends_with(host);
         let port = match uri.port_u16() {
             None if has_port => return None,
             port => port.unwrap_or(default_port(is_https)),
         };
-        ((1..=MAX_HOST_BYTES).contains(&host.len()) && host.chars().all(is_plain))
+        ((1..=MAX_HOST_BYTES).contains(&host.len()) && is_valid)
             .then(|| Self::new(is_https, host, port))
     }
 

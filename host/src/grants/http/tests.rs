@@ -1,1 +1,327 @@
+//! Every server here is the test's own, on loopback. Other addresses are only classified.
 
+use std::net::TcpListener;
+use std::thread;
+
+use hookwall_core::FailureKind;
+use hookwall_tests::{Server, assert_contains, seeded};
+use proptest::prelude::*;
+
+use super::*;
+use crate::grants::Outside;
+use crate::grants::testing::Bench;
+
+const TOKEN: &str = "s3cret-0123456789";
+
+fn get(url: impl Into<String>) -> Send {
+    Send {
+        method: "GET".into(),
+        url: url.into(),
+        headers: Vec::new(),
+        body: Bytes::default(),
+    }
+}
+
+fn granted(server: &Server, options: &str) -> Bench {
+    Bench::new(&format!(
+        "grants.http = [{{ origin = '{}', {options} }}]",
+        server.origin()
+    ))
+}
+
+fn body(bench: &Bench, request: Send) -> Result<String, HttpError> {
+    let response = bench.ask(request).unwrap()?;
+    Ok(String::from_utf8(response.body.0).unwrap())
+}
+
+#[test]
+fn a_request_and_any_status_come_through() {
+    let server = Server::start(|_, out| {
+        _ = out.write_all(Server::response("418 Teapot", "X-Kind: tea\r\n", "no").as_bytes())
+    });
+    let request = Send {
+        method: "post".into(),
+        headers: vec![("X-Own".into(), "1".into())],
+        body: Bytes("brew".into()),
+        ..get(server.origin() + "/pot?q=1")
+    };
+    let response = granted(&server, "").ask(request).unwrap().unwrap();
+    assert_eq!((response.status, response.body.0), (418, b"no".into()));
+    assert!(response.headers.contains(&("x-kind".into(), "tea".into())));
+    assert_contains!(
+        server.requests()[0],
+        "POST /pot?q=1 ",
+        "x-own: 1",
+        "\r\n\r\nbrew"
+    );
+}
+
+#[test]
+fn another_origin_gets_no_request_until_the_offered_line_is_pasted() {
+    let (own, other) = (Server::saying("own"), Server::saying("other"));
+    let mut bench = granted(&own, "");
+    for url in [
+        own.origin().replace("http", "https"),
+        own.origin().replace("127.0.0.1", "localhost"),
+        format!("{}@127.0.0.1:{}", own.origin(), other.port),
+    ] {
+        bench.fails(get(url), FailureKind::NotGranted);
+    }
+    let reason = bench.fails(get(other.origin()), FailureKind::NotGranted);
+    assert!(own.requests().is_empty() && other.requests().is_empty());
+
+    bench.follow(&reason);
+    assert_eq!(body(&bench, get(other.origin())).as_deref(), Ok("other"));
+    assert_eq!(body(&bench, get(own.origin())).as_deref(), Ok("own"));
+}
+
+#[test]
+fn a_redirect_is_returned_and_not_followed() {
+    let other = Server::saying("other");
+    let redirect = Server::response(
+        "302 Found",
+        &format!("location: {}/\r\n", other.origin()),
+        "",
+    );
+    let server = Server::start(move |_, out| _ = out.write_all(redirect.as_bytes()));
+    assert_eq!(
+        granted(&server, "")
+            .ask(get(server.origin()))
+            .unwrap()
+            .unwrap()
+            .status,
+        302
+    );
+    assert!(other.requests().is_empty());
+}
+
+#[test]
+fn a_name_that_resolves_to_a_private_address_needs_that_allowed() {
+    let server = Server::saying("hello");
+    let url = format!("http://localhost:{}", server.port);
+    let mut bench = Bench::new(&format!("grants.http = ['{url}']"));
+    let reason = bench.fails(get(&url), FailureKind::NotGranted);
+    assert_contains!(reason, "private address", "allow-private = true");
+    assert!(server.requests().is_empty());
+
+    bench.follow(&reason);
+    assert_eq!(body(&bench, get(url)).as_deref(), Ok("hello"));
+}
+
+#[test]
+fn addresses_are_classified_in_every_spelling() {
+    let is_public = |text: &str| address::is_public(text.parse().unwrap());
+    let private = "0.0.0.0 10.1.2.3 100.64.0.1 127.9.9.9 169.254.0.1 172.31.0.1 192.168.0.1 224.0.0.1 255.255.255.255";
+    for (addresses, expected) in [
+        (private, false),
+        ("11.0.0.1 100.128.0.1 172.32.0.1 223.0.0.1", true),
+    ] {
+        for address in addresses.split(' ') {
+            for prefix in ["", "::ffff:", "64:ff9b::"] {
+                assert_eq!(
+                    is_public(&format!("{prefix}{address}")),
+                    expected,
+                    "{prefix}{address}"
+                );
+            }
+        }
+    }
+    for address in [
+        "::",
+        "::1",
+        "::10.0.0.1",
+        "fd00::1",
+        "fe80::1",
+        "ff02::1",
+        "2001::1",
+        "2002:a00:1::",
+    ] {
+        assert!(!is_public(address), "{address}");
+    }
+    assert!(is_public("2a00::1"));
+}
+
+#[test]
+fn the_server_gets_a_secret_header_and_the_plugin_never_does() {
+    let server = Server::start(|request, out| {
+        _ = out.write_all(
+            Server::response("401 No", &format!("x-echo: {TOKEN}\r\n"), request).as_bytes(),
+        );
+    });
+    for source in [
+        format!("'Bearer {TOKEN}'"),
+        "{ file = 'token', prefix = 'Bearer ' }".into(),
+    ] {
+        let bench = granted(&server, &format!("headers.Authorization = {source}"));
+        bench
+            .scratch
+            .write("home/token", format!("\u{feff}{TOKEN}\r\n\r\n"));
+        let request = Send {
+            headers: vec![("authorization".into(), "forged".into())],
+            ..get(server.origin())
+        };
+        let mut outside = Outside::live(bench.world.clone(), true);
+        let response = bench.ask_in(&mut outside, request).unwrap().unwrap();
+
+        let received = server.requests().pop().unwrap();
+        assert!(
+            received.contains(&format!("authorization: Bearer {TOKEN}\r\n"))
+                && !received.contains("forged")
+        );
+        assert_eq!(
+            response.body.0,
+            received.replace(TOKEN, "[redacted]").as_bytes()
+        );
+        let refusal = bench.fails(get("http://localhost:1"), FailureKind::NotGranted);
+        let seen = format!(
+            "{response:?} {:?} {:?} {refusal}",
+            outside.into_recorded(),
+            bench.plugin
+        );
+        assert!(!seen.contains(TOKEN) && !seen.contains('…'), "{seen}");
+    }
+}
+
+#[test]
+fn a_missing_secret_fails_the_call_and_sends_nothing() {
+    let server = Server::saying("hello");
+    for (source, cause) in [
+        (
+            "env = 'HOOKWALL_TEST_UNSET'",
+            "$HOOKWALL_TEST_UNSET is not set",
+        ),
+        ("file = 'absent'", "absent"),
+    ] {
+        let bench = granted(&server, &format!("headers.X-Key = {{ {source} }}"));
+        assert_contains!(
+            bench.fails(get(server.origin()), FailureKind::Error),
+            "x-key",
+            cause
+        );
+    }
+    assert!(server.requests().is_empty());
+}
+
+#[test]
+fn a_request_that_could_reach_further_is_invalid() {
+    let server = Server::saying("hello");
+    let with_method = |method: &str| Send {
+        method: method.into(),
+        ..get(server.origin())
+    };
+    let with_header = |name: &str, value: &str| Send {
+        headers: vec![(name.into(), value.into())],
+        ..get(server.origin())
+    };
+    for request in [
+        with_method("CONNECT"),
+        with_method("TRACE"),
+        with_header("Host", "other"),
+        with_header("Transfer-Encoding", "chunked"),
+        with_header("x", "1\r\nhost: other"),
+        get(server.origin() + "/ HTTP/1.1\r\nhost: other"),
+        get(server.origin().replace("//", "//user@")),
+        get("file:///etc/hosts"),
+    ] {
+        assert!(matches!(
+            body(&granted(&server, ""), request),
+            Err(HttpError::InvalidRequest(_))
+        ));
+    }
+    assert!(server.requests().is_empty());
+    Bench::new("").fails(get("nonsense"), FailureKind::NotGranted);
+}
+
+#[test]
+fn a_response_is_capped_and_so_is_their_number() {
+    let endless = Server::start(|_, out| {
+        _ = out.write_all(b"HTTP/1.1 200 OK\r\n\r\n");
+        while out.write_all(&[b'x'; 4096]).is_ok() {}
+    });
+    assert_eq!(
+        body(&granted(&endless, ""), get(endless.origin())),
+        Err(HttpError::TooLarge)
+    );
+    let exact = Server::saying(&"x".repeat(4 << 20));
+    assert_eq!(
+        body(&granted(&exact, ""), get(exact.origin()))
+            .unwrap()
+            .len(),
+        4 << 20
+    );
+
+    let server = Server::saying("");
+    let bench = granted(&server, "");
+    let mut outside = Outside::live(bench.world.clone(), false);
+    let cause = (0..100).find_map(|_| bench.ask_in(&mut outside, get(server.origin())).err());
+    assert_eq!(
+        (cause.unwrap().kind(), server.requests().len()),
+        (FailureKind::Limit, MAX_REQUESTS)
+    );
+}
+
+#[test]
+fn the_deadline_covers_silence_a_handshake_and_a_trickle() {
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let silent = silent.local_addr().unwrap();
+    let trickle = Server::start(|_, out| {
+        _ = out.write_all(b"HTTP/1.1 200 OK\r\n\r\n");
+        while out.write_all(b"x").is_ok() {
+            thread::sleep(Duration::from_millis(5));
+        }
+    });
+    for origin in [
+        format!("http://{silent}"),
+        format!("https://{silent}"),
+        trickle.origin(),
+    ] {
+        let mut bench = Bench::new(&format!("grants.http = ['{origin}']"));
+        bench.time = Duration::from_millis(100);
+        bench.fails(get(origin), FailureKind::Deadline);
+    }
+}
+
+#[test]
+fn tls_needs_a_trusted_certificate_for_that_name() {
+    let (server, certificate) = Server::secure("hello");
+    let fetch = |host: &str, options: &str| {
+        let origin = format!("https://{host}:{}", server.port);
+        let bench = Bench::new(&format!(
+            "grants.http = [{{ origin = '{origin}', allow-private = true, {options} }}]"
+        ));
+        bench.scratch.write(
+            "home/ca.pem",
+            format!("\u{feff}{}", certificate.replace('\n', "\r\n")),
+        );
+        body(&bench, get(origin))
+    };
+    assert!(matches!(
+        fetch("localhost", ""),
+        Err(HttpError::Connection(_))
+    ));
+    assert!(matches!(
+        fetch("127.0.0.1", "ca-file = 'ca.pem'"),
+        Err(HttpError::Connection(_))
+    ));
+    assert!(server.requests().is_empty());
+    assert_eq!(
+        fetch("localhost", "ca-file = 'ca.pem'").as_deref(),
+        Ok("hello")
+    );
+}
+
+proptest! {
+    #![proptest_config(seeded(2048))]
+
+    #[test]
+    fn an_origin_is_the_host_and_port_that_the_client_would_dial(text in r"(https?|HTTP)://[ab.:@\[\]/#?\\08]{0,10}") {
+        let uri = text.parse::<Uri>().ok();
+        if let Some((origin, uri)) = uri.and_then(|uri| Some((Origin::of(&uri)?, uri))) {
+            let shown: Uri = origin.to_string().parse().unwrap();
+            let dialled = |uri: &Uri| {
+                ureq::unversioned::resolver::DefaultResolver::host_and_port(uri.scheme().unwrap(), uri.authority().unwrap())
+            };
+            prop_assert_eq!(dialled(&shown), dialled(&uri));
+        }
+    }
+}

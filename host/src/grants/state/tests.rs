@@ -1,1 +1,241 @@
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::thread;
 
+use hookwall_core::FailureKind;
+use hookwall_tests::{assert_contains, seeded};
+use proptest::prelude::*;
+use proptest::{collection, option, sample};
+
+use super::*;
+use crate::grants::testing::Bench;
+
+thread_local!(static NOW: Cell<i64> = const { Cell::new(0) });
+
+fn bench(keys: &str) -> Bench {
+    Bench::new(&format!("grants.state = true\n{keys}"))
+}
+
+fn get(key: &str) -> Get {
+    Get { key: key.into() }
+}
+
+fn set(key: &str, value: impl Into<Vec<u8>>) -> Set {
+    Set {
+        key: key.into(),
+        value: Bytes(value.into()),
+        ttl_ms: None,
+    }
+}
+
+fn add(key: &str, by: i64) -> Increment {
+    let (key, ttl_ms) = (key.into(), None);
+    Increment { key, by, ttl_ms }
+}
+
+fn database(bench: &Bench) -> std::path::PathBuf {
+    let owner = owner(&bench.plugin.layer, &bench.plugin.name);
+    bench.scratch.path(&format!("state/{owner}.db"))
+}
+
+#[test]
+fn nothing_is_created_without_the_grant_or_by_a_read() {
+    let mut bench = Bench::new("grants.inform = true");
+    let reason = bench.fails(set("k", "v"), FailureKind::NotGranted);
+    assert_contains!(
+        reason,
+        "`grants = { inform = true, state = true }` under [plugins.p]"
+    );
+
+    bench.follow(&reason);
+    assert_eq!(bench.ask(get("k")).unwrap(), None);
+    assert!(!bench.scratch.path("state").exists());
+    bench.ask(set("k", "v")).unwrap();
+    assert!(database(&bench).exists());
+}
+
+#[test]
+fn no_name_layer_or_project_reaches_anothers_state() {
+    let project = |root: &str| Layer::Project {
+        root: root.into(),
+        trusted: true,
+    };
+    let mut bench = bench("");
+    let layers = [
+        Layer::System,
+        Layer::User,
+        Layer::Trial,
+        project("/a"),
+        project("/b"),
+    ];
+    for count in [1, 2] {
+        for layer in &layers {
+            for name in ["p", "P", "p_", "../p"] {
+                (bench.plugin.layer, bench.plugin.name) = (layer.clone(), name.into());
+                assert_eq!(bench.ask(add("k", 1)).unwrap(), count);
+            }
+        }
+    }
+}
+
+#[test]
+fn stored_state_is_found_under_the_same_name_in_every_release() {
+    assert_eq!(
+        owner(&Layer::User, "rate-limit"),
+        "rate-limit-a32a9ad1ade035c4337d0cbc1cc56196"
+    );
+}
+
+#[test]
+fn the_quota_refuses_growth_and_allows_making_room() {
+    let mut bench = bench("limits.state-mib = 2");
+    for key in ["a", "b"] {
+        bench.ask(set(key, vec![0; 1_000_000])).unwrap();
+    }
+    assert_contains!(
+        bench.fails(set("c", vec![0; 1_000_000]), FailureKind::Limit),
+        "`limits.state-mib`"
+    );
+    assert_eq!(bench.ask(get("c")).unwrap(), None);
+
+    bench.plugin.limits.state_mib = 1;
+    bench.ask(set("a", vec![0; 900_000])).unwrap();
+    bench.fails(set(&"k".repeat(1025), ""), FailureKind::Limit);
+}
+
+#[test]
+fn only_a_number_is_incremented_and_only_within_its_range() {
+    let bench = bench("");
+    bench.ask(set("text", "many")).unwrap();
+    bench.fails(add("text", 1), FailureKind::Error);
+    assert_eq!(bench.ask(add("n", i64::MAX)).unwrap(), i64::MAX);
+    bench.fails(add("n", 1), FailureKind::Error);
+}
+
+#[test]
+fn threads_lose_no_increment_in_memory_either() {
+    let store = Sqlite::in_memory();
+    let account = account(1 << 20);
+    thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| {
+                (0..50).for_each(|_| _ = store.increment(&account, "n", 1, None).unwrap())
+            });
+        }
+    });
+    assert_eq!(store.get(&account, "n"), Ok(Some(b"200".into())));
+    assert_eq!(Sqlite::in_memory().get(&account, "n"), Ok(None));
+}
+
+#[test]
+fn a_lock_that_is_never_released_ends_at_the_deadline() {
+    let mut bench = bench("");
+    bench.ask(add("n", 1)).unwrap();
+    let holder = rusqlite::Connection::open(database(&bench)).unwrap();
+    holder.execute_batch("BEGIN EXCLUSIVE").unwrap();
+
+    let time = std::mem::replace(&mut bench.time, Duration::from_millis(30));
+    bench.fails(add("n", 1), FailureKind::Deadline);
+    bench.fails(get("n"), FailureKind::Deadline);
+    drop(holder);
+    bench.time = time;
+    assert_eq!(bench.ask(add("n", 1)).unwrap(), 2);
+}
+
+#[test]
+fn a_damaged_or_later_database_is_a_failure_and_is_left_as_it_is() {
+    let bench = bench("");
+    bench.ask(add("n", 1)).unwrap();
+    let other = rusqlite::Connection::open(database(&bench)).unwrap();
+    other.execute_batch("PRAGMA user_version = 2").unwrap();
+    assert_contains!(bench.fails(add("n", 1), FailureKind::Error), "version 2");
+
+    let junk = "junk".repeat(1000);
+    std::fs::write(database(&bench), &junk).unwrap();
+    assert_contains!(
+        bench.fails(get("n"), FailureKind::Error),
+        database(&bench).to_str().unwrap()
+    );
+    bench.fails(add("n", 1), FailureKind::Error);
+    assert_eq!(std::fs::read_to_string(database(&bench)).unwrap(), junk);
+
+    erase_state(&bench.scratch.path(""), &Layer::User, "p").unwrap();
+    assert_eq!(bench.ask(add("n", 1)).unwrap(), 1);
+}
+
+fn account(quota_bytes: u64) -> Account {
+    Account {
+        owner: "p".into(),
+        quota_bytes,
+        patience: Duration::from_secs(60),
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Step {
+    Set(String),
+    Delete,
+    Increment(i64),
+    Wait(i64),
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    prop_oneof![
+        "[1-9][0-9]{0,2}|x{0,90}".prop_map(Step::Set),
+        Just(Step::Delete),
+        (-5..5i64).prop_map(Step::Increment),
+        (0..8i64).prop_map(Step::Wait),
+    ]
+}
+
+proptest! {
+    #![proptest_config(seeded(64))]
+
+    #[test]
+    fn the_store_is_a_map_with_expiry_and_a_quota(
+        steps in collection::vec((step(), sample::select(vec!["a", "b", "a\0", ""]), option::of(0..10u64)), 0..40),
+    ) {
+        let mut store = Sqlite::in_memory();
+        store.now = || NOW.get();
+        let account = account(250);
+        let mut model: HashMap<&str, (String, Option<i64>)> = HashMap::new();
+
+        for (step, key, ttl_ms) in steps {
+            let mut next = model.clone();
+            let expires = ttl_ms.map(|ttl_ms| NOW.get() + ttl_ms as i64);
+            let (done, is_number) = match step {
+                Step::Wait(time) => {
+                    NOW.set(NOW.get() + time);
+                    (Ok(()), true)
+                }
+                Step::Delete => {
+                    next.remove(key);
+                    (store.delete(&account, key), true)
+                }
+                Step::Set(value) => {
+                    next.insert(key, (value.clone(), expires));
+                    (store.set(&account, key, value.as_bytes(), ttl_ms), true)
+                }
+                Step::Increment(by) => {
+                    let (value, _) = next.entry(key).or_insert(("0".into(), expires));
+                    let sum = value.parse::<i64>().map(|count| *value = (count + by).to_string());
+                    (store.increment(&account, key, by, ttl_ms).map(drop), sum.is_ok())
+                }
+            };
+            let used: usize = next.iter().map(|(key, (value, _))| key.len() + value.len() + 64).sum();
+            match (is_number, used <= 250) {
+                (false, _) => prop_assert_eq!(done, Err(StoreError::NotACounter)),
+                (_, false) => prop_assert_eq!(done, Err(StoreError::OverQuota)),
+                _ => {
+                    prop_assert_eq!(done, Ok(()));
+                    model = next;
+                }
+            }
+            model.retain(|_, (_, expires)| expires.is_none_or(|expires| expires > NOW.get()));
+            for key in ["a", "b", "a\0", ""] {
+                let expected = model.get(key).map(|(value, _)| value.clone().into_bytes());
+                prop_assert_eq!(store.get(&account, key), Ok(expected));
+            }
+        }
+    }
+}

@@ -1,106 +1,15 @@
-//! Changes the plugins of a configuration file, and keeps the rest as people wrote it.
+//! Changes the plugins in a configuration's text, and keeps the rest as people wrote it.
 //!
-//! The file need only be TOML, so that a broken plugin can be taken out.
-
-use std::path::{Path, PathBuf};
+//! The text need only be TOML, so that a broken plugin can be taken out.
 
 use anyhow::{Context, Result, bail};
 use hookwall_host::Permit;
-use hookwall_host::internal::{Layer, Project};
 use serde_json::Value as Json;
-use toml_edit::{Array, Decor, DocumentMut, InlineTable, Item, RawString, Table, TableLike, Value};
-
-use crate::places::{Places, working_folder};
-use crate::text_file;
+use toml_edit::{
+    Array, Decor, DocumentMut, InlineTable, Item, Key, RawString, Table, TableLike, Value,
+};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
-
-/// The file that `add` and `remove` change.
-pub(crate) struct ConfigFile {
-    pub(crate) path: PathBuf,
-    pub(crate) layer: Layer,
-    /// Where `add` keeps its copies of components.
-    copies: PathBuf,
-}
-
-impl ConfigFile {
-    pub(crate) fn locate(places: &Places, project: bool) -> Result<Self> {
-        let path = match (places.config_file()?, project) {
-            (Some(_), true) => bail!(
-                "--config takes the place of the project's file; leave out one of it and --project"
-            ),
-            (Some(file), false) => file,
-            (None, false) => places.home()?.join("config.toml"),
-            (None, true) => return Self::of_project(),
-        };
-        let (layer, copies) = (Layer::User, places.home()?.join("plugins"));
-        Ok(Self {
-            path,
-            layer,
-            copies,
-        })
-    }
-
-    fn of_project() -> Result<Self> {
-        let here = working_folder()?.canonicalize()?;
-        let repository = here.ancestors().find(|folder| folder.join(".git").exists());
-        let path =
-            Project::find(&here).unwrap_or_else(|| repository.unwrap_or(&here).join(Project::FILE));
-        let root = path.parent().unwrap_or(&here).to_owned();
-        let copies = root.join(".hookwall/plugins");
-        // A clone could otherwise have these commands write wherever its links lead.
-        for place in [&path, &root.join(".hookwall"), &copies] {
-            if place.is_symlink()
-                && !place
-                    .canonicalize()
-                    .is_ok_and(|target| target.starts_with(&root))
-            {
-                bail!(
-                    "{} is a link that leads out of the project",
-                    place.display()
-                );
-            }
-        }
-        let layer = Layer::Project {
-            root,
-            trusted: false,
-        };
-        Ok(Self {
-            path,
-            layer,
-            copies,
-        })
-    }
-
-    /// The hash is in the name, so that a hook that has read the old table still finds its file.
-    pub(crate) fn copy_for(&self, name: &str, sha256: &str) -> PathBuf {
-        self.copies.join(format!("{name}-{sha256:.12}.wasm"))
-    }
-
-    /// The copy that `add` made for this table, if it did.
-    pub(crate) fn copy_of(&self, name: &str, table: &dyn TableLike) -> Option<PathBuf> {
-        let copy = self.copy_for(name, table.get("sha256")?.as_str()?);
-        let is_ours = copy.parent() == Some(&self.copies)
-            && table.get("source")?.as_str() == self.spell(&copy).ok().as_deref();
-        is_ours.then_some(copy)
-    }
-
-    /// `file` as a `source`: relative if it can be, so that the folder can move.
-    pub(crate) fn spell(&self, file: &Path) -> Result<String> {
-        let below = self
-            .path
-            .parent()
-            .and_then(|folder| file.strip_prefix(folder).ok());
-        let path = below.map_or(file.into(), |below| Path::new(".").join(below));
-        path.to_str()
-            .map(Into::into)
-            .with_context(|| format!("{} is not UTF-8", path.display()))
-    }
-
-    pub(crate) fn edit(&self, change: impl FnOnce(&mut Document) -> Result<()>) -> Result<()> {
-        text_file::edit(&self.path, |text| edited(text, change)).map(drop)
-    }
-}
 
 pub(crate) fn edited(
     text: &str,
@@ -167,28 +76,19 @@ impl Document {
             .context("`plugins`, or an entry of it, is not a table")
     }
 
-    /// Takes out a plugin's table. The comments above it may be about anything, and stay.
+    /// Takes out a plugin's table. Its comments stay: TOML does not say what they are about.
     pub(crate) fn remove(&mut self, name: &str) {
         let Some(plugins) = self.0.get_mut("plugins").and_then(Item::as_table_like_mut) else {
             return;
         };
-        let mut comments = plugins
-            .key(name)
-            .map(|key| prefix(key.leaf_decor()))
-            .unwrap_or_default();
-        let mut position = None;
-        if let Some(Item::Table(table)) = plugins.remove(name) {
-            comments += &prefix(table.decor());
-            position = table.position();
-            if table.is_dotted() {
-                let keys = table
-                    .get_values()
-                    .into_iter()
-                    .filter_map(|(keys, _)| keys.last().copied());
-                comments.extend(keys.map(|key| prefix(key.leaf_decor())));
-            }
+        let mut comments = String::new();
+        if let Some((key, item)) = plugins.get_key_value(name) {
+            collect_comments(key, item, &mut comments);
         }
-        if !comments.contains('#') {
+        let position = plugins
+            .remove(name)
+            .and_then(|item| item.as_table()?.position());
+        if comments.is_empty() {
             return;
         }
         let mut headers = Vec::new();
@@ -213,6 +113,37 @@ fn prefix(decor: &Decor) -> String {
         .and_then(RawString::as_str)
         .unwrap_or_default()
         .into()
+}
+
+fn collect_comments(key: &Key, item: &Item, comments: &mut String) {
+    let tables = item
+        .as_array_of_tables()
+        .into_iter()
+        .flatten()
+        .chain(item.as_table());
+    keep_comments(key.leaf_decor(), comments);
+    item.as_value()
+        .iter()
+        .for_each(|value| keep_comments(value.decor(), comments));
+    for table in tables {
+        keep_comments(table.decor(), comments);
+        for (key, item) in table
+            .iter()
+            .filter_map(|(name, _)| table.get_key_value(name))
+        {
+            collect_comments(key, item, comments);
+        }
+    }
+}
+
+fn keep_comments(decor: &Decor, comments: &mut String) {
+    let texts = [decor.prefix(), decor.suffix()]
+        .into_iter()
+        .flatten()
+        .filter_map(RawString::as_str);
+    for text in texts.filter(|text| text.contains('#')) {
+        comments.extend([text.trim_start_matches([' ', '\t']).trim_end(), "\n"]);
+    }
 }
 
 fn collect_headers(table: &Table, positions: &mut Vec<isize>) {
@@ -310,4 +241,69 @@ fn toml(json: &Json) -> Result<Value> {
             (fields.iter().map(|(key, value)| Ok((key, toml(value)?)))).collect::<Result<_>>()?
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use hookwall_host::Config;
+    use hookwall_tests::seeded;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+
+    use super::*;
+
+    /// Two plugins, in each way of writing them.
+    const LAYOUTS: &[&str] = &[
+        "# 1\n[plugins.a]\nsource = 'a'\n\n# 2\n[plugins.b]\nsource = 'b'\n# 3",
+        "# 1\n[plugins.a]\nsource = 'a'\n[audit] # 2\n[plugins.b]\nsource = 'b'\n# 3\n[plugins.a.settings]\nx = 1\n",
+        "[plugins] # 1\n# 2\na = { source = 'a' }\n# 3\nb.source = 'b'\n",
+        "# 1\nplugins.a.source = 'a'\n# 2\nplugins.b.source = 'b'\n# 3\n[audit]\n",
+        "# 1\nplugins = { a = { source = 'a' }, b.source = 'b' } # 2\n# 3\n",
+        "[plugins.a]\n# 1\nsource = 'a' # 2\n[[plugins.a.grants.http]]\norigin = 'http://a'\n# 3\n[plugins.b]\nsource = 'b'\n",
+    ];
+
+    fn plugins(text: &str) -> Vec<(String, usize)> {
+        let config = Config::parse(text.trim_start_matches(BYTE_ORDER_MARK), "c.toml".as_ref());
+        let plugins = config
+            .unwrap_or_else(|error| panic!("{error}\n{text}"))
+            .plugins;
+        let mut all = Vec::from_iter(
+            plugins
+                .iter()
+                .map(|plugin| (plugin.name.clone(), plugin.permits().count())),
+        );
+        all.sort();
+        all
+    }
+
+    proptest! {
+        #![proptest_config(seeded(512))]
+
+        #[test]
+        fn edits_do_what_they_say_and_keep_every_comment(
+            layout in select(LAYOUTS),
+            (mark, line_end) in (select(&["", BYTE_ORDER_MARK][..]), select(&["\n", "\r\n"][..])),
+            steps in proptest::collection::vec((any::<bool>(), select(&["a", "b", "c"][..])), 1..4),
+        ) {
+            let mut text = format!("{mark}{}", layout.replace('\n', line_end));
+            let mut expected = std::collections::BTreeMap::from_iter(plugins(&text));
+            for (port, (adds, name)) in steps.into_iter().enumerate() {
+                text = edited(&text, |document| {
+                    if !adds {
+                        expected.remove(name);
+                        document.remove(name);
+                        return Ok(());
+                    }
+                    *expected.entry(name.into()).or_default() += 1;
+                    let mut table = document.plugin_mut(name)?;
+                    table.set("source", "new");
+                    table.grant(&format!("http=http://b:{}", port + 1).parse()?)
+                })
+                .unwrap();
+                prop_assert_eq!(plugins(&text), Vec::from_iter(expected.clone()));
+                prop_assert!(["# 1", "# 2", "# 3"].iter().all(|comment| text.matches(comment).count() == 1), "{}", text);
+                prop_assert!(text.starts_with(mark) && text.matches(line_end).count() == text.matches('\n').count());
+            }
+        }
+    }
 }

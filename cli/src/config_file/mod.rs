@@ -1,0 +1,100 @@
+//! The file that `add` and `remove` change, and the copies of components beside it.
+
+mod document;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use hookwall_host::internal::{Layer, Project};
+use toml_edit::TableLike;
+
+pub(crate) use document::{Document, edited};
+
+use crate::places::{Places, working_folder};
+use crate::text_file;
+
+pub(crate) struct ConfigFile {
+    pub(crate) path: PathBuf,
+    pub(crate) layer: Layer,
+    /// Where `add` keeps its copies of components.
+    copies: PathBuf,
+}
+
+impl ConfigFile {
+    pub(crate) fn locate(places: &Places, project: bool) -> Result<Self> {
+        let path = match (places.config_file()?, project) {
+            (Some(_), true) => bail!(
+                "--config takes the place of the project's file; leave out one of it and --project"
+            ),
+            (Some(file), false) => file,
+            (None, false) => places.home()?.join("config.toml"),
+            (None, true) => return Self::of_project(),
+        };
+        let (layer, copies) = (Layer::User, places.home()?.join("plugins"));
+        Ok(Self {
+            path,
+            layer,
+            copies,
+        })
+    }
+
+    fn of_project() -> Result<Self> {
+        let here = working_folder()?.canonicalize()?;
+        let repository = here.ancestors().find(|folder| folder.join(".git").exists());
+        let path =
+            Project::find(&here).unwrap_or_else(|| repository.unwrap_or(&here).join(Project::FILE));
+        let root = path.parent().unwrap_or(&here).to_owned();
+        let copies = root.join(".hookwall/plugins");
+        // A clone could otherwise have these commands write wherever its links lead.
+        for place in [&path, &root.join(".hookwall"), &copies] {
+            if place.is_symlink()
+                && !place
+                    .canonicalize()
+                    .is_ok_and(|target| target.starts_with(&root))
+            {
+                bail!(
+                    "{} is a link that leads out of the project",
+                    place.display()
+                );
+            }
+        }
+        let layer = Layer::Project {
+            root,
+            trusted: false,
+        };
+        Ok(Self {
+            path,
+            layer,
+            copies,
+        })
+    }
+
+    /// The hash is in the name, so that a hook that has read the old table still finds its file.
+    pub(crate) fn copy_for(&self, name: &str, sha256: &str) -> PathBuf {
+        self.copies.join(format!("{name}-{sha256:.12}.wasm"))
+    }
+
+    /// The copy that `add` made for this table, if it did.
+    pub(crate) fn copy_of(&self, name: &str, table: &dyn TableLike) -> Option<PathBuf> {
+        let copy = self.copy_for(name, table.get("sha256")?.as_str()?);
+        let is_ours = copy.parent() == Some(&self.copies)
+            && table.get("source")?.as_str() == self.spell(&copy).ok().as_deref();
+        is_ours.then_some(copy)
+    }
+
+    /// `file` as a `source`: relative if it can be, so that the folder can move.
+    pub(crate) fn spell(&self, file: &Path) -> Result<String> {
+        let below = self
+            .path
+            .parent()
+            .and_then(|folder| file.strip_prefix(folder).ok());
+        let path = below.map_or(file.into(), |below| Path::new(".").join(below));
+        path.to_str()
+            .map(Into::into)
+            .with_context(|| format!("{} is not UTF-8", path.display()))
+    }
+
+    pub(crate) fn edit(&self, change: impl FnOnce(&mut Document) -> Result<()>) -> Result<()> {
+        text_file::edit(&self.path, |text| edited(text, change)).map(drop)
+    }
+}

@@ -1,0 +1,179 @@
+//! The child process that compiles, for the program and for the library.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::process::Command;
+use std::thread;
+use std::time::Duration;
+
+use hookwall_host::{Config, FailureKind, Fault, Host, Mode, ToolCall, Verdict};
+use hookwall_tests::{Guest, Scratch, assert_contains};
+
+use crate::{NO_PATHS, PROGRAM, bash, gate, hookwall};
+
+pub(crate) fn compiled(scratch: &Scratch) -> Vec<PathBuf> {
+    let files = fs::read_dir(scratch.path("home/.hookwall/cache"))
+        .into_iter()
+        .flatten();
+    let paths = files.map(|file| file.unwrap().path());
+    paths
+        .filter(|path| path.extension().is_some_and(|ending| ending == "cwasm"))
+        .collect()
+}
+
+/// A plugin that denies, after seconds of compiling, under these top-level keys.
+fn install_slow(scratch: &Scratch, top: &str) {
+    scratch.write(
+        "home/.hookwall/guard.wasm",
+        Guest::new().ballast(6000).deny("no"),
+    );
+    scratch.configure(&format!(
+        "{top}\n[plugins.guard]\nsource = 'guard.wasm'\n{NO_PATHS}"
+    ));
+}
+
+/// A shell script that stands in for the compiler, and notes each start in `starts`.
+fn script(scratch: &Scratch, body: &str) -> PathBuf {
+    let text = scratch.write(
+        "compiler.sh",
+        format!("#!/bin/sh\necho >> \"${{0%/*}}/starts\"\n{body}"),
+    );
+    // Written by another process: a file that some test's child still holds open cannot run.
+    let copied = Command::new("install")
+        .arg(text)
+        .arg(scratch.path("compiler"))
+        .status();
+    assert!(copied.unwrap().success());
+    scratch.path("compiler")
+}
+
+fn host(scratch: &Scratch, program: impl Into<PathBuf>, adjust: impl FnOnce(&mut Config)) -> Host {
+    let home = scratch.path("home/.hookwall");
+    let mut config = Config::from_home(&home).unwrap();
+    adjust(&mut config);
+    Host::builder(config)
+        .home(home)
+        .compile_in(program)
+        .lazy()
+        .build()
+        .unwrap()
+}
+
+#[test]
+fn compiling_outlives_a_hook_that_had_to_answer() {
+    let scratch = Scratch::default();
+    install_slow(&scratch, "event-deadline-ms = 500");
+    assert_contains!(gate(&scratch, bash()).denial(), "deadline of 500 ms");
+    assert!(compiled(&scratch).is_empty());
+
+    // No hook lives long enough to compile it, and the later ones only wait for the first one's child.
+    let entry = (0..240).find_map(|_| {
+        gate(&scratch, bash()).denial();
+        compiled(&scratch).pop()
+    });
+    let first = entry.unwrap().metadata().unwrap().ino();
+    install_slow(&scratch, "");
+    assert_eq!(gate(&scratch, bash()).denial(), "hookwall (guard): no");
+    assert_eq!(compiled(&scratch)[0].metadata().unwrap().ino(), first);
+}
+
+#[test]
+fn a_component_that_is_slow_or_large_to_compile_fails_to_load_until_the_limit_is_raised() {
+    let scratch = Scratch::default();
+    for (limit, key) in [
+        ("compile-ms = 200", "`compile-ms`"),
+        ("compile-mib = 16", "`compile-mib`"),
+    ] {
+        install_slow(&scratch, limit);
+        assert_contains!(gate(&scratch, bash()).denial(), "could not be loaded", key);
+        assert_eq!(
+            scratch.audit().pop().unwrap()["plugins"][0]["failure"],
+            "load"
+        );
+        assert!(compiled(&scratch).is_empty());
+    }
+    install_slow(&scratch, "");
+    assert_contains!(
+        hookwall(&scratch, &["sync"]).succeeded(),
+        "Compiling guard",
+        "ready   guard"
+    );
+}
+
+#[test]
+fn a_broken_limit_is_remembered_so_that_no_hook_pays_for_it_again() {
+    let scratch = Scratch::default();
+    install_slow(&scratch, "compile-mib = 16");
+    let program = script(&scratch, &format!("exec '{PROGRAM}' \"$@\""));
+    for _ in 0..3 {
+        let decision = host(&scratch, &program, |_| {}).decide(&ToolCall::shell("ls").into());
+        assert_contains!(decision.verdict.reason().unwrap(), "`compile-mib`");
+    }
+    assert_eq!(scratch.read("starts"), "\n");
+}
+
+#[test]
+fn hosts_that_meet_a_cold_cache_at_once_compile_once() {
+    let scratch = Scratch::default();
+    scratch.install(&Guest::new().deny("no"), NO_PATHS);
+    let program = script(&scratch, &format!("exec '{PROGRAM}' \"$@\""));
+    thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| {
+                let decision =
+                    host(&scratch, &program, |_| {}).decide(&ToolCall::shell("ls").into());
+                assert_eq!(decision.verdict.reason(), Some("hookwall (guard): no"));
+            });
+        }
+    });
+    assert_eq!(scratch.read("starts"), "\n");
+}
+
+#[test]
+fn a_compiler_that_is_missing_killed_or_talks_nonsense_is_a_load_failure() {
+    for body in [
+        None,
+        Some("kill -9 $$"),
+        Some("echo nonsense"),
+        Some("exit 1"),
+    ] {
+        let scratch = Scratch::default();
+        scratch.install(&Guest::new().pass(), NO_PATHS);
+        let program = body.map_or(scratch.path("absent"), |body| script(&scratch, body));
+        let decision = host(&scratch, program, |_| {}).decide(&ToolCall::shell("ls").into());
+        assert_eq!(
+            decision.plugins[0].result.as_ref().unwrap_err().kind,
+            FailureKind::Load
+        );
+        assert_eq!(decision.verdict.as_str(), "deny");
+
+        let decision = host(&scratch, PROGRAM, |_| {}).decide(&ToolCall::shell("ls").into());
+        assert_eq!(decision.verdict, Verdict::Pass);
+    }
+}
+
+#[test]
+fn the_sync_call_does_not_wait_out_a_compiler_and_an_observers_changes_nothing() {
+    for (mode, verdict, fault) in [
+        (Mode::Enforce, "deny", Some(Fault::Deadline)),
+        (Mode::Observe, "pass", None),
+    ] {
+        let scratch = Scratch::default();
+        scratch.install(&Guest::new().pass(), NO_PATHS);
+        // It ends with the test, whose folder then goes.
+        let program = script(&scratch, "while [ -e \"$0\" ]; do /bin/sleep 0.1; done");
+        let host = host(&scratch, program, |config| {
+            config.event_deadline = Duration::from_millis(500);
+            config
+                .plugins
+                .iter_mut()
+                .for_each(|plugin| plugin.mode = mode);
+        });
+        let decision = host.decide(&ToolCall::shell("ls").into());
+        assert_eq!(
+            (decision.verdict.as_str(), decision.fault),
+            (verdict, fault)
+        );
+    }
+}
