@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "only tests call this")]
 
 mod guest;
+mod manual;
 mod scratch;
 #[cfg(feature = "server")]
 mod server;
@@ -16,12 +17,6 @@ pub use guest::Guest;
 pub use scratch::Scratch;
 #[cfg(feature = "server")]
 pub use server::Server;
-
-/// The manual's Rust examples, as doctests.
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/embedding.md")]
-#[doc = include_str!("../../docs/plugins.md")]
-struct Manual;
 
 /// Property tests that try the same cases in every run.
 pub fn seeded(cases: u32) -> Config {
