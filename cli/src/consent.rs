@@ -1,15 +1,25 @@
 //! Asks a person.
 
-use std::io::{self, IsTerminal, Read, Write};
+use std::collections::BTreeSet;
+use std::io::{self, BufRead, IsTerminal, Read, Write};
 
 use anyhow::{Result, bail};
+use hookwall_host::Permit;
+
+use crate::describe::join;
 
 /// Fails unless the answer is yes. `hint` says how a script agrees.
-pub(crate) fn require(question: &str, hint: &str) -> Result<()> {
-    write!(io::stdout(), "\n{question} [y/N] ")?;
+pub(crate) fn require(
+    question: &str,
+    permits: impl Iterator<Item = Permit>,
+    hint: &str,
+) -> Result<()> {
+    // Repeated here, since a long list can push the worst of it off the screen.
+    let grants = join(BTreeSet::from_iter(permits.map(|permit| permit.key())));
+    write!(io::stdout(), "\n{question} (grants: {grants}) [y/N] ")?;
     io::stdout().flush()?;
     let mut answer = String::new();
-    let length = io::BufRead::read_line(&mut io::stdin().lock().take(1024), &mut answer)?;
+    let length = io::stdin().lock().take(1024).read_line(&mut answer)?;
     if length == 0 || !io::stdin().is_terminal() {
         writeln!(io::stdout())?;
     }

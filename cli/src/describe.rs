@@ -7,7 +7,7 @@ use hookwall_core::text::clean;
 use hookwall_host::internal::grants_line;
 use hookwall_host::{Grant, Limits, LoadError, Loaded, Manifest, Mode, Permit, Plugin};
 
-use crate::terminal::{BAD, BOLD, CAUTION, DIM, GOOD, field, inline};
+use crate::terminal::{BAD, BOLD, CAUTION, DIM, GOOD, field, inline, whole};
 
 /// `None` for a plugin that is switched off.
 pub(crate) type Status<'a> = Option<Result<&'a Loaded, &'a LoadError>>;
@@ -180,10 +180,6 @@ fn limits(limits: &Limits) -> String {
         limits.response_mib,
         deadline.unwrap_or_default()
     )
-}
-
-fn whole(text: impl Display) -> String {
-    inline(text, usize::MAX)
 }
 
 pub(crate) fn join(items: impl IntoIterator<Item = impl Display>) -> String {

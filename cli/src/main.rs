@@ -15,6 +15,7 @@ mod records;
 mod settings_file;
 mod terminal;
 mod text_file;
+mod trial;
 mod watchdog;
 
 use std::io;

@@ -129,7 +129,6 @@ impl<'a> Records<'a> {
                         return Ok(Some(record));
                     }
                 }
-                _ if line.trim_ascii().is_empty() => {}
                 _ => log::warn!("a line of the audit log is damaged, and is left out"),
             }
         }

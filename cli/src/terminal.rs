@@ -36,6 +36,11 @@ pub(crate) fn inline(text: impl Display, width: usize) -> String {
     line + kept.next().map_or("", |_| "…")
 }
 
+/// Foreign text within a line, uncut.
+pub(crate) fn whole(text: impl Display) -> String {
+    inline(text, usize::MAX)
+}
+
 /// One line of a `label  text` list.
 pub(crate) fn field(out: &mut impl Write, label: &str, text: impl Display) -> io::Result<()> {
     writeln!(out, "  {DIM}{label:<10}{DIM:#} {}", quoted(text, 13))

@@ -18,8 +18,8 @@ use signal_hook::low_level::{pipe, signal_name};
 
 /// Room to write the answer before the deadline.
 const MARGIN: Duration = Duration::from_millis(100);
-/// The time for responding after a signal.
-const GRACE: Duration = Duration::from_secs(1);
+/// The time for responding once the watchdog has stepped in. Only one that hangs needs it.
+const GRACE: Duration = Duration::from_millis(500);
 
 type Respond = Box<dyn FnOnce(&Config, &Event, Decision) + Send>;
 
@@ -42,7 +42,7 @@ struct State {
 
 /// Runs `work`, and calls `respond` once, perhaps from another thread while
 /// `work` still runs. `placeholder` is the event until one has been read.
-/// `give_up` is called at the deadline, unless the process has ended by then.
+/// `give_up` is called soon after the deadline, unless the process has ended by then.
 pub(crate) fn supervise(
     placeholder: Event,
     arrival: Instant,
@@ -89,22 +89,11 @@ fn start(
     thread::Builder::new().spawn(move || {
         let (fault, cause) = watch(&progress, bell, &caught)
             .unwrap_or_else(|error| (Fault::Internal, format!("its watchdog failed: {error}")));
-        let limit = progress.config().event_deadline;
-        let left = (limit - margin(limit) / 4).saturating_sub(progress.arrival.elapsed());
         // Without a thread there is no answer, which `give_up` reports.
         _ = thread::Builder::new().spawn(move || progress.fail(fault, &cause));
-        // On a busy machine this thread wakes late, and the answer still needs its moment.
-        thread::sleep(if left.is_zero() {
-            GRACE
-        } else {
-            left.min(GRACE)
-        });
+        thread::sleep(GRACE);
         give_up();
     })
-}
-
-fn margin(limit: Duration) -> Duration {
-    MARGIN.min(limit / 20)
 }
 
 /// Returns once the work may not go on, and says why.
@@ -135,7 +124,7 @@ fn watch(
                 ..
             } => (config.event_deadline, "the plugins did not finish"),
         };
-        let left = (limit - margin(limit)).saturating_sub(progress.arrival.elapsed());
+        let left = (limit - MARGIN.min(limit / 20)).saturating_sub(progress.arrival.elapsed());
         if left.is_zero() {
             let limit = limit.as_millis();
             return Ok((

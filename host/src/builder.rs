@@ -4,6 +4,7 @@ use std::path::{self, PathBuf};
 use std::sync::Arc;
 
 use crate::audit::AUDIT_FILE;
+use crate::config::Layer;
 use crate::grants::World;
 use crate::grants::http::Secret;
 use crate::grants::state::{self, Sqlite, Store};
@@ -139,26 +140,20 @@ impl HostBuilder {
         }
     }
 
-    fn secret_files(&self) -> Vec<PathBuf> {
-        let own = (self.home.iter()).flat_map(|home| {
-            [state::FOLDER, AUDIT_FILE, "config.toml"].map(|name| home.join(name))
-        });
-        let origins = self
-            .config
-            .plugins
-            .iter()
-            .flat_map(|plugin| &plugin.reach.http);
-        let tokens = origins
-            .flat_map(|origin| &origin.headers)
-            .filter_map(|header| match &header.secret {
-                Secret::File(file) => Some(file.clone()),
-                Secret::Text(_) | Secret::Env(_) => None,
-            });
-        let audit = self.audit.as_ref().map(|log| absolute(log.path().into()));
-        own.chain(tokens)
-            .chain(audit)
-            .chain(self.config.files.clone())
-            .collect()
+    fn secret_files(&self) -> Vec<(Layer, PathBuf)> {
+        let own = (self.home.iter())
+            .flat_map(|home| [state::FOLDER, AUDIT_FILE, "config.toml"].map(|name| home.join(name)))
+            .chain(self.audit.as_ref().map(|log| absolute(log.path().into())))
+            .chain(self.config.files.clone());
+        let mut files: Vec<_> = own.map(|file| (Layer::System, file)).collect();
+        for plugin in &self.config.plugins {
+            for header in plugin.reach.http.iter().flat_map(|origin| &origin.headers) {
+                if let Secret::File(file) = &header.secret {
+                    files.push((plugin.layer.clone(), file.clone()));
+                }
+            }
+        }
+        files
     }
 }
 

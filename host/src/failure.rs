@@ -92,10 +92,13 @@ impl Cause {
             Self::Compiling => {
                 "That goes on, so try again. The user can compile ahead with `hookwall sync`".into()
             }
-            Self::NotGranted(permit) => format!(
-                "To allow it, the user can {}{place}{trust}",
-                grant(plugin, permit)
+            Self::NotGranted(permit) if plugin.is_untrusted() => format!(
+                "It needs `grants = {}`{place}{trust}",
+                grants_line(std::slice::from_ref(permit))
             ),
+            Self::NotGranted(permit) => {
+                format!("To allow it, the user can {}{place}", grant(plugin, permit))
+            }
             Self::Load(_) | Self::Unavailable(_) => {
                 format!("The user can mend that, or set `enabled = false`{place}")
             }

@@ -11,6 +11,8 @@ use crate::{Permit, PermitError};
 
 const SECTION: &str = "hookwall-manifest";
 const VERSION: u32 = 1;
+/// The parser holds memory for each level of nesting, here and not in the compiler's process.
+const MAX_PARTS: usize = 4096;
 const MAX_BYTES: usize = 64 << 10;
 
 /// A plugin's own claims. They grant nothing, and their text is not to be trusted.
@@ -41,6 +43,8 @@ pub(crate) enum ManifestError {
     Json(#[from] serde_json::Error),
     #[error("the manifest is larger than {MAX_BYTES} bytes")]
     TooLarge,
+    #[error("it has more than {MAX_PARTS} modules and components")]
+    TooManyParts,
     #[error("there is more than one manifest")]
     Repeated,
     #[error("the manifest has `manifest-version` {0}, and this hookwall reads {VERSION}")]
@@ -50,13 +54,19 @@ pub(crate) enum ManifestError {
 impl Manifest {
     /// Finds the manifest at any depth: linkers leave it in the core module.
     pub(crate) fn read(wasm: &[u8]) -> Result<Option<Self>, ManifestError> {
-        let mut found = None;
+        let (mut found, mut parts) = (None, 0);
         for payload in Parser::new(0).parse_all(wasm) {
-            if let Payload::CustomSection(section) = payload?
-                && section.name() == SECTION
-                && found.replace(section.data()).is_some()
-            {
-                return Err(ManifestError::Repeated);
+            match payload? {
+                Payload::Version { .. } if parts == MAX_PARTS => {
+                    return Err(ManifestError::TooManyParts);
+                }
+                Payload::Version { .. } => parts += 1,
+                Payload::CustomSection(section) if section.name() != SECTION => {}
+                Payload::CustomSection(_) if found.is_some() => {
+                    return Err(ManifestError::Repeated);
+                }
+                Payload::CustomSection(section) => found = Some(section.data()),
+                _ => {}
             }
         }
         let Some(json) = found else { return Ok(None) };

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use hookwall_host::internal::Layer;
+use hookwall_host::internal::{Layer, erase_state};
 use hookwall_host::{Config, EventKind, Loaded, Manifest, Permit, Plugin, Source};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
@@ -14,8 +14,8 @@ use toml_edit::Array;
 
 use crate::config_file::{self, ConfigFile, Document};
 use crate::places::{Places, absolute};
-use crate::terminal::{BOLD, GOOD, field, inline};
-use crate::{consent, describe, progress, text_file};
+use crate::terminal::{BOLD, GOOD, field, inline, whole};
+use crate::{consent, describe, text_file, trial};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -44,91 +44,60 @@ pub(crate) struct Args {
 
 /// What goes into the plugin's table.
 struct Entry<'a> {
+    args: &'a Args,
     name: String,
-    source: String,
+    /// The file that the table names: a copy of `original`, or that itself.
+    installed: PathBuf,
+    original: PathBuf,
     sha256: &'a str,
     events: Vec<EventKind>,
     grants: Vec<Permit>,
-    args: &'a Args,
 }
 
 pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
     let file = ConfigFile::locate(places, args.project)?;
-    if let Some(guard) = args
-        .source
-        .to_str()
-        .and_then(|source| source.strip_prefix("builtin:"))
-    {
-        return add_bundled(guard, args, &file);
+    match args.source.to_str().unwrap_or_default().split_once(':') {
+        Some(("builtin", guard)) => add_bundled(guard, args, &file)?,
+        Some((_, rest)) if rest.starts_with("//") => {
+            bail!("only a file can be added; download the component first")
+        }
+        _ => add_component(&absolute(&args.source)?, args, &file, places)?,
     }
-    ensure!(
-        !args.source.to_string_lossy().contains("://"),
-        "only a file can be added; download the component first"
-    );
-    let component = absolute(&args.source)?;
+    if let Some(error) = places.upper_layers()?.broken {
+        log::warn!("{error}\nUntil that is mended, every tool call is denied.");
+    }
+    Ok(ExitCode::SUCCESS)
+}
 
-    let mut config = places.upper_layers()?;
-    let broken = config.broken.take();
-    let mut candidate = Plugin::new(stem(&component), Source::File(component.clone()));
-    candidate.settings = args.settings.clone().unwrap_or_default();
-    config.plugins = vec![candidate];
-    let host = places.host(config)?;
-    let loaded = match progress::load(&host).next().and_then(|(_, status)| status) {
-        Some(Ok(loaded)) => loaded,
-        Some(Err(error)) => return Err(describe::load_error(error)),
-        None => bail!("{} was not loaded", component.display()),
-    };
+fn add_component(component: &Path, args: &Args, file: &ConfigFile, places: &Places) -> Result<()> {
+    let mut configured = Config::from_file(&file.path)
+        .into_iter()
+        .flat_map(|config| config.plugins);
+    let old = configured.find(|old| Some(&old.name) == args.replace.as_ref());
+    // With the settings that it would get, since it fails to load on one that it does not know.
+    let mut candidate = trial::plugin(component);
+    candidate.settings = old
+        .iter()
+        .map(|old| &old.settings)
+        .chain(&args.settings)
+        .flat_map(Map::clone)
+        .collect();
+    let host = trial::host(places, candidate)?;
+    let loaded = trial::load(&host)?;
     let manifest = loaded.manifest.clone().unwrap_or_default();
 
-    let name = name(args, &manifest, &component)?;
-    let old = Config::from_file(&file.path)
-        .ok()
-        .and_then(|config| config.plugins.into_iter().find(|old| old.name == name));
-    let copy = match &file.layer {
-        // A project's own build stays where it is.
-        Layer::Project { root, .. } if component.canonicalize()?.starts_with(root) => None,
-        _ => Some(file.copy_for(&name, &loaded.sha256)),
-    };
-    let mut entry = Entry {
-        source: file.spell(&copy.clone().map_or_else(|| component.canonicalize(), Ok)?)?,
-        name,
-        sha256: &loaded.sha256,
-        events: manifest
-            .events
-            .iter()
-            .filter_map(|event| event.parse().ok())
-            .collect(),
-        grants: Vec::new(),
-        args,
-    };
+    let mut entry = Entry::new(args, file, component, loaded, &manifest)?;
     // Nobody should be asked about a change that cannot be made.
-    config_file::edited(
-        &fs::read_to_string(&file.path).unwrap_or_default(),
-        |document| entry.write(document),
-    )
-    .with_context(|| format!("{} was left as it is", file.path.display()))?;
+    let text = fs::read_to_string(&file.path).unwrap_or_default();
+    config_file::edited(&text, |document| entry.write(file, document))
+        .with_context(|| format!("{} was left as it is", file.path.display()))?;
 
     let mut out = anstream::stdout();
     let asked = asked(&manifest, old.as_ref());
     show(&mut out, &entry, loaded, &asked)?;
     entry.grants = choose(args, asked.clone())?;
-    entry
-        .grants
-        .retain(|permit| !old.as_ref().is_some_and(|old| describe::has(old, permit)));
-
-    if let Some(copy) = &copy {
-        install(&component, copy, &loaded.sha256)?;
-    }
-    let mut old_copy = None;
-    file.edit(|document| {
-        old_copy = document
-            .plugin(&entry.name)
-            .and_then(|table| file.copy_of(&entry.name, table));
-        entry.write(document)
-    })?;
-    if let Some(old_copy) = old_copy.filter(|old| Some(old) != copy.as_ref()) {
-        _ = fs::remove_file(old_copy);
-    }
+    (entry.grants).retain(|permit| !old.as_ref().is_some_and(|old| describe::has(old, permit)));
+    entry.install(file, places)?;
 
     let verb = if args.replace.is_some() {
         "Replaced"
@@ -139,12 +108,12 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
         out,
         "\n{GOOD}{verb} {}{GOOD:#} in {}",
         entry.name,
-        inline(file.path.display(), usize::MAX)
+        whole(file.path.display())
     )?;
-    describe::permits(&mut out, "granted", entry.grants.iter().cloned())?;
-    for permit in asked.iter().filter(|permit| !entry.grants.contains(permit)) {
-        log::warn!("it was not granted {permit}, and fails whenever it uses that");
-    }
+    let mut plugin = old.unwrap_or_else(|| entry.blank());
+    plugin.extend(entry.grants);
+    describe::permits(&mut out, "grants", plugin.permits())?;
+    describe::lacking(&mut out, &plugin, &manifest)?;
     if args.project {
         field(
             &mut out,
@@ -152,13 +121,10 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
             "`hookwall trust` gives it its grants, and its events beyond the gates",
         )?;
     }
-    if let Some(error) = broken {
-        log::warn!("{error}\nUntil that is mended, every tool call is denied.");
-    }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
-fn add_bundled(guard: &str, args: &Args, file: &ConfigFile) -> Result<ExitCode> {
+fn add_bundled(guard: &str, args: &Args, file: &ConfigFile) -> Result<()> {
     ensure!(
         args.grant.is_empty(),
         "a bundled guard has the grants of its manifest; leave out --grant"
@@ -183,9 +149,9 @@ fn add_bundled(guard: &str, args: &Args, file: &ConfigFile) -> Result<ExitCode> 
     writeln!(
         anstream::stdout(),
         "{GOOD}Switched on {name}{GOOD:#} in {}",
-        inline(file.path.display(), usize::MAX)
+        whole(file.path.display())
     )?;
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 /// Refuses a change that would break a file that holds nothing else.
@@ -193,10 +159,6 @@ fn check(change: impl FnOnce(&mut Document) -> Result<()>) -> Result<()> {
     let text = config_file::edited("", change)?;
     (Config::parse(&text, "config.toml".as_ref()).map(drop))
         .map_err(|error| anyhow!("{}", error.message()))
-}
-
-fn stem(file: &Path) -> String {
-    inline(file.file_stem().unwrap_or_default().display(), 64)
 }
 
 fn name(args: &Args, manifest: &Manifest, file: &Path) -> Result<String> {
@@ -210,7 +172,7 @@ fn name(args: &Args, manifest: &Manifest, file: &Path) -> Result<String> {
     let name = match args.replace.as_ref().or(args.name.as_ref()) {
         Some(chosen) => chosen.clone(),
         None if usable(&manifest.name).is_ok() => manifest.name.clone(),
-        None => stem(file),
+        None => trial::plugin(file).name,
     };
     usable(&name).context("choose a name with --name")?;
     Ok(name)
@@ -244,14 +206,9 @@ fn show(out: &mut impl Write, entry: &Entry, loaded: &Loaded, asked: &[Permit]) 
             inline(describe::join(manifest.settings.keys()), 300),
         )?;
     }
-    let events = if entry.events.is_empty() {
-        &[EventKind::PreToolUse][..]
-    } else {
-        &entry.events
-    };
-    field(out, "events", inline(describe::join(events), 300))?;
+    field(out, "events", describe::join(entry.blank().events))?;
     let label = if entry.args.replace.is_some() {
-        "also asks"
+        "new grants"
     } else {
         "asks for"
     };
@@ -262,7 +219,8 @@ fn choose(args: &Args, asked: Vec<Permit>) -> Result<Vec<Permit>> {
     if args.grant.is_empty() {
         if !asked.is_empty() && !args.yes {
             consent::require(
-                "Grant that?",
+                "Add it?",
+                asked.iter().cloned(),
                 "pass --yes to grant all of it, or name each with --grant",
             )?;
         }
@@ -293,19 +251,73 @@ fn choose(args: &Args, asked: Vec<Permit>) -> Result<Vec<Permit>> {
     Ok(chosen)
 }
 
-/// A copy, or emptying the downloads folder would deny every tool call.
-fn install(component: &Path, copy: &Path, sha256: &str) -> Result<()> {
-    let bytes = fs::read(component)?;
-    ensure!(
-        hex::encode(Sha256::digest(&bytes)) == sha256,
-        "{} has just changed; try again",
-        component.display()
-    );
-    text_file::replace(copy, &bytes).with_context(|| format!("cannot write {}", copy.display()))
-}
+impl<'a> Entry<'a> {
+    fn new(
+        args: &'a Args,
+        file: &ConfigFile,
+        component: &Path,
+        loaded: &'a Loaded,
+        manifest: &Manifest,
+    ) -> Result<Self> {
+        let (name, original) = (name(args, manifest, component)?, component.canonicalize()?);
+        let installed = match &file.layer {
+            // A project's own build stays where it is.
+            Layer::Project { root, .. } if original.starts_with(root) => original.clone(),
+            // Otherwise emptying the downloads folder would deny every tool call.
+            _ => file.copy_for(&name, &loaded.sha256),
+        };
+        let is_asked =
+            |kind: &EventKind| manifest.events.iter().any(|event| event == kind.as_str());
+        Ok(Self {
+            args,
+            name,
+            installed,
+            original,
+            sha256: &loaded.sha256,
+            events: EventKind::ALL.iter().copied().filter(is_asked).collect(),
+            grants: Vec::new(),
+        })
+    }
 
-impl Entry<'_> {
-    fn write(&self, document: &mut Document) -> Result<()> {
+    /// The plugin before any grant.
+    fn blank(&self) -> Plugin {
+        let mut plugin = Plugin::new(&self.name, Source::File(self.installed.clone()));
+        if !self.events.is_empty() {
+            plugin.events.clone_from(&self.events);
+        }
+        plugin
+    }
+
+    fn install(&self, file: &ConfigFile, places: &Places) -> Result<()> {
+        if self.installed != self.original {
+            let bytes = fs::read(&self.original)?;
+            ensure!(
+                hex::encode(Sha256::digest(&bytes)) == self.sha256,
+                "{} has just changed; try again",
+                self.original.display()
+            );
+            text_file::replace(&self.installed, &bytes)
+                .with_context(|| format!("cannot write {}", self.installed.display()))?;
+        }
+        let mut old_copy = None;
+        file.edit(|document| {
+            old_copy =
+                (document.plugin(&self.name)).and_then(|table| file.copy_of(&self.name, table));
+            self.write(file, document)?;
+            // A manifest picks its own name, and a table deleted by hand leaves its state behind.
+            // Under `--config` that state may still be in use by the user's own file.
+            if self.args.replace.is_none() && places.config_file()?.is_none() {
+                erase_state(&places.home()?, &file.layer, &self.name)?;
+            }
+            Ok(())
+        })?;
+        if let Some(old_copy) = old_copy.filter(|old| *old != self.installed) {
+            _ = fs::remove_file(old_copy);
+        }
+        Ok(())
+    }
+
+    fn write(&self, file: &ConfigFile, document: &mut Document) -> Result<()> {
         let name = &self.name;
         match (document.plugin(name).is_some(), self.args.replace.is_some()) {
             (true, false) => {
@@ -315,7 +327,7 @@ impl Entry<'_> {
             _ => {}
         }
         let mut table = document.plugin_mut(name)?;
-        table.set("source", &self.source);
+        table.set("source", file.spell(&self.installed)?);
         table.set("sha256", self.sha256);
         if self.args.replace.is_none() && !self.events.is_empty() {
             table.set(

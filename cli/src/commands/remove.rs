@@ -11,7 +11,7 @@ use hookwall_host::internal::erase_state;
 use crate::config_file::ConfigFile;
 use crate::describe::join;
 use crate::places::{Places, working_folder};
-use crate::terminal::{GOOD, inline};
+use crate::terminal::{GOOD, inline, whole};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -55,7 +55,7 @@ pub(crate) fn run(Args { name, project }: &Args, places: &Places) -> Result<Exit
     } else {
         "Removed"
     };
-    let (shown, path) = (inline(name, 64), inline(file.path.display(), usize::MAX));
+    let (shown, path) = (inline(name, 64), whole(file.path.display()));
     writeln!(anstream::stdout(), "{GOOD}{verb} {shown}{GOOD:#} in {path}")?;
 
     if let Some(copy) = copy {

@@ -8,14 +8,13 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use hookwall_agents::AGENTS;
 use hookwall_host::internal::{CallOutcome, Outcome, Recording, Replayer, Substitute};
-use hookwall_host::{Config, Plugin, Source};
 use serde_json::json;
 
-use crate::describe::{join, load_error};
+use crate::describe::join;
 use crate::places::{Places, absolute, program};
-use crate::progress;
 use crate::records::{Filter, Record, Records};
 use crate::terminal::{BAD, CAUTION, GOOD, field, inline};
+use crate::trial;
 
 const NO_RECORDINGS: &str = "no such record has a recording; `record = true` under `[audit]` in the configuration makes them";
 
@@ -53,10 +52,7 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
     // Only for the limits on compiling, so a broken file does not matter.
     let config = places.upper_layers()?;
     let file = args.plugin.as_deref().map(absolute).transpose()?;
-    let name = (file
-        .as_ref()
-        .map(|file| replaced(file, args, places, config.clone())))
-    .transpose()?;
+    let name = (file.as_ref().map(|file| replaced(file, args, places))).transpose()?;
     let substitute =
         (name.as_deref().zip(file.as_deref())).map(|(name, file)| Substitute { name, file });
 
@@ -108,17 +104,11 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
 }
 
 /// The name of the recorded plugin of which `file` is a new version.
-fn replaced(file: &Path, args: &Args, places: &Places, mut config: Config) -> Result<String> {
-    let stem = inline(file.file_stem().unwrap_or_default().display(), 64);
-    config.plugins = vec![Plugin::new(&stem, Source::File(file.into()))];
-    let host = places.host(config)?;
-    let loaded = progress::load(&host)
-        .find_map(|(_, status)| status)
-        .transpose()
-        .map_err(load_error)?;
-    let own_name = loaded
-        .and_then(|loaded| loaded.manifest.as_ref())
-        .map(|manifest| manifest.name.as_str());
+fn replaced(file: &Path, args: &Args, places: &Places) -> Result<String> {
+    let plugin = trial::plugin(file);
+    let stem = plugin.name.clone();
+    let host = trial::host(places, plugin)?;
+    let own_name = (trial::load(&host)?.manifest.as_ref()).map(|manifest| manifest.name.as_str());
     let own_name = own_name.filter(|name| !name.is_empty());
 
     // Whether each recorded plugin goes by a name of the new one.

@@ -9,17 +9,15 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
 use hookwall_agents::Agent;
-use hookwall_host::internal::Layer;
 use hookwall_host::{
-    Config, Decision, EventKind, FailureKind, Mode, Permit, PermitError, Plugin, Report, Source,
-    Verdict,
+    Config, Decision, EventKind, FailureKind, Mode, Permit, PermitError, Report, Verdict,
 };
 use serde_json::{Map, Value};
 
 use crate::judge::Request;
 use crate::places::{Places, absolute};
 use crate::terminal::{BAD, DIM, field, quoted, verdict_style};
-use crate::{payload, progress, records};
+use crate::{payload, progress, records, trial};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exits 0 for pass or approve, 2 for deny and 3 for ask.")]
@@ -105,10 +103,8 @@ fn decide(args: &Args, places: &Places) -> Decision {
 }
 
 fn alone(file: &Path, args: &Args) -> Result<Config> {
-    let name = quoted(file.file_stem().unwrap_or_default().display(), 0);
-    let mut plugin = Plugin::new(name, Source::File(absolute(file)?));
+    let mut plugin = trial::plugin(&absolute(file)?);
     plugin.events = EventKind::ALL.to_vec();
-    plugin.layer = Layer::Trial;
     plugin.extend(args.grant.concat());
     plugin.settings = args.settings.clone().unwrap_or_default();
     let mut config = Config::default();

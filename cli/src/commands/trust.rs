@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use hookwall_host::internal::{Pins, Project, Standing, Trust};
 
 use crate::places::{Places, absolute};
-use crate::terminal::{GOOD, inline};
+use crate::terminal::{GOOD, whole};
 use crate::{consent, describe, progress};
 
 #[derive(clap::Args)]
@@ -40,7 +40,7 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
         } else {
             "was not"
         };
-        writeln!(out, "{} {was} trusted.", inline(root.display(), usize::MAX))?;
+        writeln!(out, "{} {was} trusted.", whole(root.display()))?;
         return Ok(ExitCode::SUCCESS);
     }
 
@@ -60,7 +60,7 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
     let host = places.host(config)?;
     let plugins: Vec<_> = progress::load(&host).collect();
 
-    let shown = inline(file.display(), usize::MAX);
+    let shown = whole(file.display());
     if let Standing::Lapsed(why) = &standing {
         writeln!(out, "{shown} is no longer trusted, since {why}.")?;
     }
@@ -83,7 +83,11 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
     }
 
     if !args.yes {
-        consent::require("Trust it?", "pass --yes to trust it")?;
+        consent::require(
+            "Trust it?",
+            plugins.iter().flat_map(|(plugin, _)| plugin.permits()),
+            "pass --yes to trust it",
+        )?;
     }
     trust
         .grant(&project, &pins)

@@ -5,6 +5,7 @@ mod document;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use hookwall_host::Config;
 use hookwall_host::internal::{Layer, Project};
 use toml_edit::TableLike;
 
@@ -94,7 +95,15 @@ impl ConfigFile {
             .with_context(|| format!("{} is not UTF-8", path.display()))
     }
 
+    /// A file that was whole stays so: a broken one denies every call.
     pub(crate) fn edit(&self, change: impl FnOnce(&mut Document) -> Result<()>) -> Result<()> {
-        text_file::edit(&self.path, |text| edited(text, change)).map(drop)
+        let edit = |before: &str| {
+            let after = edited(before, change)?;
+            match [before, &after].map(|text| Config::parse(text, &self.path)) {
+                [Ok(_), Err(error)] => bail!("{}", error.message()),
+                _ => Ok(after),
+            }
+        };
+        text_file::edit(&self.path, edit).map(drop)
     }
 }

@@ -101,7 +101,10 @@ fn grant_gives_exactly_what_it_names() {
         ),
     ] {
         let scratch = downloaded(json!({ "state": true, "approve": true, "read": ["~/a", "~/b"] }));
-        assert_contains!(add(&scratch, flags, "").succeeded(), "not granted approve");
+        assert_contains!(
+            add(&scratch, flags, "").succeeded(),
+            "also asks  for the grant approve"
+        );
         assert_eq!(listed(&scratch)["grants"], grants);
     }
     assert_contains!(
@@ -125,6 +128,38 @@ fn a_manifest_cannot_take_a_name_or_ask_for_a_secret() {
     );
     add(&scratch, &["--yes"], "").succeeded();
     assert_eq!(listed(&scratch)["grants"], json!({}));
+}
+
+#[test]
+fn a_table_deleted_by_hand_leaves_no_state_for_the_next_of_its_name() {
+    let scratch = downloaded(json!({ "state": true }));
+    for _ in 0..2 {
+        scratch.configure(NO_PATHS);
+        add(&scratch, &["--yes"], "").succeeded();
+        assert_eq!(gate(&scratch, bash()).denial(), "hookwall (counter): 0001");
+    }
+}
+
+#[test]
+fn nothing_is_added_that_would_deny_every_call() {
+    let scratch = downloaded(json!({ "read": Vec::from_iter((0..300).map(|n| format!("/{n}"))) }));
+    assert_contains!(add(&scratch, &["--yes"], "").failed(), "at most 256");
+    gate(&scratch, bash()).assert_silent();
+
+    scratch.install(
+        &Guest::new().pass(),
+        &format!("settings.old = 1\n{NO_PATHS}"),
+    );
+    let manifest = r#"{"manifest-version": 1, "settings": {"new": {}}}"#;
+    scratch.write(
+        "project/new one.wasm",
+        Guest::new().manifest(manifest).pass(),
+    );
+    assert_contains!(
+        add(&scratch, &["--replace", "guard"], "").failed(),
+        "no setting `old`"
+    );
+    gate(&scratch, bash()).assert_silent();
 }
 
 #[test]
@@ -156,7 +191,7 @@ fn a_new_version_keeps_keys_and_state_and_is_asked_only_about_what_is_new() {
     );
     let shown = add(&scratch, &["--replace", "counter"], "y").succeeded();
     assert!(
-        shown.contains("inform: put") && !shown.contains("state: keep"),
+        shown.contains("new grants inform: put") && shown.contains("(grants: inform)"),
         "{shown}"
     );
     assert_eq!(gate(&scratch, bash()).denial(), "hookwall (counter): 0002");

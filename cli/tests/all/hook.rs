@@ -293,7 +293,7 @@ fn a_guest_that_cannot_be_interrupted_is_answered_for() {
 
 #[test]
 fn an_audit_log_that_is_held_up_does_not_hold_up_the_answer() {
-    let scratch = without_guards("event-deadline-ms = 1000");
+    let scratch = without_guards("event-deadline-ms = 500");
     let log = std::fs::File::open(scratch.write("home/.hookwall/audit.jsonl", "")).unwrap();
     log.lock().unwrap();
     assert_contains!(gate(&scratch, "").denial(), "empty");
@@ -347,4 +347,27 @@ fn a_request_carries_the_token_from_the_environment_and_ignores_its_proxy() {
     assert_eq!(ran.denial(), "hookwall (guard): frozen");
     assert_contains!(server.requests()[0], "x-key: 0123456789");
     assert!(proxy.requests().is_empty());
+}
+
+#[test]
+fn a_guest_that_has_used_most_of_its_stack_can_still_speak_tls() {
+    let (server, certificate) = Server::secure("frozen");
+    let origin = format!("https://localhost:{}", server.port);
+    let scratch = Scratch::default();
+    scratch.write("home/.hookwall/ca.pem", certificate);
+    let keys = format!(
+        "grants.http = [{{ origin = '{origin}', allow-private = true, ca-file = 'ca.pem' }}]\n{NO_PATHS}"
+    );
+
+    // A frame's size differs by platform, so this backs off from a depth that overflows.
+    let mut depths = std::iter::successors(Some(140_000), |depth| Some(depth * 3 / 4)).take(16);
+    let overflows = depths.position(|depth| {
+        scratch.install(&Guest::new().fetch_url(&origin).deep(depth).pass(), &keys);
+        gate(&scratch, bash()).stdout.is_empty()
+    });
+    assert!(overflows > Some(0));
+    assert_eq!(
+        scratch.audit().pop().unwrap()["plugins"][0]["log"],
+        json!(["frozen"])
+    );
 }

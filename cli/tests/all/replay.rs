@@ -154,6 +154,7 @@ fn links_rewrites_refusals_and_timeouts_come_back_too() {
             "limits = { deadline-ms = 20, fuel = 9_000_000_000_000 }\nmode = 'observe'",
         ),
         (Vec::new(), "on-failure = 'pass'"),
+        (Guest::new().read("\0").pass(), ""),
     ] {
         install(
             &scratch,
@@ -172,10 +173,10 @@ fn links_rewrites_refusals_and_timeouts_come_back_too() {
 
     fs::remove_file(link).unwrap();
     let records = replayed(&scratch, &[]);
-    assert_eq!(statuses(&records), ["same"; 4]);
+    assert_eq!(statuses(&records), ["same"; 5]);
     assert_eq!(
         Vec::from_iter(records.iter().map(|record| &record["replayed"]["decision"])),
-        ["pass", "ask", "pass", "pass"]
+        ["pass", "ask", "pass", "pass", "deny"]
     );
 }
 

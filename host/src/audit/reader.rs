@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek};
 
-use super::writer::is_same;
+use super::writer::{is_same, is_whole};
 use super::{AuditLog, MAX_KEPT};
 use crate::disk;
 
@@ -75,12 +75,20 @@ impl AuditReader {
 }
 
 fn whole_line(reader: &mut BufReader<File>) -> io::Result<Option<Vec<u8>>> {
-    let mut line = Vec::new();
-    let length = reader.read_until(b'\n', &mut line)?;
-    if line.pop() == Some(b'\n') {
-        return Ok(Some(line));
+    loop {
+        let mut read = Vec::new();
+        let length = reader.read_until(b'\n', &mut read)?;
+        let line = read
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(&read)
+            .trim_ascii();
+        if !read.ends_with(b"\n") && !is_whole(line) {
+            // The rest is still being written, or is about to be cut off.
+            reader.seek(io::SeekFrom::Current(-(length as i64)))?;
+            return Ok(None);
+        }
+        if !line.is_empty() {
+            return Ok(Some(line.into()));
+        }
     }
-    // The rest is still being written, or is about to be cut off.
-    reader.seek(io::SeekFrom::Current(-(length as i64)))?;
-    Ok(None)
 }

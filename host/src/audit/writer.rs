@@ -34,7 +34,7 @@ impl AuditLog {
                 continue;
             }
 
-            let length = drop_torn_line(&file, metadata.len())?;
+            let length = mend_last_line(&file, metadata.len())?;
             if length > 0 && length.saturating_add(line.len() as u64) > self.max_bytes {
                 match self.rotate() {
                     Ok(()) => continue,
@@ -74,12 +74,17 @@ impl AuditLog {
     }
 }
 
+/// Whether a line without a newline, as some editors save the last, is a record all the same.
+pub(super) fn is_whole(line: &[u8]) -> bool {
+    serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok()
+}
+
 pub(super) fn is_same(one: &Metadata, other: &Metadata) -> bool {
     (one.dev(), one.ino()) == (other.dev(), other.ino())
 }
 
 /// Cuts off what a writer left when it was killed, and gives the new length.
-fn drop_torn_line(file: &File, length: u64) -> io::Result<u64> {
+fn mend_last_line(mut file: &File, length: u64) -> io::Result<u64> {
     let mut buffer = [0; 4096];
     let mut end = length;
     while end > 0 {
@@ -92,8 +97,14 @@ fn drop_torn_line(file: &File, length: u64) -> io::Result<u64> {
         }
         end = start;
     }
-    if end < length {
-        file.set_len(end)?;
+    if end == length {
+        return Ok(length);
     }
+    let mut last = vec![0; (length - end) as usize];
+    file.read_exact_at(&mut last, end)?;
+    if is_whole(&last) {
+        return file.write_all(b"\n").map(|()| length + 1);
+    }
+    file.set_len(end)?;
     Ok(end)
 }

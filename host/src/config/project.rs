@@ -13,6 +13,8 @@ use crate::grants::files::Resolved;
 
 /// Each costs a compilation and a place in the cache, before anybody has agreed to it.
 const MAX_PLUGINS: usize = 32;
+/// The host matches `tools` outside the sandbox, in time that is exponential in the commas.
+const MAX_COMMAS: usize = 16;
 
 /// A project's layer, as written.
 #[derive(Clone, Debug)]
@@ -74,6 +76,21 @@ impl Project {
             return Err(error(format!(
                 "has more than the limit of {MAX_PLUGINS} plugins"
             )));
+        }
+        for plugin in &file.plugins {
+            if plugin
+                .tools
+                .iter()
+                .flatten()
+                .flat_map(|glob| glob.matches(','))
+                .count()
+                > MAX_COMMAS
+            {
+                return Err(error(format!(
+                    "has more than {MAX_COMMAS} commas in the `tools` globs of `{}`; list the names one by one",
+                    plugin.name
+                )));
+            }
         }
         let sha256 = hex::encode(Sha256::digest(&bytes));
         Ok(Self { root, sha256, file })

@@ -23,6 +23,7 @@ pub(crate) use bytes::Bytes;
 pub(crate) use tape::{Exchange, Tape};
 
 use crate::Plugin;
+use crate::config::Layer;
 use crate::failure::Cause;
 
 /// What the questions and answers of one call may add up to.
@@ -67,7 +68,8 @@ pub(crate) struct Caller<'a> {
 pub(crate) struct World {
     pub(crate) store: Box<dyn state::Store>,
     /// Files that no grant opens: they hold tokens, or what belongs to other plugins.
-    pub(crate) secret_files: Vec<PathBuf>,
+    /// Each is closed from its layer down, or a lower layer could blind a higher one's guard.
+    pub(crate) secret_files: Vec<(Layer, PathBuf)>,
 }
 
 /// The end of one call's time.

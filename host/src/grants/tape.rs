@@ -76,13 +76,16 @@ impl Tape {
         question: &Q,
         plugin: &Plugin,
     ) -> Result<Q::Answer, Cause> {
-        if !plugin.permits().any(|permit| permit.key() == Q::GRANT) {
-            return Err(Cause::Recorded(FailureKind::NotGranted));
+        let is_granted = plugin.permits().any(|permit| permit.key() == Q::GRANT);
+        match self.find(question) {
+            Some(Err(cause)) => Err(cause),
+            _ if !is_granted => Err(Cause::Recorded(FailureKind::NotGranted)),
+            Some(answer) => answer,
+            None => {
+                self.stumped_by = Some(Q::NAME);
+                Err(Cause::Recorded(FailureKind::Error))
+            }
         }
-        self.find(question).unwrap_or_else(|| {
-            self.stumped_by = Some(Q::NAME);
-            Err(Cause::Recorded(FailureKind::Error))
-        })
     }
 
     fn find<Q: Question>(&mut self, question: &Q) -> Option<Result<Q::Answer, Cause>> {

@@ -8,6 +8,7 @@ use hookwall_tests::Scratch;
 
 use super::state::Sqlite;
 use super::{Deadline, Outside, Question, World};
+use crate::config::Layer;
 use crate::failure::Cause;
 use crate::{Config, Plugin};
 
@@ -28,7 +29,7 @@ impl Bench {
         event.home_dir = scratch.text("home");
         let world = Arc::new(World {
             store: Box::new(Sqlite::in_folder(scratch.path("state"))),
-            secret_files: vec![scratch.path("home/token")],
+            secret_files: vec![(Layer::User, scratch.path("home/token"))],
         });
         Self {
             plugin: plugin(&scratch, keys),

@@ -22,7 +22,7 @@ const MAX_WARNINGS: usize = 8;
 const MAX_CONTEXT_BYTES: usize = 64 << 10;
 /// Charged for each line on top of its text, so that empty lines are not free.
 const LINE_BYTES: usize = 64;
-const TOO_MUCH_OUTPUT: Cause = Cause::Limit("logged or printed too much");
+pub(super) const TOO_MUCH_OUTPUT: Cause = Cause::Limit("logged or printed too much");
 
 pub(super) struct Guest {
     pub(super) view: Arc<View>,
@@ -115,13 +115,9 @@ impl Guest {
         fuel_left: u64,
     ) -> Result<(Verdict, Option<View>), Cause> {
         if let Some(wasi) = &self.wasi {
-            let printed = wasi.printed();
-            let text = String::from_utf8_lossy(&printed);
             let room = MAX_LOG_LINES.saturating_sub(self.log.len());
-            self.log.extend(text.lines().take(room).map(clean));
-            if printed.len() >= self.budget.transfer {
-                return Err(TOO_MUCH_OUTPUT);
-            }
+            self.log
+                .extend(wasi.output.text().lines().take(room).map(clean));
         }
         let returned = returned.map_err(|error| self.classify(&error))?;
 

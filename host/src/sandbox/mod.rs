@@ -5,6 +5,7 @@ mod engine;
 mod granted;
 mod guest;
 mod imports;
+mod output;
 mod sockets;
 mod ticker;
 mod wasi;

@@ -15,13 +15,13 @@ use wasmtime::Result;
 use wasmtime::component::{HasSelf, Linker, Resource, ResourceTable};
 use wasmtime_wasi::p2::bindings::clocks::monotonic_clock;
 use wasmtime_wasi::p2::bindings::random::{insecure, random};
-use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
 use wasmtime_wasi::p2::{DynPollable, Pollable, subscribe};
 use wasmtime_wasi::random::WasiRandomCtx;
 use wasmtime_wasi::{HostWallClock, WasiCtx, WasiCtxView, WasiView};
 
 use super::budget::MAX_HANDLES;
 use super::guest::Guest;
+use super::output::Output;
 use super::sockets;
 use crate::failure::Cause;
 
@@ -31,7 +31,8 @@ const MAX_RANDOM_BYTES: u64 = 4 << 20;
 pub(super) struct Wasi {
     ctx: WasiCtx,
     table: ResourceTable,
-    output: MemoryOutputPipe,
+    /// Stdout and stderr, in the order of writing.
+    pub(super) output: Output,
     clock: Clock,
     random_bytes: u64,
 }
@@ -53,7 +54,7 @@ impl Wasi {
             start: Duration::from_millis(time_ms),
             slept_nanos: Arc::default(),
         };
-        let output = MemoryOutputPipe::new(output_bytes);
+        let output = Output::new(output_bytes);
         let ctx = WasiCtx::builder()
             .stdout(output.clone())
             .stderr(output.clone())
@@ -83,11 +84,6 @@ impl Wasi {
             return Err(Cause::Limit("drew more than 4 MiB of random bytes"));
         }
         Ok(self.ctx.random())
-    }
-
-    /// Stdout and stderr, in the order of writing.
-    pub(super) fn printed(&self) -> Vec<u8> {
-        self.output.contents().into()
     }
 }
 

@@ -101,3 +101,16 @@ fn a_writer_that_never_lets_go_loses_nobody_a_record() {
     append(&log, 1);
     assert_eq!(drain(&mut AuditReader::new(log)), [1]);
 }
+
+#[test]
+fn a_log_that_an_editor_has_saved_loses_nothing() {
+    let scratch = Scratch::default();
+    scratch.write(
+        "home/audit.jsonl",
+        "\u{feff}{\"session\": \"1\"}\r\n\r\n{\"session\": \"2\"}",
+    );
+    let log = log(&scratch, 1);
+    assert_eq!(drain(&mut AuditReader::new(log.clone())), [1, 2]);
+    append(&log, 3);
+    assert_eq!(drain(&mut AuditReader::new(log)), [1, 2, 3]);
+}

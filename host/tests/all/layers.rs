@@ -274,6 +274,14 @@ fn a_project_file_that_is_a_trap_is_refused_by_name() {
         String::from_iter((0..33).map(|n| format!("plugins.p{n}.source = 'x'\n"))),
     );
     assert_contains!(refusal(&scratch), "limit of 32 plugins");
+    scratch.write(
+        PROJECT,
+        format!(
+            "plugins.p = {{ source = 'x', tools = ['{}'] }}",
+            "{*,*,*}".repeat(9)
+        ),
+    );
+    assert_contains!(refusal(&scratch), "more than 16 commas");
 
     fs::remove_file(scratch.path(PROJECT)).unwrap();
     assert!(

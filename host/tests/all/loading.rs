@@ -75,6 +75,21 @@ fn what_is_no_plugin_is_refused_by_name() {
 }
 
 #[test]
+fn deep_nesting_is_refused_before_it_costs_memory() {
+    let header = b"\0asm\x0d\0\x01\0";
+    let nested = (0..5000).fold(header.to_vec(), |inner, _| {
+        let length = [0, 7, 14].map(|shift| (inner.len() >> shift) as u8 | 0x80);
+        [&header[..], &[4], &length, &[0], &inner].concat()
+    });
+    let scratch = Scratch::default();
+    scratch.install(&nested, "");
+    assert_contains!(
+        decide(&scratch).plugins[0].log[0],
+        "more than 4096 modules and components"
+    );
+}
+
+#[test]
 fn a_missing_oversized_or_special_file_is_refused() {
     let scratch = Scratch::default();
     scratch.configure("component-mib = 1\n[plugins.guard]\nsource = 'guard.wasm'");

@@ -92,6 +92,24 @@ fn a_pass_after_the_fuel_or_the_time_is_spent_does_not_count() {
 }
 
 #[test]
+fn the_fuel_of_a_trap_does_not_depend_on_when_the_timer_ticked() {
+    let counts = "(loop $l (br_if $l (i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 1))) (i32.const 50000000))))";
+    for trap in [
+        "unreachable",
+        "(drop (i32.load (i32.const -8)))",
+        "(drop (i32.div_u (i32.const 1) (local.get $left)))",
+    ] {
+        let host = host([plugin("p", Guest::new().code(counts).code(trap).pass())]);
+        let fuel = [(); 4].map(|()| {
+            let decision = host.decide(&ls());
+            assert_eq!(failure(&decision), Trap);
+            decision.plugins[0].fuel
+        });
+        assert_eq!(fuel, [fuel[0]; 4], "{trap}");
+    }
+}
+
+#[test]
 fn filling_memory_again_and_again_costs_fuel_and_time() {
     let fills = || {
         forever(

@@ -126,6 +126,18 @@ impl Guest {
         ))
     }
 
+    /// Moves the steps so far to the bottom of a recursion of this many `frames`.
+    pub fn deep(mut self, frames: u32) -> Self {
+        let body = std::mem::take(&mut self.body);
+        self.field(&format!(
+            "(func $deep (param $frames i32) (local $at i32) (local $left i32)
+               (if (local.get $frames)
+                 (then (call $deep (i32.sub (local.get $frames) (i32.const 1))))
+                 (else {body})))"
+        ))
+        .code(&format!("(call $deep (i32.const {frames}))"))
+    }
+
     /// Adds a field to the core module.
     pub fn field(mut self, wat: &str) -> Self {
         writeln!(self.fields, "{wat}").unwrap();

@@ -94,9 +94,9 @@ fn admit_stat(caller: &Caller, path: &str) -> Result<Resolved, Cause> {
 fn is_secret(caller: &Caller, path: &Path) -> bool {
     let bytes = path.as_os_str().as_encoded_bytes();
     path.starts_with(PROCESSES)
-        || caller.world.secret_files.iter().any(|secret| {
+        || caller.world.secret_files.iter().any(|(layer, secret)| {
             let rest = bytes.strip_prefix(Resolved::new(secret).as_os_str().as_encoded_bytes());
-            matches!(rest, Some([] | [b'/' | b'.', ..]))
+            *layer <= caller.plugin.layer && matches!(rest, Some([] | [b'/' | b'.', ..]))
         })
 }
 

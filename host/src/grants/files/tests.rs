@@ -211,7 +211,7 @@ fn a_read_is_exact_or_fails_the_call() {
 
 #[test]
 fn no_grant_opens_a_secret_file_or_the_hosts_environment() {
-    let bench = Bench::new("grants.read = ['/**']");
+    let mut bench = Bench::new("grants.read = ['/**']");
     for name in ["token", "token.1", "tokens"] {
         bench.scratch.write(&format!("home/{name}"), name);
     }
@@ -220,6 +220,8 @@ fn no_grant_opens_a_secret_file_or_the_hosts_environment() {
         assert_eq!(text(&bench, path), Err(FileError::Unreadable), "{path}");
     }
     assert_eq!(text(&bench, "~/tokens").as_deref(), Ok("tokens"));
+    bench.plugin.layer = Layer::System;
+    assert_eq!(text(&bench, "~/token").as_deref(), Ok("token"));
 }
 
 #[test]

@@ -92,7 +92,9 @@ impl Question for Send {
         };
         let mut secrets = Vec::new();
         for header in &origin.headers {
-            let (value, secret) = header.load().map_err(Cause::Unavailable)?;
+            let (value, secret) = header
+                .load(&caller.plugin.layer)
+                .map_err(Cause::Unavailable)?;
             request.headers_mut().insert(header.name.clone(), value);
             secrets.push(secret);
         }

@@ -9,7 +9,9 @@ use ureq::http::{HeaderName, HeaderValue, Uri};
 use ureq::tls::{PemItem, RootCerts, parse_pem};
 
 use super::header_name;
-use crate::{PermitError, disk};
+use crate::config::Layer;
+use crate::grants::files::Resolved;
+use crate::{PermitError, disk, links};
 
 const MAX_HOST_BYTES: usize = 255;
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -175,12 +177,18 @@ fn read_text(file: &Path) -> Result<String, String> {
 
 impl Header {
     /// The value, and the part of it that a response must not repeat.
-    pub(super) fn load(&self) -> Result<(HeaderValue, String), String> {
+    pub(super) fn load(&self, layer: &Layer) -> Result<(HeaderValue, String), String> {
         let error = |why: &str| format!("its header `{}`: {why}", self.name);
         let secret = match &self.secret {
             Secret::Text(text) => text.clone(),
             Secret::Env(name) => {
                 std::env::var(name).map_err(|_| error(&format!("${name} is not set")))?
+            }
+            Secret::File(file) if leaves_project(file, layer) => {
+                return Err(error(&format!(
+                    "{} leads out of its project",
+                    file.display()
+                )));
             }
             Secret::File(file) => read_text(file).map_err(|why| error(&why))?,
         };
@@ -193,6 +201,17 @@ impl Header {
         let token = secret.rsplit(' ').next().unwrap_or(secret);
         Ok((value, token.into()))
     }
+}
+
+/// Trust does not pin such a file, so a later commit could make it a link to any secret.
+fn leaves_project(file: &Path, layer: &Layer) -> bool {
+    let Layer::Project { root, .. } = layer else {
+        return false;
+    };
+    let is_inside = |path: &String| Path::new(path).starts_with(root);
+    links::spellings(&file.to_string_lossy()).map_or(true, |steps| {
+        steps.iter().any(is_inside) && !Resolved::new(file).starts_with(root)
+    })
 }
 
 /// Without the value, since configurations end up in logs.

@@ -203,6 +203,29 @@ fn a_missing_secret_fails_the_call_and_sends_nothing() {
 }
 
 #[test]
+fn a_projects_token_file_cannot_become_a_link_to_another_secret() {
+    let server = Server::saying("hello");
+    let mut bench = granted(&server, "headers.X-Key = { file = '../project/key' }");
+    let root = bench.scratch.path("project");
+    bench.plugin.layer = crate::config::Layer::Project {
+        root,
+        trusted: true,
+    };
+    let key = bench.scratch.write("project/key", "own");
+    assert_eq!(body(&bench, get(server.origin())).as_deref(), Ok("hello"));
+
+    std::fs::remove_file(key).unwrap();
+    bench
+        .scratch
+        .link("project/key", bench.scratch.write("home/password", TOKEN));
+    assert_contains!(
+        bench.fails(get(server.origin()), FailureKind::Error),
+        "leads out of its project"
+    );
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
 fn a_request_that_could_reach_further_is_invalid() {
     let server = Server::saying("hello");
     let with_method = |method: &str| Send {

@@ -4,6 +4,7 @@
 //! every short-lived process, and cannot be read on a read-only or network disk.
 
 use std::collections::HashMap;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -98,10 +99,15 @@ impl Sqlite {
     }
 
     fn open(&self, owner: &str) -> Result<Connection, Error> {
-        if let Place::Folder(folder) = &self.place {
+        let (path, is_on_disk) = (self.path(owner), matches!(self.place, Place::Folder(_)));
+        if let Some(folder) = path.parent().filter(|_| is_on_disk) {
             disk::create_private_folder(folder)?;
         }
-        let connection = Connection::open(self.path(owner))?;
+        let connection = Connection::open(&path)?;
+        if is_on_disk {
+            // The folder is private already, so a disk that refuses this is no reason to fail.
+            _ = fs::set_permissions(&path, fs::Permissions::from_mode(0o600));
+        }
         // Its own waiting starts anew at each lock, and would add up past the deadline.
         connection.busy_timeout(Duration::ZERO)?;
         Ok(connection)
