@@ -155,6 +155,9 @@ fn explain(permit: &Permit) -> String {
         Permit::Flag(Grant::State) => "keep data between calls",
         Permit::Stat(_) => "see the names and sizes of these files",
         Permit::Read(_) => "read these files",
+        Permit::Http(origin) if origin.may_be_private() => {
+            "send all that it sees there, inside your own network"
+        }
         Permit::Http(_) => "send all that it sees there",
         _ => "see the manual",
     };

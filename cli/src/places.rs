@@ -69,7 +69,9 @@ impl Places {
 
     /// A host that loads only the plugins that it is asked about.
     pub(crate) fn host(&self, config: Config) -> Result<Host> {
-        let program = program()?;
+        // Without /proc, a hook still has the absolute path by which `init` has it started.
+        let program = program()
+            .or_else(|error| std::env::args_os().next().map(PathBuf::from).ok_or(error))?;
         let mut builder = Host::builder(config)
             .home(self.home()?)
             .compile_in(&program)

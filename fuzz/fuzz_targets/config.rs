@@ -28,6 +28,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     for plugin in &config.plugins {
         let line = grants_line(&Vec::from_iter(plugin.permits()));
         assert!(line.chars().all(|c| is_plain(c) && c != '\n'), "{line:?}");
+        // What stands in for a token is refused, so that nobody sends it by mistake.
+        if line.contains(r#"= "…""#) {
+            continue;
+        }
         let again = Config::parse(&format!("[plugins.p]\nsource = 'p'\ngrants = {line}"), path);
         let permits = again
             .ok()

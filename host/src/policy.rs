@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use hookwall_core::text::clean;
 use hookwall_core::{Decision, EventKind, Fault, Mode, Verdict};
 
 use crate::{Config, Plugin};
@@ -85,7 +86,7 @@ impl Config {
             }
             _ => "Try again. If it goes on, the user can check the setup with `hookwall list`",
         };
-        let cause = hookwall_core::text::clean(&cause.to_string());
+        let cause = clean(&cause.to_string());
         let reason = format!("hookwall could not judge this: {cause}. {fix}.");
         log::error!("{reason}");
 
@@ -101,6 +102,7 @@ impl Config {
     /// Away from the gates, a broken file must not keep the other layers' plugins from running.
     pub(crate) fn annotate(&self, kind: EventKind, decision: &mut Decision) {
         if let Some(error) = &self.broken {
+            let error = clean(&error.to_string());
             let warning = format!(
                 "hookwall left out a configuration file: {error}. The user can mend it, and check it with `hookwall list`."
             );
@@ -113,7 +115,7 @@ impl Config {
             let notes = self
                 .notes
                 .iter()
-                .map(|note| format!("hookwall: {}.", hookwall_core::text::clean(note)));
+                .map(|note| format!("hookwall: {}.", clean(note)));
             decision.warnings.extend(notes);
         }
     }

@@ -39,7 +39,7 @@ pub(crate) fn run(sh: &Shell, only: Option<&str>, seconds: u64) -> Result<()> {
         // A sanitizer needs a nightly compiler, and hookwall has two `unsafe` calls, both into wasmtime.
         cmd!(
             sh,
-            "{fuzz} run --sanitizer none --target-dir {folder} {target} {corpus} -- {options...}"
+            "{fuzz} run --features libfuzzer --sanitizer none --target-dir {folder} {target} {corpus} -- {options...}"
         )
         // With more, instrumenting Cranelift takes longer than the fuzzing.
         .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "1")

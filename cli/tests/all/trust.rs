@@ -33,6 +33,7 @@ fn a_clone_sends_nothing_until_its_user_has_seen_and_agreed_to_that() {
         &origin,
         &scratch.text("home/token"),
         "fuel 77777",
+        "inside your own network",
         "--yes"
     );
     feed(scratch.command(PROGRAM).arg("trust"), "n\n").failed();

@@ -3,11 +3,12 @@
 //! Every table is a plugin of its own layer, even where the names are the same.
 //! So a lower layer can only add to a higher one.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use super::file::{File, Options};
 use super::{Config, ConfigError, Layer, Plugin, Project, Standing, Trust};
-use crate::{OnFailure, Source};
+use crate::{EventKind, OnFailure, Source};
 
 /// Where the layers are.
 #[derive(Clone, Copy, Debug)]
@@ -101,10 +102,7 @@ impl Config {
         self.plugins.extend(plugins);
     }
 
-    fn tighten<'a>(
-        &mut self,
-        policies: impl IntoIterator<Item = (&'a crate::EventKind, &'a OnFailure)>,
-    ) {
+    fn tighten(&mut self, policies: &HashMap<EventKind, OnFailure>) {
         for (&kind, &policy) in policies {
             let strictest = self.event_policies.entry(kind).or_insert(policy);
             *strictest = policy.max(*strictest);

@@ -171,3 +171,29 @@ impl Extend<Permit> for Plugin {
         permits.into_iter().for_each(|permit| self.permit(permit));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use hookwall_tests::seeded;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::Config;
+    use crate::config::grants_line;
+
+    proptest! {
+        #![proptest_config(seeded(2048))]
+
+        #[test]
+        fn a_permit_means_the_same_as_text_and_as_a_line(
+            text in r#"state|(stat|read)=(/|~/|\{project\}/)[a/*.{},\[\]"\\ é\x1b]{0,8}|http=https?://[aB.:1]{1,6}/?|\PC{0,8}"#,
+        ) {
+            let Ok(permit) = text.parse::<Permit>() else { return Ok(()) };
+            prop_assert_eq!(&permit.to_string().parse::<Permit>()?, &permit);
+
+            let line = grants_line(std::slice::from_ref(&permit));
+            let config = Config::parse(&format!("plugins.p = {{ source = 'p', grants = {line} }}"), "c".as_ref())?;
+            prop_assert_eq!(Vec::from_iter(config.plugins[1].permits()), [permit]);
+        }
+    }
+}

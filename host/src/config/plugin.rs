@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use hookwall_core::text::clean;
 use hookwall_core::{Event, EventKind, Mode, ToolKind};
 use serde_json::{Map, Value};
 
@@ -104,7 +105,12 @@ impl Plugin {
             return String::new();
         };
         let line = line.map(|line| format!(":{line}")).unwrap_or_default();
-        format!(" under [plugins.{}] in {}{line}", self.name, file.display())
+        // A project names its own folders.
+        clean(&format!(
+            " under [plugins.{}] in {}{line}",
+            self.name,
+            file.display()
+        ))
     }
 }
 

@@ -9,10 +9,8 @@ use crate::failure::Cause;
 use crate::grants::Deadline;
 
 pub(super) const MAX_HANDLES: usize = 1024;
-/// Core instances and tables, each. Ordinary components have several.
+/// Core instances, memories and tables, each. Ordinary components have several.
 const MAX_PARTS: usize = 256;
-/// Each reserves 4 GiB of the address space that all calls share.
-const MAX_MEMORIES: usize = 32;
 const MEMORY_PER_BYTE: usize = 64;
 const BASE_DEADLINE: Duration = Duration::from_secs(5);
 const DEADLINE_MICROS_PER_BYTE: u64 = 5;
@@ -115,6 +113,6 @@ impl ResourceLimiter for Budget {
     }
 
     fn memories(&self) -> usize {
-        MAX_MEMORIES
+        MAX_PARTS
     }
 }

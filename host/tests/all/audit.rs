@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::thread;
 
 use hookwall_host::internal::AuditReader;
-use hookwall_host::{AuditLog, Config, Decision, Event, EventKind, Verdict};
+use hookwall_host::{AuditLog, Config, Decision, Event, EventKind, Report, Verdict};
 use hookwall_tests::Scratch;
 use serde_json::Value;
 
@@ -113,4 +113,19 @@ fn a_log_that_an_editor_has_saved_loses_nothing() {
     assert_eq!(drain(&mut AuditReader::new(log.clone())), [1, 2]);
     append(&log, 3);
     assert_eq!(drain(&mut AuditReader::new(log)), [1, 2, 3]);
+}
+
+#[test]
+fn many_loud_plugins_make_no_larger_record_than_one() {
+    let scratch = Scratch::default();
+    let mut report = Report::new("p", Ok(Verdict::Pass));
+    report.log = vec!["x".repeat(2048); 64];
+    let mut decision = Decision::new(Verdict::Pass);
+    decision.plugins = vec![report; 32];
+    log(&scratch, 1).append(&Event::new(EventKind::Stop), &decision);
+
+    let line = scratch.read("home/audit.jsonl");
+    let record: Value = serde_json::from_str(&line).unwrap();
+    assert_eq!(record["plugins"][0]["log"].as_array().unwrap().len(), 64);
+    assert!(line.len() < 170 << 10 && record["plugins"][31]["log"][0] == "…");
 }

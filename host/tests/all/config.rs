@@ -122,6 +122,10 @@ fn a_mistake_names_file_line_and_fix() {
         ("limits.fule = 1", "`fuel`"),
         ("limits.deadline-ms = 0", "at least 1"),
         ("grants.rewite = true", "`rewrite`"),
+        (
+            "grants.http = [{ origin = 'https://a', headers = { K = '1', k = '2' } }]",
+            "is set twice",
+        ),
         ("grants.stat = true", "`stat` must be a list"),
         ("grants.sate = true", "the nearest valid one is `state`"),
         ("grants.read = ['../a']", "has `..`"),

@@ -172,7 +172,7 @@ fn memory_is_capped_in_all_and_a_refusal_cannot_be_ignored() {
         as_it_is,
     );
     fails(
-        Guest::new().field(&"(memory 100)".repeat(30)).pass(),
+        Guest::new().field(&"(memory 32)".repeat(90)).pass(),
         Memory,
         as_it_is,
     );
@@ -218,8 +218,9 @@ fn instances_memories_and_handles_are_counted() {
         Verdict::Pass
     );
     fails(instances(30), Limit, as_it_is);
+    let memories = format!("(core module $many {})", "(memory 0)".repeat(90));
     fails(
-        Guest::new().field(&"(memory 0)".repeat(90)).pass(),
+        composed(&(memories + &"(core instance (instantiate $many))".repeat(3))),
         Limit,
         as_it_is,
     );

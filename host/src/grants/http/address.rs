@@ -69,8 +69,7 @@ pub(super) struct Screen {
 
 impl Screen {
     pub(super) fn new(origin: &Origin) -> Self {
-        // Whoever grants an address and not a name knows where it leads.
-        let allows_private = origin.allows_private || origin.is_address();
+        let allows_private = origin.may_be_private();
         Self { allows_private }
     }
 }

@@ -8,6 +8,7 @@ use std::str::FromStr;
 use ureq::http::{HeaderName, HeaderValue, Uri};
 use ureq::tls::{PemItem, RootCerts, parse_pem};
 
+use super::address::is_public;
 use super::header_name;
 use crate::config::Layer;
 use crate::grants::files::Resolved;
@@ -86,9 +87,13 @@ impl Origin {
                 "has a value that is not one line of ASCII",
             ));
         }
+        let name = header_name(name)
+            .ok_or_else(|| PermitError::new(name, "is no header that can be set"))?;
+        if self.headers.iter().any(|earlier| earlier.name == name) {
+            return Err(PermitError::new(name.as_str(), "is set twice"));
+        }
         self.headers.push(Header {
-            name: header_name(name)
-                .ok_or_else(|| PermitError::new(name, "is no header that can be set"))?,
+            name,
             prefix: prefix.into(),
             secret,
         });
@@ -141,8 +146,12 @@ impl Origin {
         (self.is_https, &self.host, self.port) == (other.is_https, &other.host, other.port)
     }
 
-    pub(super) fn is_address(&self) -> bool {
-        self.host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
+    /// Whether requests to it may go to an address that is not public.
+    /// Whoever grants such an address, and not a name, knows where it leads.
+    #[doc(hidden)]
+    pub fn may_be_private(&self) -> bool {
+        let address = self.host.trim_matches(['[', ']']).parse::<IpAddr>();
+        self.allows_private || address.is_ok_and(|address| !is_public(address))
     }
 
     /// Not the system's store, which a project could redirect through the environment.
