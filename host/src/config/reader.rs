@@ -11,6 +11,9 @@ use super::ConfigError;
 
 pub(super) type Result<T> = std::result::Result<T, ConfigError>;
 
+/// Dotted keys get past the parser's own limit. Deeper JSON can overflow a stack, or make a record unreadable.
+const MAX_DEPTH: usize = 100;
+
 /// A file's text, for turning offsets into lines.
 pub(super) struct Document<'a> {
     pub(super) path: &'a Path,
@@ -155,6 +158,13 @@ impl<'a> Entry<'a> {
     }
 
     pub(super) fn json(&self) -> Result<Json> {
+        self.json_within(MAX_DEPTH)
+    }
+
+    fn json_within(&self, depth: usize) -> Result<Json> {
+        let Some(depth) = depth.checked_sub(1) else {
+            return Err(self.error(format!("a setting is nested more than {MAX_DEPTH} deep")));
+        };
         Ok(match self.value {
             DeValue::String(text) => text.as_ref().into(),
             DeValue::Boolean(flag) => (*flag).into(),
@@ -167,10 +177,10 @@ impl<'a> Entry<'a> {
             DeValue::Array(_) => self
                 .elements()?
                 .iter()
-                .map(Self::json)
+                .map(|element| element.json_within(depth))
                 .collect::<Result<_>>()?,
             DeValue::Table(_) => (self.table()?.iter())
-                .map(|entry| Ok((entry.key, entry.json()?)))
+                .map(|entry| Ok((entry.key, entry.json_within(depth)?)))
                 .collect::<Result<_>>()?,
         })
     }

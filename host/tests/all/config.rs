@@ -307,3 +307,20 @@ proptest! {
         prop_assert!(error.contains(":2: unknown") && error.contains(&key), "{}", error);
     }
 }
+
+#[test]
+fn a_setting_cannot_nest_without_end() {
+    let parse = |levels: usize| {
+        let value = format!(
+            "{}1{}",
+            format!("{{ {}a = ", "a.".repeat(9)).repeat(levels),
+            "}".repeat(levels)
+        );
+        Config::parse(
+            &format!("plugins.p = {{ source = 'p', settings.a = {value} }}"),
+            "c".as_ref(),
+        )
+    };
+    assert!(parse(9).is_ok());
+    assert_contains!(parse(10).unwrap_err(), "nested more than 100 deep");
+}
