@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use hookwall_host::internal::{Layer, erase_state};
+use hookwall_host::internal::Layer;
 use hookwall_host::{Config, EventKind, Loaded, Manifest, Permit, Plugin, Source};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
@@ -305,9 +305,8 @@ impl<'a> Entry<'a> {
                 (document.plugin(&self.name)).and_then(|table| file.copy_of(&self.name, table));
             self.write(file, document)?;
             // A manifest picks its own name, and a table deleted by hand leaves its state behind.
-            // Under `--config` that state may still be in use by the user's own file.
-            if self.args.replace.is_none() && places.config_file()?.is_none() {
-                erase_state(&places.home()?, &file.layer, &self.name)?;
+            if self.args.replace.is_none() {
+                file.erase_state(places, &self.name)?;
             }
             Ok(())
         })?;

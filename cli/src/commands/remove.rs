@@ -4,9 +4,8 @@ use std::fs;
 use std::io::Write;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use hookwall_host::Config;
-use hookwall_host::internal::erase_state;
 
 use crate::config_file::ConfigFile;
 use crate::describe::join;
@@ -61,8 +60,7 @@ pub(crate) fn run(Args { name, project }: &Args, places: &Places) -> Result<Exit
     if let Some(copy) = copy {
         _ = fs::remove_file(copy);
     }
-    // The next plugin of this name must not inherit it.
-    erase_state(&places.home()?, &file.layer, name).context("cannot delete its state")?;
+    file.erase_state(places, name)?;
 
     let mut config = places.upper_layers()?;
     places.add_project(&mut config, &working_folder()?)?;

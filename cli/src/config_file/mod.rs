@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use hookwall_host::Config;
-use hookwall_host::internal::{Layer, Project};
+use hookwall_host::internal::{Layer, Project, erase_state};
+use sha2::{Digest, Sha256};
 use toml_edit::TableLike;
 
 pub(crate) use document::{Document, edited};
@@ -31,7 +32,14 @@ impl ConfigFile {
             (None, false) => places.home()?.join("config.toml"),
             (None, true) => return Self::of_project(),
         };
-        let (layer, copies) = (Layer::User, places.home()?.join("plugins"));
+        let home = places.home()?;
+        let mut copies = home.join("plugins");
+        // `remove` deletes a copy, so no two files may share one.
+        if path != home.join("config.toml") {
+            let digest = Sha256::digest(path.as_os_str().as_encoded_bytes());
+            copies.push(format!("{:.12}", hex::encode(digest)));
+        }
+        let layer = Layer::User;
         Ok(Self {
             path,
             layer,
@@ -93,6 +101,18 @@ impl ConfigFile {
         path.to_str()
             .map(Into::into)
             .with_context(|| format!("{} is not UTF-8", path.display()))
+    }
+
+    /// Leaves no state for the next plugin of this name to inherit.
+    pub(crate) fn erase_state(&self, places: &Places, name: &str) -> Result<()> {
+        let home = places.home()?;
+        // A `--config` file shares its state with the user's own, which may still be using it.
+        let is_other_file = self.layer == Layer::User && self.path != home.join("config.toml");
+        let is_unused = |own: Config| own.plugins.iter().all(|plugin| plugin.name != name);
+        if is_other_file && !Config::from_home(&home).is_ok_and(is_unused) {
+            return Ok(());
+        }
+        erase_state(&home, &self.layer, name).context("cannot delete its state")
     }
 
     /// A file that was whole stays so: a broken one denies every call.

@@ -141,6 +141,16 @@ fn a_table_deleted_by_hand_leaves_no_state_for_the_next_of_its_name() {
 }
 
 #[test]
+fn editing_another_file_spares_the_state_that_the_users_own_uses() {
+    let scratch = downloaded(json!({ "state": true }));
+    add(&scratch, &["--yes"], "").succeeded();
+    gate(&scratch, bash()).denial();
+    add(&scratch, &["--yes", "--config", "other.toml"], "").succeeded();
+    hookwall(&scratch, &["remove", "counter", "--config", "other.toml"]).succeeded();
+    assert_eq!(gate(&scratch, bash()).denial(), "hookwall (counter): 0002");
+}
+
+#[test]
 fn nothing_is_added_that_would_deny_every_call() {
     let scratch = downloaded(json!({ "read": Vec::from_iter((0..300).map(|n| format!("/{n}"))) }));
     assert_contains!(add(&scratch, &["--yes"], "").failed(), "at most 256");
