@@ -4,12 +4,12 @@ use std::path::{self, PathBuf};
 use std::sync::Arc;
 
 use crate::audit::AUDIT_FILE;
-use crate::config::Layer;
+use crate::config::{Layer, USER_FILE};
 use crate::grants::World;
 use crate::grants::http::Secret;
 use crate::grants::state::{self, Sqlite, Store};
 use crate::host::Inner;
-use crate::load::{Loader, Slot};
+use crate::load::{CACHE_FOLDER, Loader, Slot};
 use crate::{AuditLog, Config, Host, Source, bundled, chain};
 
 /// The choices that belong to the embedding program and not to the operator.
@@ -133,7 +133,7 @@ impl HostBuilder {
             }
         }
         let folders: Vec<_> = (self.home.iter())
-            .flat_map(|home| [home.clone(), home.join("cache")])
+            .flat_map(|home| [home.clone(), home.join(CACHE_FOLDER)])
             .collect();
         for plugin in &mut self.config.plugins {
             bundled::protect(plugin, &folders, &self.protected);
@@ -142,7 +142,7 @@ impl HostBuilder {
 
     fn secret_files(&self) -> Vec<(Layer, PathBuf)> {
         let own = (self.home.iter())
-            .flat_map(|home| [state::FOLDER, AUDIT_FILE, "config.toml"].map(|name| home.join(name)))
+            .flat_map(|home| [state::FOLDER, AUDIT_FILE, USER_FILE].map(|name| home.join(name)))
             .chain(self.audit.as_ref().map(|log| absolute(log.path().into())))
             .chain(self.config.files.clone());
         let mut files: Vec<_> = own.map(|file| (Layer::System, file)).collect();

@@ -58,12 +58,13 @@ pub(crate) fn lock(file: &File, patience: Duration) -> bool {
         let waited = started.elapsed();
         match file.try_lock() {
             Ok(()) => return true,
-            Err(TryLockError::WouldBlock) if waited < patience => {
-                thread::sleep(
-                    (waited / 4).clamp(Duration::from_micros(100), Duration::from_millis(20)),
-                );
-            }
+            Err(TryLockError::WouldBlock) if waited < patience => back_off(waited),
             Err(_) => return false,
         }
     }
+}
+
+/// Sleeps before another try at a lock, the longer the more it has `waited`.
+pub(crate) fn back_off(waited: Duration) {
+    thread::sleep((waited / 4).clamp(Duration::from_micros(100), Duration::from_millis(10)));
 }

@@ -45,7 +45,9 @@ pub use policy::OnFailure;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::audit::{AUDIT_FILE, AuditReader};
-    pub use crate::config::{Layer, Layers, Pins, Project, Standing, Trust, grants_line};
+    pub use crate::config::{
+        Layer, Layers, Pins, Project, Standing, Trust, USER_FILE, grants_line,
+    };
     pub use crate::grants::state::erase_state;
     pub use crate::replay::{
         CallOutcome, Outcome, Recording, RecordingError, ReplayError, Replayer, Substitute,

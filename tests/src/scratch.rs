@@ -58,6 +58,12 @@ impl Scratch {
         std::os::unix::fs::symlink(target, self.path(path)).unwrap();
     }
 
+    /// Makes `path` a FIFO.
+    pub fn fifo(&self, path: &str) {
+        let made = Command::new("mkfifo").arg(self.path(path)).status();
+        assert!(made.unwrap().success());
+    }
+
     /// Writes hookwall's configuration.
     pub fn configure(&self, toml: &str) {
         self.write("home/.hookwall/config.toml", toml);

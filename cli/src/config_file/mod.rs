@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use hookwall_host::Config;
-use hookwall_host::internal::{Layer, Project, erase_state};
+use hookwall_host::internal::{Layer, Project, USER_FILE, erase_state};
 use sha2::{Digest, Sha256};
 use toml_edit::TableLike;
 
@@ -29,13 +29,13 @@ impl ConfigFile {
                 "--config takes the place of the project's file; leave out one of it and --project"
             ),
             (Some(file), false) => file,
-            (None, false) => places.home()?.join("config.toml"),
+            (None, false) => places.home()?.join(USER_FILE),
             (None, true) => return Self::of_project(),
         };
         let home = places.home()?;
         let mut copies = home.join("plugins");
         // `remove` deletes a copy, so no two files may share one.
-        if path != home.join("config.toml") {
+        if path != home.join(USER_FILE) {
             let digest = Sha256::digest(path.as_os_str().as_encoded_bytes());
             copies.push(format!("{:.12}", hex::encode(digest)));
         }
@@ -107,7 +107,7 @@ impl ConfigFile {
     pub(crate) fn erase_state(&self, places: &Places, name: &str) -> Result<()> {
         let home = places.home()?;
         // A `--config` file shares its state with the user's own, which may still be using it.
-        let is_other_file = self.layer == Layer::User && self.path != home.join("config.toml");
+        let is_other_file = self.layer == Layer::User && self.path != home.join(USER_FILE);
         let is_unused = |own: Config| own.plugins.iter().all(|plugin| plugin.name != name);
         if is_other_file && !Config::from_home(&home).is_ok_and(is_unused) {
             return Ok(());

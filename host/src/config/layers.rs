@@ -10,6 +10,9 @@ use super::file::{File, Options};
 use super::{Config, ConfigError, Layer, Plugin, Project, Standing, Trust};
 use crate::{EventKind, OnFailure, Source};
 
+/// The name of the user's file in hookwall's folder.
+pub const USER_FILE: &str = "config.toml";
+
 /// Where the layers are.
 #[derive(Clone, Copy, Debug)]
 pub struct Layers<'a> {
@@ -37,7 +40,10 @@ impl Layers<'_> {
 
     /// Adds the layer of the project that `folder` is in, if it has one.
     pub fn add_project(&self, config: &mut Config, folder: &Path) {
-        let Some(file) = Project::find(folder).filter(|_| self.replacement.is_none()) else {
+        if self.replacement.is_some() {
+            return;
+        }
+        let Some(file) = Project::find(folder) else {
             return;
         };
         let project = match Project::read(&file) {
@@ -57,7 +63,7 @@ impl Layers<'_> {
 }
 
 pub(super) fn user_file(home: &Path) -> Result<File, ConfigError> {
-    let path = home.join("config.toml");
+    let path = home.join(USER_FILE);
     File::read_optional(&path)?.map_or_else(|| File::parse("", &path), Ok)
 }
 

@@ -18,7 +18,7 @@ use hookwall_core::EventKind;
 use hookwall_core::text::clean;
 
 pub use grants::grants_line;
-pub use layers::Layers;
+pub use layers::{Layers, USER_FILE};
 pub use permit::{Grant, Permit, PermitError};
 pub use plugin::{Layer, Limits, Plugin, Source};
 pub use project::Project;

@@ -27,6 +27,9 @@ use cache::{Cache, Key};
 use compiler::{CompileError, Compiler};
 use error::Problem;
 
+/// The cache's place in hookwall's folder.
+pub(crate) const CACHE_FOLDER: &str = "cache";
+
 /// A plugin that is ready to run.
 #[non_exhaustive]
 pub struct Loaded {
@@ -62,7 +65,7 @@ impl Loader {
         Ok(Self {
             sandbox: Sandbox::new()?,
             compiler: Compiler {
-                cache: home.map(|home| Cache::new(home.join("cache"))),
+                cache: home.map(|home| Cache::new(home.join(CACHE_FOLDER))),
                 child,
                 time: config.compile_time,
                 memory_mib: config.compile_mib,

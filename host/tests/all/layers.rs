@@ -284,13 +284,7 @@ fn a_project_file_that_is_a_trap_is_refused_by_name() {
     assert_contains!(refusal(&scratch), "more than 16 commas");
 
     fs::remove_file(scratch.path(PROJECT)).unwrap();
-    assert!(
-        std::process::Command::new("mkfifo")
-            .arg(scratch.path(PROJECT))
-            .status()
-            .unwrap()
-            .success()
-    );
+    scratch.fifo(PROJECT);
     assert_contains!(refusal(&scratch), "not a regular file");
 }
 

@@ -99,13 +99,7 @@ fn a_missing_oversized_or_special_file_is_refused() {
     refused(&scratch, "larger than the limit of 1 MiB");
 
     fs::remove_file(&file).unwrap();
-    assert!(
-        std::process::Command::new("mkfifo")
-            .arg(file)
-            .status()
-            .unwrap()
-            .success()
-    );
+    scratch.fifo("home/.hookwall/guard.wasm");
     refused(&scratch, "not a regular file");
 }
 

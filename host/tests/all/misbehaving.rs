@@ -380,13 +380,7 @@ fn a_guest_reaches_its_files_and_no_further() {
     scratch.write("project/a", "inside");
     scratch.write("home/secret", "outside");
     scratch.link("project/link", "../home/secret");
-    assert!(
-        std::process::Command::new("mkfifo")
-            .arg(scratch.path("project/fifo"))
-            .status()
-            .unwrap()
-            .success()
-    );
+    scratch.fifo("project/fifo");
     let mut event = ls();
     (event.cwd, event.project_dir) = (scratch.text("project"), scratch.text("project"));
     let read = |path| {

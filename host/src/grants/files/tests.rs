@@ -1,5 +1,4 @@
 use std::fs;
-use std::process::Command;
 
 use hookwall_core::FailureKind;
 use hookwall_tests::{assert_contains, seeded};
@@ -142,13 +141,7 @@ fn a_link_made_after_the_check_does_not_open() {
 #[test]
 fn only_regular_files_are_read_and_nothing_blocks() {
     let bench = project();
-    assert!(
-        Command::new("mkfifo")
-            .arg(bench.scratch.path("project/fifo"))
-            .status()
-            .unwrap()
-            .success()
-    );
+    bench.scratch.fifo("project/fifo");
     bench.scratch.link("project/loop", "loop");
     for (path, error) in [
         ("fifo", FileError::WrongKind),

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
-use std::{fs, io, thread};
+use std::{fs, io};
 
 use rusqlite::{
     Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior, params,
@@ -147,9 +147,7 @@ impl Sqlite {
             if waited >= account.patience {
                 break Err(StoreError::TimedOut);
             }
-            thread::sleep(
-                (waited / 4).clamp(Duration::from_micros(100), Duration::from_millis(10)),
-            );
+            disk::back_off(waited);
         };
         self.idle()
             .entry(owner.clone())
