@@ -1,6 +1,7 @@
 //! `trust`, from a clone to its grants and back.
 
-use hookwall_tests::{Guest, Scratch, Server, assert_contains};
+use hookwall_tests::{Guest, Scratch, Server, assert_contains, pre_tool_use};
+use serde_json::json;
 
 use crate::{NO_PATHS, PROGRAM, feed, gate, hookwall, shell};
 
@@ -101,4 +102,22 @@ fn there_is_nothing_to_trust_in_a_missing_or_broken_project() {
         "nothing was trusted"
     );
     assert!(!scratch.path("home/.hookwall/trust").exists());
+}
+
+#[test]
+fn a_payload_whose_folder_is_not_absolute_still_meets_the_projects_guard() {
+    let scratch = Scratch::default();
+    scratch.configure(NO_PATHS);
+    let fetch = |cwd: &str| {
+        let mut payload = pre_tool_use("WebFetch", json!({ "url": "https://example.com/" }));
+        payload["cwd"] = cwd.into();
+        gate(&scratch, payload.to_string())
+    };
+    fetch(".").assert_silent();
+
+    scratch.write("project/p.wasm", Guest::new().deny("no"));
+    scratch.write("project/hookwall.toml", "plugins.p.source = 'p.wasm'");
+    for cwd in [".", "", "sub"] {
+        assert_eq!(fetch(cwd).denial(), "hookwall (p): no");
+    }
 }

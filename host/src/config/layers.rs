@@ -43,11 +43,18 @@ impl Layers<'_> {
         if self.replacement.is_some() {
             return;
         }
-        let Some(file) = Project::find(folder) else {
-            return;
-        };
-        let project = match Project::read(&file) {
-            Ok(project) => project,
+        // Agents start a hook in the project, so a relative or empty `folder` starts from here.
+        let found = std::path::absolute(Path::new(".").join(folder))
+            .map_err(|why| ConfigError::unreadable(&folder.join(Project::FILE), why))
+            .and_then(|folder| {
+                Project::find(&folder)
+                    .as_deref()
+                    .map(Project::read)
+                    .transpose()
+            });
+        let project = match found {
+            Ok(Some(project)) => project,
+            Ok(None) => return,
             Err(error) => {
                 config.broken.get_or_insert(error);
                 return;

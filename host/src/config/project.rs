@@ -29,13 +29,10 @@ impl Project {
     /// The name of a project's file.
     pub const FILE: &str = "hookwall.toml";
 
-    /// The nearest project file in `folder` or above it, within the same git repository.
+    /// The nearest project file in the absolute `folder` or above it, within the same git repository.
     pub fn find(folder: &Path) -> Option<PathBuf> {
         use io::ErrorKind::{NotADirectory, NotFound};
 
-        if !folder.is_absolute() {
-            return None;
-        }
         for (height, folder) in Resolved::new(folder).ancestors().enumerate() {
             let file = folder.join(Self::FILE);
             let is_there = match file.symlink_metadata() {
