@@ -17,6 +17,7 @@ mod terminal;
 mod text_file;
 mod trial;
 mod watchdog;
+mod wiring;
 
 use std::io;
 use std::process::ExitCode;

@@ -1,10 +1,10 @@
-//! A component that is in no configuration.
+//! Trying a plugin out, apart from the configuration.
 
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use hookwall_host::internal::Layer;
-use hookwall_host::{Host, Loaded, Plugin, Source};
+use hookwall_host::{Event, EventKind, FailureKind, Host, Loaded, Plugin, Source};
 
 use crate::describe::load_error;
 use crate::places::Places;
@@ -29,4 +29,31 @@ pub(crate) fn host(places: &Places, plugin: Plugin) -> Result<Host> {
 pub(crate) fn load(host: &Host) -> Result<&Loaded> {
     let status = progress::load(host).find_map(|(_, status)| status);
     status.context("there is no plugin")?.map_err(load_error)
+}
+
+/// What a bundled guard objects to in its settings, since only it can check their values.
+///
+/// It gets an event without a tool call, on which none of them acts.
+pub(crate) fn problem(places: &Places, plugin: &Plugin) -> Result<Option<String>> {
+    if !plugin.enabled || plugin.settings.is_empty() || !matches!(plugin.source, Source::Builtin(_))
+    {
+        return Ok(None);
+    }
+    let mut probe = plugin.clone();
+    probe.events = vec![EventKind::SessionEnd];
+    let host = host(places, probe)?;
+    progress::load(&host).for_each(drop);
+
+    // The caller reports a failure.
+    let level = log::max_level();
+    log::set_max_level(log::LevelFilter::Off);
+    let report = host
+        .decide(&Event::new(EventKind::SessionEnd))
+        .plugins
+        .pop();
+    log::set_max_level(level);
+    Ok(report.and_then(|mut report| match report.result.err()? {
+        failure if failure.kind == FailureKind::Error => report.log.pop(),
+        failure => Some(failure.reason),
+    }))
 }

@@ -16,13 +16,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     };
     assert_eq!(config.on_fault(EventKind::PreToolUse), OnFailure::Deny);
     assert_eq!(config.on_fault(EventKind::Stop), OnFailure::Pass);
-    let guards = config
-        .plugins
-        .iter()
-        .filter(|plugin| plugin.name == "paths");
-    assert!(
-        matches!(Vec::from_iter(guards).as_slice(), [guard] if matches!(guard.source, Source::Builtin(_)))
-    );
+    for name in ["shell", "paths", "secrets"] {
+        let guards = Vec::from_iter(config.plugins.iter().filter(|plugin| plugin.name == name));
+        assert!(matches!(guards[..], [guard] if matches!(guard.source, Source::Builtin(_))));
+    }
 
     // The line that a failure offers is safe to print, and grants what it shows.
     for plugin in &config.plugins {

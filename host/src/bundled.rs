@@ -6,33 +6,70 @@ use serde_json::Value;
 
 use crate::{Grant, Manifest, Permit, Plugin, Source};
 
-/// Every bundled guard. Each runs until the operator switches it off.
-pub(crate) const GUARDS: &[Guard] = &[Guard {
-    name: "paths",
-    wasm: include_bytes!("../bundled/paths.wasm"),
-}];
+macro_rules! guard {
+    ($name:literal, $is_default:literal, $priority:literal) => {
+        Guard {
+            name: $name,
+            is_default: $is_default,
+            priority: $priority,
+            wasm: include_bytes!(concat!("../bundled/", $name, ".wasm")),
+            stamp: include_str!(concat!("../bundled/", $name, ".stamp")),
+        }
+    };
+}
 
-/// Names for default guards, which a user's plugin would collide with.
-pub(crate) const RESERVED: &[&str] = &["shell", "secrets"];
+/// Every bundled guard, whether it runs until it is switched off, and its priority.
+pub(crate) static GUARDS: &[Guard] = &[
+    // Its reason for `rm -rf ~` is more to the point than that of `paths`.
+    guard!("shell", true, -10),
+    guard!("paths", true, 0),
+    // After the user's own rewrites, so that it judges what they leave.
+    guard!("secrets", true, 100),
+    // After `secrets`, which would not know a token that was cut in two.
+    guard!("truncate", false, 110),
+    guard!("context", false, 0),
+    // A call that another guard denies is not counted, and no person is troubled with it.
+    guard!("rate-limit", false, 100),
+    guard!("approval", false, 110),
+];
 
 pub(crate) struct Guard {
     pub(crate) name: &'static str,
+    /// The other guards' names are free for users' own plugins.
+    pub(crate) is_default: bool,
+    priority: i64,
     pub(crate) wasm: &'static [u8],
+    /// Lines of `KEY VALUE`. With the hash and the manifest here, a hook whose
+    /// cache is warm need not read the component, which takes longer than judging.
+    stamp: &'static str,
 }
 
 pub(crate) fn find(name: &str) -> Option<&'static Guard> {
     GUARDS.iter().find(|guard| guard.name == name)
 }
 
+pub(crate) fn defaults() -> Vec<Plugin> {
+    let defaults = GUARDS.iter().filter(|guard| guard.is_default);
+    defaults.map(Guard::plugin).collect()
+}
+
 impl Guard {
-    /// A guard whose manifest cannot be read fails to load, which reports it.
+    fn stamped(&self, key: &str) -> Option<&'static str> {
+        self.stamp.lines().find_map(|line| line.strip_prefix(key))
+    }
+
+    pub(crate) fn sha256(&self) -> Option<[u8; 32]> {
+        hex::FromHex::from_hex(self.stamped("component ")?).ok()
+    }
+
     pub(crate) fn manifest(&self) -> Option<Manifest> {
-        Manifest::read(self.wasm).ok().flatten()
+        serde_json::from_str(self.stamped("manifest ")?).ok()
     }
 
     /// The guard with the events and grants of its manifest, but never `http` or `approve`.
     pub(crate) fn plugin(&self) -> Plugin {
         let mut plugin = Plugin::new(self.name, Source::Builtin(self.name.into()));
+        plugin.priority = self.priority;
         if let Some(manifest) = self.manifest() {
             plugin.events = (manifest.events.iter())
                 .filter_map(|event| event.parse().ok())
@@ -73,4 +110,19 @@ fn spellings(path: &Path) -> Vec<String> {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
     let path = path.to_string_lossy();
     crate::links::spellings(&path).unwrap_or_else(|_| vec![path.into_owned()])
+}
+
+#[test]
+fn each_stamp_is_true_to_its_component() {
+    use sha2::{Digest, Sha256};
+
+    for guard in GUARDS {
+        assert_eq!(guard.sha256(), Some(Sha256::digest(guard.wasm).into()));
+        let read = Manifest::read(guard.wasm).unwrap().unwrap();
+        assert_eq!(read.name, guard.name);
+        assert_eq!(
+            format!("{:?}", guard.manifest()),
+            format!("{:?}", Some(read))
+        );
+    }
 }

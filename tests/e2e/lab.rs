@@ -38,6 +38,17 @@ pub(crate) static KIT: LazyLock<PathBuf> = LazyLock::new(|| {
     kit.into()
 });
 
+/// The default guards, compiled once for all labs.
+static CACHE: LazyLock<PathBuf> = LazyLock::new(|| {
+    let mut sync = Command::new(KIT.join("bin/hookwall"));
+    sync.arg("sync")
+        .arg("--home")
+        .arg(KIT.join("home"))
+        .current_dir(&*KIT);
+    assert!(sync.output().unwrap().status.success());
+    KIT.join("home/cache")
+});
+
 pub(crate) struct Lab {
     scratch: Scratch,
     /// Whether Claude Code's own permissions let every call through.
@@ -72,6 +83,15 @@ impl Lab {
         scratch.write(
             "home/.hookwall/probe.wasm",
             fs::read(KIT.join("probe.wasm")).unwrap(),
+        );
+        let mut copy = Command::new("cp");
+        assert!(
+            copy.arg("-a")
+                .arg(&*CACHE)
+                .arg(scratch.path("home/.hookwall"))
+                .status()
+                .unwrap()
+                .success()
         );
         fs::create_dir(scratch.path("home/bin")).unwrap();
         // A link and not a copy: a file that another test's child still holds open cannot run.
@@ -139,7 +159,7 @@ impl Lab {
 
         let mut claude = self.command("/usr/bin/timeout");
         claude
-            .args(["-s", "KILL", "120"])
+            .args(["-s", "KILL", "200"])
             .arg(KIT.join("claude"))
             .arg("-p")
             .args(arguments);

@@ -8,6 +8,7 @@
 mod answers;
 mod containment;
 mod gate;
+mod guards;
 mod lab;
 mod model;
 mod paths;

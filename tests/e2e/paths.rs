@@ -1,4 +1,4 @@
-//! The bundled guard, with no configuration, through each of the agent's tools.
+//! The `paths` guard, with no configuration, through each of the agent's tools.
 
 use hookwall_tests::assert_contains;
 use serde_json::json;

@@ -14,9 +14,13 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 pub use guest::Guest;
+pub use manual::assert_generated;
 pub use scratch::Scratch;
 #[cfg(feature = "server")]
 pub use server::Server;
+
+/// Compiling the default guards takes long in a debug build, so most tests leave them out.
+pub const NO_DEFAULTS: &str = "[plugins.shell]\nenabled = false\n[plugins.secrets]\nenabled = false\n[plugins.paths]\nenabled = false";
 
 /// Property tests that try the same cases in every run.
 pub fn seeded(cases: u32) -> Config {

@@ -1,12 +1,39 @@
-//! The manual's Rust examples, as doctests, and its references.
+//! The manual's Rust examples, as doctests, its generated tables and its references.
 
 #![cfg_attr(doctest, doc = include_str!("../../docs/embedding.md"))]
 #![cfg_attr(doctest, doc = include_str!("../../docs/plugins.md"))]
+#![cfg_attr(doctest, doc = include_str!("../../docs/shell-analysis.md"))]
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+const START: &str = "<!-- Generated from the guard's source: see development.md -->\n";
+const END: &str = "<!-- End of the generated part -->";
+
+fn docs() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs")
+}
+
+/// Asserts that the generated part of a page is `text`, or with `BLESS` set, makes it so.
+pub fn assert_generated(page: &str, text: &str) {
+    let old = fs::read_to_string(docs().join(page)).unwrap();
+    let (before, rest) = old.split_once(START).unwrap();
+    let (_, after) = rest.split_once(END).unwrap();
+    let new = format!("{before}{START}\n{text}\n{END}{after}");
+    if env::var_os("BLESS").is_some() {
+        fs::write(docs().join(page), new).unwrap();
+    } else {
+        assert!(
+            old == new,
+            "docs/{page} is out of date; run this test with BLESS=1"
+        );
+    }
+}
 
 #[test]
 fn each_test_in_the_threat_model_exists() {
-    let docs = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs");
-    let page = std::fs::read_to_string(docs.join("threat-model.md")).unwrap();
+    let docs = docs();
+    let page = fs::read_to_string(docs.join("threat-model.md")).unwrap();
     let links = page
         .split("[`")
         .skip(1)
@@ -14,7 +41,7 @@ fn each_test_in_the_threat_model_exists() {
     let tests = Vec::from_iter(links.filter(|(_, file)| file.ends_with(".rs")));
     assert!(tests.len() > 30);
     for (name, file) in tests {
-        let source = std::fs::read_to_string(docs.join(file)).unwrap();
+        let source = fs::read_to_string(docs.join(file)).unwrap();
         assert!(
             source.contains(&format!("fn {name}(")),
             "{name} is not in {file}"

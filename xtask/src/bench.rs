@@ -17,6 +17,8 @@ const PYTHON: &str = "/usr/bin/python3";
 const ROUNDS: usize = 400;
 /// Each payload, and whether a guard must deny it.
 const CASES: &[(&str, bool)] = &[
+    ("tests/payloads/claude-code/PreToolUse-Bash.json", false),
+    ("benches/long-command.json", false),
     ("tests/payloads/claude-code/PreToolUse-Write.json", false),
     ("examples/read-env.json", true),
 ];
@@ -55,7 +57,7 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
         samples.collect::<Result<Vec<_>>>()
     };
 
-    let cold = round("examples/read-env.json")?;
+    let cold = round("tests/payloads/claude-code/PreToolUse-Bash.json")?;
     let cold = cold.get(1).context("hookwall did not run")?;
     println!(
         "\nThe first call, which compiles: {:.0} ms, {:.1} MB",

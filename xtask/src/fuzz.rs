@@ -59,8 +59,15 @@ fn seeds(sh: &Shell, target: &str) -> Result<Vec<Vec<u8>>> {
                 .collect::<Result<_, _>>()?
         }
         "config" => {
-            let pages = ["configuration", "grants", "paths", "audit"]
-                .map(|page| sh.read_file(format!("docs/{page}.md")));
+            let pages = [
+                "configuration",
+                "grants",
+                "paths",
+                "shell",
+                "optional-guards",
+                "audit",
+            ]
+            .map(|page| sh.read_file(format!("docs/{page}.md")));
             let manual: String = pages.into_iter().collect::<Result<_, _>>()?;
             let examples = manual
                 .split("```toml")

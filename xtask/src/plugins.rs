@@ -1,18 +1,27 @@
 //! The bundled guards' components, which are committed so that installing
 //! hookwall needs no Wasm toolchain.
 //!
-//! Beside each is a stamp: the hash of its sources, and its own. Builds differ
+//! Beside each is a stamp: the hash of its sources, its own, and its manifest. Builds differ
 //! between compilers, so the stamp, and not a rebuild, shows that it is current.
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use sha2::{Digest, Sha256};
+use wasmparser::{Parser, Payload};
 use xshell::{Shell, cmd};
 
 use crate::guest::{TARGET, Toolchain};
 
-const GUARDS: &[&str] = &["paths"];
+const GUARDS: &[&str] = &[
+    "shell",
+    "paths",
+    "secrets",
+    "rate-limit",
+    "approval",
+    "truncate",
+    "context",
+];
 
 pub(crate) fn build(sh: &Shell) -> Result<()> {
     let toolchain = Toolchain::find(sh)?;
@@ -46,12 +55,17 @@ fn file(guard: &str, extension: &str) -> PathBuf {
 
 fn stamp(sh: &Shell, guard: &str) -> Result<String> {
     let mut sources = Sha256::new();
-    let folders = [
-        &format!("plugins/{guard}"),
-        "guest-sdk/rust",
-        "guest-sdk/rust-macros",
-        "wit",
-    ];
+    let tree = cmd!(
+        sh,
+        "cargo tree --locked -p {guard} --target {TARGET} -e normal,no-proc-macro --prefix none"
+    )
+    .read()?;
+    let own = format!("plugins/{guard}");
+    let mut folders = vec![&own, "guest-sdk/rust", "guest-sdk/rust-macros", "wit"];
+    folders.extend(
+        tree.contains("hookwall-shell ")
+            .then_some("guest-sdk/shell"),
+    );
     let files = cmd!(
         sh,
         "git ls-files --cached --others --exclude-standard {folders...}"
@@ -63,19 +77,29 @@ fn stamp(sh: &Shell, guard: &str) -> Result<String> {
         sources.update(file);
         sources.update(Sha256::digest(sh.read_binary_file(file)?));
     }
-
-    let tree = cmd!(
-        sh,
-        "cargo tree --locked -p {guard} --target {TARGET} -e normal,no-proc-macro --prefix none"
-    );
-    for line in tree.read()?.lines() {
+    for line in tree.lines() {
         // A name and a version, without the folder of a local package.
         sources.update(line.split(" (").next().unwrap_or(line));
     }
 
-    let component = Sha256::digest(sh.read_binary_file(file(guard, "wasm"))?);
-    let (sources, component) = (hex::encode(sources.finalize()), hex::encode(component));
-    Ok(format!("sources {sources}\ncomponent {component}\n"))
+    let component = sh.read_binary_file(file(guard, "wasm"))?;
+    Ok(format!(
+        "sources {}\ncomponent {}\nmanifest {}\n",
+        hex::encode(sources.finalize()),
+        hex::encode(Sha256::digest(&component)),
+        manifest(&component)?,
+    ))
+}
+
+fn manifest(component: &[u8]) -> Result<&str> {
+    for payload in Parser::new(0).parse_all(component) {
+        if let Payload::CustomSection(section) = payload?
+            && section.name() == "hookwall-manifest"
+        {
+            return Ok(str::from_utf8(section.data())?);
+        }
+    }
+    bail!("the component has no manifest")
 }
 
 fn is_source(file: &str) -> bool {

@@ -1,16 +1,14 @@
 //! `hookwall init`: makes an agent call hookwall.
 
 use std::io::Write;
-use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use hookwall_agents::Wiring;
-use hookwall_host::{EventKind, OnFailure};
+use anyhow::Result;
 
-use crate::places::{Places, absolute, program, user_home};
+use crate::places::Places;
 use crate::settings_file::Target;
 use crate::terminal::{GOOD, field};
+use crate::wiring::wiring;
 use crate::{progress, text_file};
 
 #[derive(clap::Args)]
@@ -25,27 +23,10 @@ pub(crate) fn run(Args { target }: &Args, places: &Places) -> Result<ExitCode> {
     if let Some(error) = &config.broken {
         log::warn!("{error}\nUntil that is mended, every tool call is denied.");
     }
-    let program = text(&program()?)?;
-    let mut options = vec!["--home".into(), text(&places.home()?)?];
-    if let Some(file) = places.config_file()? {
-        options.extend(["--config".into(), text(&file)?]);
-    }
-    let blocking = EventKind::ALL
-        .iter()
-        .filter(|&&kind| config.on_fault(kind) != OnFailure::Pass);
-    let mut wiring = Wiring {
-        program,
-        user_home: text(&absolute(&user_home()?)?)?,
-        options,
-        settings_file: String::new(),
-        deadline: config.event_deadline,
-        blocking: blocking.copied().collect(),
-    };
-
     let mut out = anstream::stdout();
     for agent in &target.agents {
         let file = target.file(*agent)?;
-        wiring.settings_file = text(&file)?;
+        let wiring = wiring(places, &config, &file)?;
         let mut obstacle = None;
         let changed = text_file::edit(&file, |settings| {
             obstacle = agent.obstacle(settings);
@@ -84,14 +65,4 @@ pub(crate) fn run(Args { target }: &Args, places: &Places) -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
-}
-
-fn text(path: &Path) -> Result<String> {
-    let text = path.to_str().map(Into::into);
-    text.with_context(|| {
-        format!(
-            "{} is not UTF-8, so no settings file can name it",
-            path.display()
-        )
-    })
 }

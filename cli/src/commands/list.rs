@@ -9,7 +9,8 @@ use serde_json::{Map, Value, json};
 
 use crate::describe::{self, Status};
 use crate::places::Places;
-use crate::progress;
+use crate::terminal::whole;
+use crate::{progress, trial};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -19,12 +20,27 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
-    let host = places.host(places.config()?)?;
+    let config = places.config()?;
+    let mut problems = Vec::new();
+    for plugin in &config.plugins {
+        problems.extend(trial::problem(places, plugin)?.map(|problem| (plugin.clone(), problem)));
+    }
+    let problem_of = |plugin: &Plugin| {
+        let mut own = problems
+            .iter()
+            .filter(|(other, _)| (&other.layer, &other.name) == (&plugin.layer, &plugin.name));
+        own.next().map(|(_, problem)| problem.as_str())
+    };
+
+    let host = places.host(config)?;
     let plugins: Vec<_> = progress::load(&host).collect();
     let notes = &host.config().notes;
     if args.json {
-        let plugins =
-            Value::from_iter(plugins.iter().map(|&(plugin, status)| json(plugin, status)));
+        let plugins = Value::from_iter(
+            plugins
+                .iter()
+                .map(|&(plugin, status)| json(plugin, status, problem_of(plugin))),
+        );
         writeln!(
             io::stdout(),
             "{}",
@@ -33,14 +49,21 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
     } else {
         describe::plugins(&mut anstream::stdout(), &plugins)?;
         notes.iter().for_each(|note| log::warn!("{note}"));
+        for (plugin, problem) in &problems {
+            log::error!(
+                "the plugin `{}` fails every call: {}",
+                plugin.name,
+                whole(problem)
+            );
+        }
     }
     let is_broken = plugins
         .iter()
         .any(|(_, status)| matches!(status, Some(Err(_))));
-    Ok(ExitCode::from(u8::from(is_broken)))
+    Ok(ExitCode::from(u8::from(is_broken || !problems.is_empty())))
 }
 
-fn json(plugin: &Plugin, status: Status) -> Value {
+fn json(plugin: &Plugin, status: Status, problem: Option<&str>) -> Value {
     let loaded = status.and_then(Result::ok);
     let on_failure =
         (plugin.events.iter()).map(|&kind| (kind.as_str(), plugin.on_failure_at(kind).as_str()));
@@ -59,7 +82,7 @@ fn json(plugin: &Plugin, status: Status) -> Value {
         "grants": grants(plugin),
         "sha256": loaded.map(|loaded| &loaded.sha256),
         "manifest": loaded.and_then(|loaded| loaded.manifest.as_ref()),
-        "error": status.and_then(Result::err).map(ToString::to_string),
+        "error": status.and_then(Result::err).map(ToString::to_string).or(problem.map(Into::into)),
     })
 }
 

@@ -47,6 +47,11 @@ impl Document {
             .collect()
     }
 
+    /// Sets a key at the top level.
+    pub(crate) fn set(&mut self, key: &str, value: impl Into<Value>) {
+        PluginTable(self.0.as_table_mut()).set(key, value);
+    }
+
     /// The plugin's table. A new one goes to the end of the file.
     pub(crate) fn plugin_mut(&mut self, name: &str) -> Result<PluginTable<'_>> {
         let mut table = Table::new();
@@ -202,6 +207,13 @@ impl PluginTable<'_> {
         let mut settings = self.inner("settings")?;
         settings.set(key, toml(value)?);
         settings.tidy();
+        Ok(())
+    }
+
+    pub(crate) fn limit(&mut self, key: &str, value: i64) -> Result<()> {
+        let mut limits = self.inner("limits")?;
+        limits.set(key, value);
+        limits.tidy();
         Ok(())
     }
 

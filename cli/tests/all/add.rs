@@ -6,7 +6,7 @@ use hookwall_tests::{Guest, Scratch, assert_contains};
 use serde_json::{Value, json};
 
 use crate::compiling::compiled;
-use crate::{NO_PATHS, PROGRAM, bash, feed, gate, hookwall};
+use crate::{NO_DEFAULTS, PROGRAM, bash, feed, gate, hookwall};
 
 const CONFIG: &str = "home/.hookwall/config.toml";
 
@@ -23,7 +23,7 @@ fn counter(grants: Value) -> Vec<u8> {
 
 fn downloaded(grants: Value) -> Scratch {
     let scratch = Scratch::default();
-    scratch.configure(&format!("{NO_PATHS}\n"));
+    scratch.configure(&format!("{NO_DEFAULTS}\n"));
     scratch.write("project/new one.wasm", counter(grants));
     scratch
 }
@@ -39,7 +39,12 @@ fn add(scratch: &Scratch, flags: &[&str], answer: &str) -> crate::Ran {
 }
 
 fn listed(scratch: &Scratch) -> Value {
-    hookwall(scratch, &["list", "--json"]).json()["plugins"][0].take()
+    let list = hookwall(scratch, &["list", "--json"]).json();
+    let mut plugins = list["plugins"].as_array().unwrap().iter();
+    plugins
+        .find(|plugin| plugin["enabled"] == true)
+        .unwrap()
+        .clone()
 }
 
 #[test]
@@ -134,7 +139,7 @@ fn a_manifest_cannot_take_a_name_or_ask_for_a_secret() {
 fn a_table_deleted_by_hand_leaves_no_state_for_the_next_of_its_name() {
     let scratch = downloaded(json!({ "state": true }));
     for _ in 0..2 {
-        scratch.configure(NO_PATHS);
+        scratch.configure(NO_DEFAULTS);
         add(&scratch, &["--yes"], "").succeeded();
         assert_eq!(gate(&scratch, bash()).denial(), "hookwall (counter): 0001");
     }
@@ -158,7 +163,7 @@ fn nothing_is_added_that_would_deny_every_call() {
 
     scratch.install(
         &Guest::new().pass(),
-        &format!("settings.old = 1\n{NO_PATHS}"),
+        &format!("settings.old = 1\n{NO_DEFAULTS}"),
     );
     let manifest = r#"{"manifest-version": 1, "settings": {"new": {}}}"#;
     scratch.write(
@@ -181,7 +186,7 @@ fn what_is_no_plugin_is_not_added() {
         "does not fit the interface",
         "handler"
     );
-    assert_eq!(scratch.read(CONFIG), format!("{NO_PATHS}\n"));
+    assert_eq!(scratch.read(CONFIG), format!("{NO_DEFAULTS}\n"));
 }
 
 #[test]
@@ -248,11 +253,11 @@ fn remove_undoes_add_to_the_byte_and_leaves_no_state_to_inherit() {
 #[test]
 fn remove_repairs_a_broken_configuration_and_spares_the_users_own_file() {
     let scratch = Scratch::default();
-    scratch.install(&Guest::new().pass(), &format!("prority = 1\n{NO_PATHS}"));
+    scratch.install(&Guest::new().pass(), &format!("prority = 1\n{NO_DEFAULTS}"));
     gate(&scratch, bash()).denial();
     assert_contains!(
         hookwall(&scratch, &["remove", "gaurd"]).failed(),
-        "it has guard, paths"
+        "it has guard, shell"
     );
 
     hookwall(&scratch, &["remove", "guard"]).succeeded();
@@ -263,11 +268,13 @@ fn remove_repairs_a_broken_configuration_and_spares_the_users_own_file() {
 #[test]
 fn a_default_guard_is_switched_off_and_on() {
     let scratch = Scratch::default();
-    let read_env = include_str!("../../../examples/read-env.json");
-    hookwall(&scratch, &["remove", "paths"]).succeeded();
-    gate(&scratch, read_env).assert_silent();
-    hookwall(&scratch, &["add", "builtin:paths"]).succeeded();
-    assert_contains!(gate(&scratch, read_env).denial(), "(paths)");
+    let leak = crate::shell(&scratch, &format!("echo ghp_{}", "k3Y".repeat(12)));
+    for guard in ["shell", "paths", "secrets"] {
+        hookwall(&scratch, &["remove", guard]).succeeded();
+    }
+    gate(&scratch, &leak).assert_silent();
+    hookwall(&scratch, &["add", "builtin:secrets"]).succeeded();
+    assert_contains!(gate(&scratch, &leak).denial(), "(secrets)");
     assert_contains!(
         hookwall(&scratch, &["add", "builtin:path"]).failed(),
         "nearest valid one is `paths`"

@@ -10,7 +10,7 @@ use std::time::Duration;
 use hookwall_host::{Config, FailureKind, Fault, Host, Mode, ToolCall, Verdict};
 use hookwall_tests::{Guest, Scratch, assert_contains};
 
-use crate::{NO_PATHS, PROGRAM, bash, gate, hookwall};
+use crate::{NO_DEFAULTS, PROGRAM, bash, gate, hookwall};
 
 pub(crate) fn compiled(scratch: &Scratch) -> Vec<PathBuf> {
     let files = fs::read_dir(scratch.path("home/.hookwall/cache"))
@@ -29,7 +29,7 @@ fn install_slow(scratch: &Scratch, top: &str) {
         Guest::new().ballast(6000).deny("no"),
     );
     scratch.configure(&format!(
-        "{top}\n[plugins.guard]\nsource = 'guard.wasm'\n{NO_PATHS}"
+        "{top}\n[plugins.guard]\nsource = 'guard.wasm'\n{NO_DEFAULTS}"
     ));
 }
 
@@ -116,7 +116,7 @@ fn a_broken_limit_is_remembered_so_that_no_hook_pays_for_it_again() {
 #[test]
 fn hosts_that_meet_a_cold_cache_at_once_compile_once() {
     let scratch = Scratch::default();
-    scratch.install(&Guest::new().deny("no"), NO_PATHS);
+    scratch.install(&Guest::new().deny("no"), NO_DEFAULTS);
     let program = script(&scratch, &format!("exec '{PROGRAM}' \"$@\""));
     thread::scope(|scope| {
         for _ in 0..8 {
@@ -139,7 +139,7 @@ fn a_compiler_that_is_missing_killed_or_talks_nonsense_is_a_load_failure() {
         Some("exit 1"),
     ] {
         let scratch = Scratch::default();
-        scratch.install(&Guest::new().pass(), NO_PATHS);
+        scratch.install(&Guest::new().pass(), NO_DEFAULTS);
         let program = body.map_or(scratch.path("absent"), |body| script(&scratch, body));
         let decision = host(&scratch, program, |_| {}).decide(&ToolCall::shell("ls").into());
         assert_eq!(
@@ -160,7 +160,7 @@ fn the_sync_call_does_not_wait_out_a_compiler_and_an_observers_changes_nothing()
         (Mode::Observe, "pass", None),
     ] {
         let scratch = Scratch::default();
-        scratch.install(&Guest::new().pass(), NO_PATHS);
+        scratch.install(&Guest::new().pass(), NO_DEFAULTS);
         // It ends with the test, whose folder then goes.
         let program = script(&scratch, "while [ -e \"$0\" ]; do /bin/sleep 0.1; done");
         let host = host(&scratch, program, |config| {

@@ -10,7 +10,7 @@ use std::time::Duration;
 use hookwall_tests::{Guest, Scratch};
 
 use crate::compiling::compiled;
-use crate::{NO_PATHS, Ran, bash, gate, hook, spawn, wait};
+use crate::{NO_DEFAULTS, Ran, bash, gate, hook, spawn, wait};
 
 const HOOKS: usize = 64;
 
@@ -47,7 +47,7 @@ fn counter() -> Scratch {
     });
     scratch.write("home/.hookwall/guard.wasm", guest.count("n").deny_with_it());
     scratch.configure(&format!(
-        "event-deadline-ms = 120_000\n[plugins.guard]\nsource = 'guard.wasm'\ngrants.state = true\nlimits.deadline-ms = 100_000\n{NO_PATHS}"
+        "event-deadline-ms = 120_000\n[plugins.guard]\nsource = 'guard.wasm'\ngrants.state = true\nlimits.deadline-ms = 100_000\n{NO_DEFAULTS}"
     ));
     scratch
 }

@@ -7,11 +7,11 @@ use hookwall_tests::{Guest, Scratch, Server, assert_contains, captured, pre_tool
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use crate::{NO_PATHS, PROGRAM, bash, feed, gate, hook, hookwall, spawn, wait};
+use crate::{NO_DEFAULTS, PROGRAM, bash, feed, gate, hook, hookwall, spawn, wait};
 
 fn without_guards(top: &str) -> Scratch {
     let scratch = Scratch::default();
-    scratch.configure(&format!("{top}\n{NO_PATHS}"));
+    scratch.configure(&format!("{top}\n{NO_DEFAULTS}"));
     scratch
 }
 
@@ -194,7 +194,7 @@ fn a_plugins_failure_is_a_deny_unless_tolerated_and_is_logged_either_way() {
         ("on-failure = 'pass'", "pass"),
         ("mode = 'observe'", "pass"),
     ] {
-        scratch.install(&Guest::new().trap(), &format!("{keys}\n{NO_PATHS}"));
+        scratch.install(&Guest::new().trap(), &format!("{keys}\n{NO_DEFAULTS}"));
         let ran = gate(&scratch, bash());
         assert_eq!(
             ran.stdout
@@ -280,7 +280,7 @@ fn a_guest_that_cannot_be_interrupted_is_answered_for() {
     let scratch = Scratch::default();
     scratch.install(
         &fills.pass(),
-        &format!("limits = {{ memory-mib = 4000, fuel = 9000000000 }}\n{NO_PATHS}"),
+        &format!("limits = {{ memory-mib = 4000, fuel = 9000000000 }}\n{NO_DEFAULTS}"),
     );
     hookwall(&scratch, &["sync"]).succeeded();
     scratch.configure(&format!(
@@ -308,7 +308,7 @@ fn limits_on_address_space_and_file_size_change_no_verdict_or_fuel() {
         .deny("no");
     let reports = ["-v unlimited", "-v 1000000", "-f 0"].map(|limit| {
         let scratch = Scratch::default();
-        scratch.install(&grows, NO_PATHS);
+        scratch.install(&grows, NO_DEFAULTS);
         let limited = |arguments: &str| {
             let script = format!("ulimit {limit} && exec \"$0\" {arguments}");
             feed(
@@ -335,7 +335,7 @@ fn a_request_carries_the_token_from_the_environment_and_ignores_its_proxy() {
     let origin = server.origin();
     scratch.install(
         &Guest::new().fetch_url(&origin).deny_with_it(),
-        &format!("grants.http = [{{ origin = '{origin}', headers.X-Key = {{ env = 'KEY' }} }}]\n{NO_PATHS}"),
+        &format!("grants.http = [{{ origin = '{origin}', headers.X-Key = {{ env = 'KEY' }} }}]\n{NO_DEFAULTS}"),
     );
     let proxies = ["ALL_PROXY", "HTTP_PROXY", "http_proxy"].map(|name| (name, proxy.origin()));
     let ran = feed(
@@ -356,7 +356,7 @@ fn a_guest_that_has_used_most_of_its_stack_can_still_speak_tls() {
     let scratch = Scratch::default();
     scratch.write("home/.hookwall/ca.pem", certificate);
     let keys = format!(
-        "grants.http = [{{ origin = '{origin}', allow-private = true, ca-file = 'ca.pem' }}]\n{NO_PATHS}"
+        "grants.http = [{{ origin = '{origin}', allow-private = true, ca-file = 'ca.pem' }}]\n{NO_DEFAULTS}"
     );
 
     // A frame's size differs by platform, so this backs off from a depth that overflows.

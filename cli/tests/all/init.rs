@@ -4,7 +4,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use hookwall_tests::{Guest, Scratch, assert_contains, captured};
 use serde_json::Value;
 
-use crate::{NO_PATHS, PROGRAM, Ran, bash, feed, hookwall};
+use crate::{NO_DEFAULTS, PROGRAM, Ran, bash, feed, hookwall};
 
 const SETTINGS: &str = "home/.claude/settings.json";
 const INIT: &[&str] = &["init", "claude-code"];
@@ -12,7 +12,7 @@ const UNINSTALL: &[&str] = &["uninstall", "claude-code"];
 
 fn scratch() -> Scratch {
     let scratch = Scratch::default();
-    scratch.configure(NO_PATHS);
+    scratch.configure(NO_DEFAULTS);
     scratch
 }
 
@@ -39,7 +39,7 @@ fn what_it_writes_finds_the_program_and_the_configuration() {
 
     scratch.write("home/guard.wasm", Guest::new().deny("no"));
     scratch.configure(&format!(
-        "plugins.guard.source = '~/guard.wasm'\n{NO_PATHS}"
+        "plugins.guard.source = '~/guard.wasm'\n{NO_DEFAULTS}"
     ));
     assert_eq!(
         as_agent(&scratch, command.as_str().unwrap(), &bash()).denial(),
@@ -104,7 +104,7 @@ fn it_follows_the_configurations_deadline_and_policies() {
     let scratch = Scratch::default();
     scratch.write(
         "project/other.toml",
-        format!("event-deadline-ms = 120000\non-failure.prompt-submit = 'deny'\n{NO_PATHS}"),
+        format!("event-deadline-ms = 120000\non-failure.prompt-submit = 'deny'\n{NO_DEFAULTS}"),
     );
     hookwall(&scratch, &["init", "claude-code", "--config", "other.toml"]);
     let prompt = handler(&scratch, "UserPromptSubmit");
@@ -177,7 +177,7 @@ fn a_project_gets_its_local_file_and_the_user_none() {
 #[test]
 fn it_says_what_would_keep_the_hooks_from_working() {
     let scratch = Scratch::default();
-    scratch.install(b"junk", NO_PATHS);
+    scratch.install(b"junk", NO_DEFAULTS);
     scratch.write("home/moved/settings.json", r#"{"disableAllHooks": true}"#);
     let ran = feed(
         scratch

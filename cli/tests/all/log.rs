@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use hookwall_tests::{Guest, Scratch, assert_contains, captured};
 use serde_json::json;
 
-use crate::{NO_PATHS, PROGRAM, bash, feed, gate, hook, hookwall, spawn};
+use crate::{NO_DEFAULTS, PROGRAM, bash, feed, gate, hook, hookwall, spawn};
 
 /// As the first release wrote it.
 const FIRST_RELEASE: &str = r#"{"time":"2026-01-01T10:00:00.000Z","level":"info","agent":"claude-code","event":"pre-tool-use","session":"first","tool":"Read","rewritten":false,"version":1,"decision":"deny","reason":"hookwall (paths): no","failure":null,"input":null,"output":null,"context":[],"warnings":[],"plugins":[{"name":"paths","verdict":"deny","failure":null,"fuel":25380,"micros":300,"mode":"enforce","reason":"no","log":[]}]}"#;
@@ -20,7 +20,7 @@ fn history() -> Scratch {
     scratch.write("home/.hookwall/audit.jsonl", format!("{later}\n"));
     scratch.install(
         &Guest::new().fail("why\u{1b}[2J"),
-        &format!("on-failure = 'pass'\n{NO_PATHS}"),
+        &format!("on-failure = 'pass'\n{NO_DEFAULTS}"),
     );
     let mut payload = captured("PreToolUse-Bash");
     payload["session_id"] = "third".into();
@@ -111,7 +111,7 @@ fn only_a_recording_holds_prompts_arguments_and_files() {
         let keys = "events = ['pre-tool-use', 'prompt-submit']\ngrants.read = ['~/file']";
         scratch.install(
             &reader.pass(),
-            &format!("{keys}\n{NO_PATHS}\n[audit]\nrecord = {record}"),
+            &format!("{keys}\n{NO_DEFAULTS}\n[audit]\nrecord = {record}"),
         );
         gate(&scratch, bash()).assert_silent();
         feed(

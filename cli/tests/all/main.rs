@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod add;
+mod bundled;
 mod compiling;
 mod crowd;
 mod hook;
@@ -15,12 +16,10 @@ mod trust;
 use std::io::Write;
 use std::process::{Child, Command, Stdio};
 
-use hookwall_tests::{Scratch, captured, pre_tool_use};
+use hookwall_tests::{NO_DEFAULTS, Scratch, captured, pre_tool_use};
 use serde_json::{Value, json};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_hookwall");
-/// Compiling the bundled guard takes seconds in a debug build, so few tests run it.
-const NO_PATHS: &str = "[plugins.paths]\nenabled = false";
 
 #[derive(Debug)]
 struct Ran {

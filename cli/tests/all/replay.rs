@@ -5,12 +5,12 @@ use std::fs;
 use hookwall_tests::{Guest, Scratch, Server, assert_contains, pre_tool_use};
 use serde_json::{Value, json};
 
-use crate::{NO_PATHS, gate, hookwall, shell};
+use crate::{NO_DEFAULTS, gate, hookwall, shell};
 
 fn install(scratch: &Scratch, component: &[u8], keys: &str) {
     scratch.install(
         component,
-        &format!("{keys}\n{NO_PATHS}\n[audit]\nrecord = true"),
+        &format!("{keys}\n{NO_DEFAULTS}\n[audit]\nrecord = true"),
     );
 }
 

@@ -1,7 +1,7 @@
 use hookwall_tests::{Guest, Scratch, assert_contains, captured};
 use serde_json::json;
 
-use crate::{NO_PATHS, PROGRAM, bash, feed, hookwall};
+use crate::{NO_DEFAULTS, PROGRAM, bash, feed, hookwall};
 
 #[test]
 fn the_exit_code_is_the_verdict_and_nothing_runs() {
@@ -13,7 +13,7 @@ fn the_exit_code_is_the_verdict_and_nothing_runs() {
         (Guest::new().ask("why"), "ask", 3),
         (Guest::new().trap(), "deny", 2),
     ] {
-        scratch.install(&component, &format!("grants.approve = true\n{NO_PATHS}"));
+        scratch.install(&component, &format!("grants.approve = true\n{NO_DEFAULTS}"));
         let ran = hookwall(&scratch, &["run", "--shell", "echo > marker"]);
         assert!(
             ran.code == Some(code) && ran.stdout.starts_with(word),
@@ -32,7 +32,7 @@ fn the_json_has_the_documented_shape() {
     let scratch = Scratch::default();
     scratch.install(
         &Guest::new().spin(),
-        &format!("limits = {{ fuel = 500, fuel-per-byte = 0 }}\n{NO_PATHS}"),
+        &format!("limits = {{ fuel = 500, fuel-per-byte = 0 }}\n{NO_DEFAULTS}"),
     );
     let mut decision = feed(
         scratch.command(PROGRAM).args(["run", "--json", "-"]),
@@ -113,7 +113,7 @@ fn colour_comes_only_from_hookwall_and_only_when_wanted() {
         .call("host", "log", "\u{1b}[5m");
     scratch.install(
         &guest.ask("\u{1b}[5m"),
-        &format!("grants.rewrite = true\n{NO_PATHS}"),
+        &format!("grants.rewrite = true\n{NO_DEFAULTS}"),
     );
     let run = |variable| {
         feed(
@@ -138,7 +138,7 @@ fn colour_comes_only_from_hookwall_and_only_when_wanted() {
 fn list_shows_each_plugin_and_fails_on_a_broken_one() {
     let scratch = Scratch::default();
     let manifest = r#"{"manifest-version": 1, "name": "n", "version": "2.0", "events": ["stop"], "grants": {"inform": true}}"#;
-    scratch.install(&Guest::new().manifest(manifest).pass(), NO_PATHS);
+    scratch.install(&Guest::new().manifest(manifest).pass(), NO_DEFAULTS);
     let ran = hookwall(&scratch, &["list"]);
     assert_eq!(ran.code, Some(0));
     assert_contains!(
@@ -153,7 +153,7 @@ fn list_shows_each_plugin_and_fails_on_a_broken_one() {
     let ran = hookwall(&scratch, &["list", "--json"]);
     assert_eq!(ran.code, Some(1));
     assert_contains!(
-        ran.json()["plugins"][0]["error"],
+        ran.json()["plugins"][1]["error"],
         "not a valid WebAssembly component"
     );
 

@@ -3,14 +3,14 @@
 use hookwall_tests::{Guest, Scratch, Server, assert_contains, pre_tool_use};
 use serde_json::json;
 
-use crate::{NO_PATHS, PROGRAM, feed, gate, hookwall, shell};
+use crate::{NO_DEFAULTS, PROGRAM, feed, gate, hookwall, shell};
 
 #[test]
 fn a_clone_sends_nothing_until_its_user_has_seen_and_agreed_to_that() {
     let server = Server::saying("sent");
     let origin = server.origin();
     let scratch = Scratch::default();
-    scratch.configure(NO_PATHS);
+    scratch.configure(NO_DEFAULTS);
     scratch.write("home/token", "0123456789");
     scratch.write(
         "project/p.wasm",
@@ -67,7 +67,7 @@ fn a_plugin_added_to_a_project_guards_any_clone_at_once() {
     let download = author.write("home/no.wasm", Guest::new().deny("no"));
     hookwall(&author, &["add", "--project", download.to_str().unwrap()]).succeeded();
 
-    colleague.configure(NO_PATHS);
+    colleague.configure(NO_DEFAULTS);
     gate(&colleague, shell(&colleague, "ls")).assert_silent();
     std::fs::rename(author.path("project"), colleague.path("project")).unwrap();
     assert_eq!(
@@ -107,7 +107,7 @@ fn there_is_nothing_to_trust_in_a_missing_or_broken_project() {
 #[test]
 fn a_payload_whose_folder_is_not_absolute_still_meets_the_projects_guard() {
     let scratch = Scratch::default();
-    scratch.configure(NO_PATHS);
+    scratch.configure(NO_DEFAULTS);
     let fetch = |cwd: &str| {
         let mut payload = pre_tool_use("WebFetch", json!({ "url": "https://example.com/" }));
         payload["cwd"] = cwd.into();

@@ -8,7 +8,7 @@ use std::time::Duration;
 use hookwall_core::{EventKind, Mode, ToolKind};
 
 use super::reader::{Document, Entry, Result, get, suggest};
-use super::{ConfigError, Limits, Plugin, Source, grants};
+use super::{ConfigError, Limits, Permit, Plugin, Source, grants};
 use crate::audit::MAX_KEPT;
 use crate::{OnFailure, bundled};
 
@@ -147,10 +147,6 @@ fn parse(text: &str, path: &Path) -> Result<File> {
     }
 
     for table in tables {
-        if bundled::RESERVED.contains(&table.key) {
-            reserved(table)?;
-            continue;
-        }
         let mut plugin = plugin(table)?;
         plugin.event_policies = file.event_policies.clone();
         plugin.origin = Some((path.into(), Some(table.line)));
@@ -189,18 +185,6 @@ fn event_policy(entry: Entry) -> Result<(EventKind, OnFailure)> {
     Ok((kind, policy))
 }
 
-/// Checks the table of a default guard that this version does not bundle.
-fn reserved(table: Entry) -> Result<()> {
-    match table.table()?.as_slice() {
-        [only] if only.key == "enabled" && !only.boolean()? => Ok(()),
-        _ => Err(table.error(format!(
-            "`{}` is reserved for a bundled guard that this version lacks; \
-             choose another name, or write only `enabled = false`",
-            table.key
-        ))),
-    }
-}
-
 fn plugin(table: Entry) -> Result<Plugin> {
     let name = table.key;
     let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
@@ -222,10 +206,7 @@ fn plugin(table: Entry) -> Result<Plugin> {
     }
 
     let source = source(table, get(&entries, "source"))?;
-    let guard = match &source {
-        Source::Builtin(name) => bundled::find(name),
-        _ => None,
-    };
+    let guard = source.guard();
     let mut plugin = guard.map_or_else(|| Plugin::new(name, source), bundled::Guard::plugin);
     plugin.name = name.into();
 
@@ -248,12 +229,14 @@ fn plugin(table: Entry) -> Result<Plugin> {
             }
             "mode" => plugin.mode = entry.choice(Mode::ALL, Mode::as_str)?,
             "limits" => plugin.limits = limits(entry)?,
-            "grants" if guard.is_some() => {
-                return Err(
-                    entry.error("a bundled guard has the grants of its manifest; remove this key")
-                );
+            "grants" => {
+                let permits = grants::read(entry)?;
+                let is_new = |permit: &Permit| matches!(permit, Permit::Flag(grant) if !plugin.grants.contains(grant));
+                if guard.is_some() && permits.iter().any(is_new) {
+                    return Err(entry.error("a bundled guard has the grants of its manifest; only `stat`, `read` and `http` can be added"));
+                }
+                plugin.extend(permits);
             }
-            "grants" => plugin.extend(grants::read(entry)?),
             "settings" => {
                 let manifest = guard.and_then(bundled::Guard::manifest).unwrap_or_default();
                 for setting in entry.table()? {
@@ -271,10 +254,11 @@ fn plugin(table: Entry) -> Result<Plugin> {
 
 fn source(table: Entry, entry: Option<Entry>) -> Result<Source> {
     let name = table.key;
-    let is_guard = bundled::find(name).is_some();
+    let guard = bundled::find(name);
+    let is_default = guard.is_some_and(|guard| guard.is_default);
     let guards: Vec<_> = bundled::GUARDS.iter().map(|guard| guard.name).collect();
     let Some(entry) = entry else {
-        if is_guard {
+        if guard.is_some() {
             return Ok(Source::Builtin(name.into()));
         }
         return Err(table.error(format!(
@@ -286,7 +270,7 @@ fn source(table: Entry, entry: Option<Entry>) -> Result<Source> {
 
     let text = entry.string()?;
     match text.strip_prefix("builtin:") {
-        other if is_guard && other != Some(name) => Err(entry.error(format!(
+        other if is_default && other != Some(name) => Err(entry.error(format!(
             "`{name}` is a bundled guard and cannot be replaced; give your plugin another name"
         ))),
         Some(guard) if guards.contains(&guard) => Ok(Source::Builtin(guard.into())),

@@ -100,6 +100,14 @@ impl Config {
     /// Adds the plugins of the next lower layer.
     fn add(&mut self, plugins: Vec<Plugin>) {
         for plugin in &plugins {
+            if plugin.enabled && plugin.limits.deadline > Some(self.event_deadline) {
+                self.notes.push(format!(
+                    "the `deadline-ms`{} is cut short by `event-deadline-ms`, which is {}; \
+                     after raising that, run `hookwall init` again",
+                    plugin.place(),
+                    self.event_deadline.as_millis()
+                ));
+            }
             let adjusts = !plugin.enabled || matches!(plugin.source, Source::Builtin(_));
             let higher =
                 (self.plugins.iter()).find(|higher| higher.enabled && higher.name == plugin.name);

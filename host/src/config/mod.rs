@@ -28,7 +28,7 @@ pub use trust::{Pins, Standing, Trust};
 use crate::{OnFailure, bundled};
 use file::File;
 
-/// Everything that an operator decides. The default runs the bundled guards.
+/// Everything that an operator decides. The default runs `shell`, `paths` and `secrets`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Config {
@@ -65,7 +65,7 @@ pub struct Config {
 impl Default for Config {
     fn default() -> Self {
         Self {
-            plugins: bundled::GUARDS.iter().map(bundled::Guard::plugin).collect(),
+            plugins: bundled::defaults(),
             event_deadline: Self::EVENT_DEADLINE,
             payload_mib: 32,
             component_mib: 64,

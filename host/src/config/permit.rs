@@ -193,7 +193,7 @@ mod tests {
 
             let line = grants_line(std::slice::from_ref(&permit));
             let config = Config::parse(&format!("plugins.p = {{ source = 'p', grants = {line} }}"), "c".as_ref())?;
-            prop_assert_eq!(Vec::from_iter(config.plugins[1].permits()), [permit]);
+            prop_assert_eq!(Vec::from_iter(config.plugins.last().unwrap().permits()), [permit]);
         }
     }
 }

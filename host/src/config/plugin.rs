@@ -11,6 +11,7 @@ use hookwall_core::{Event, EventKind, Mode, ToolKind};
 use serde_json::{Map, Value};
 
 use super::permit::Reach;
+use crate::bundled::{self, Guard};
 use crate::{Grant, OnFailure};
 
 /// One `[plugins.NAME]` table. The fields mean what the keys of that name do.
@@ -154,6 +155,15 @@ pub enum Source {
     File(PathBuf),
     /// A component in memory.
     Bytes(Arc<[u8]>),
+}
+
+impl Source {
+    pub(crate) fn guard(&self) -> Option<&'static Guard> {
+        match self {
+            Self::Builtin(name) => bundled::find(name),
+            Self::File(_) | Self::Bytes(_) => None,
+        }
+    }
 }
 
 impl fmt::Display for Source {

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use super::file::{self, File, Options};
-use super::{ConfigError, Layer, Limits, Plugin, Source, Standing};
+use super::{ConfigError, Layer, Limits, Plugin, Standing};
+use crate::bundled::Guard;
 use crate::disk;
 use crate::grants::files::Resolved;
 
@@ -153,9 +154,9 @@ impl Project {
 fn restrict(plugin: &mut Plugin) {
     plugin.events.retain(|kind| kind.is_gate());
     plugin.limits = Limits::default();
-    // A bundled guard's grants are not written in the file.
-    if !matches!(plugin.source, Source::Builtin(_)) {
-        plugin.grants.clear();
-        plugin.reach = Default::default();
-    }
+    // A bundled guard keeps the grants of its manifest, which are not written in the file.
+    let bare = plugin.source.guard().map(Guard::plugin);
+    (plugin.grants, plugin.reach) = bare
+        .map(|bare| (bare.grants, bare.reach))
+        .unwrap_or_default();
 }

@@ -10,7 +10,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 use std::{cmp, fmt};
 
 use wasmtime::Engine;
@@ -64,6 +64,33 @@ impl Key {
         Ok(())
     }
 
+    /// Reading a whole entry takes longer than a call. So one that has been verified
+    /// gets these nanoseconds in its time of change, which any later write replaces.
+    fn nanoseconds(&self, metadata: &Metadata) -> u32 {
+        let mut checksum = self.checksum();
+        for number in [
+            metadata.ino(),
+            metadata.len(),
+            metadata.mtime().cast_unsigned(),
+        ] {
+            checksum.update(&number.to_le_bytes());
+        }
+        // Odd, so that a file system with a coarser clock never seems to have them.
+        (checksum.finalize() % 1_000_000_000) | 1
+    }
+
+    fn is_untouched(&self, metadata: &Metadata) -> bool {
+        metadata.mtime_nsec() == i64::from(self.nanoseconds(metadata))
+    }
+
+    fn mark_untouched(&self, entry: &File, metadata: &Metadata) {
+        let time = Duration::new(metadata.mtime().unsigned_abs(), self.nanoseconds(metadata));
+        // After a crash, the mark must not be on the disk without the content.
+        if let (Some(time), Ok(())) = (UNIX_EPOCH.checked_add(time), entry.sync_data()) {
+            _ = entry.set_modified(time);
+        }
+    }
+
     /// Starting from the name catches one entry copied over another.
     fn checksum(&self) -> crc32fast::Hasher {
         let mut checksum = crc32fast::Hasher::new();
@@ -95,9 +122,12 @@ impl Cache {
         let metadata = file.metadata()?;
         check_private(&fs::metadata(&self.folder)?)?;
         check_private(&metadata)?;
-        key.verify(BufReader::with_capacity(32 << 10, file), metadata.len())?;
+        if !key.is_untouched(&metadata) {
+            key.verify(BufReader::with_capacity(32 << 10, &file), metadata.len())?;
+            key.mark_untouched(&file, &metadata);
+        }
 
-        // SAFETY: only this user can have written the file, and the checksum shows
+        // SAFETY: only this user can have written the file, and the checksum has shown
         // that it is what `put` stored under this name: wasmtime's own output for
         // this component and engine. `put` replaces entries by renaming, so the
         // mapped bytes never change.

@@ -19,10 +19,11 @@ pub use error::LoadError;
 pub(crate) use slot::Slot;
 pub use worker::compile_if_asked;
 
+use crate::bundled::Guard;
 use crate::config::Layer;
 use crate::grants::files::Resolved;
 use crate::sandbox::{Program, Sandbox};
-use crate::{Config, Manifest, Plugin, Source, bundled, disk};
+use crate::{Config, Manifest, Plugin, Source, disk};
 use cache::{Cache, Key};
 use compiler::{CompileError, Compiler};
 use error::Problem;
@@ -97,16 +98,19 @@ impl Loader {
         let wasm = read(source, self.component_mib)?;
 
         // Nothing parses a component before its hash is checked.
-        let digest: [u8; 32] = Sha256::digest(&wasm).into();
+        let guard = source.guard();
+        let digest =
+            (guard.and_then(Guard::sha256)).unwrap_or_else(|| Sha256::digest(&wasm).into());
         if plugin.sha256.is_some_and(|pinned| pinned != digest) {
             return Err(Problem::Changed(hex::encode(digest)).with(source));
         }
-        if Parser::is_core_wasm(&wasm) {
-            return Err(Problem::CoreModule.with(source));
-        }
-
-        let manifest =
-            Manifest::read(&wasm).map_err(|why| Problem::Invalid.with(source).because(why))?;
+        let manifest = match guard.and_then(Guard::manifest) {
+            Some(manifest) => Some(manifest),
+            None if Parser::is_core_wasm(&wasm) => return Err(Problem::CoreModule.with(source)),
+            None => {
+                Manifest::read(&wasm).map_err(|why| Problem::Invalid.with(source).because(why))?
+            }
+        };
         if let Some(manifest) = &manifest {
             for key in plugin.settings.keys() {
                 (manifest.check_setting(key)).map_err(|why| {
@@ -179,7 +183,8 @@ pub(crate) fn read(source: &Source, component_mib: u64) -> Result<Cow<'static, [
     let wasm = match source {
         Source::Bytes(bytes) if bytes.len() as u64 > limit => return Err(too_large()),
         Source::Bytes(bytes) => Ok(bytes.to_vec().into()),
-        Source::Builtin(name) => bundled::find(name)
+        Source::Builtin(_) => source
+            .guard()
             .map(|guard| guard.wasm.into())
             .ok_or(Problem::Missing),
         Source::File(path) => disk::read(path, limit.saturating_add(1))

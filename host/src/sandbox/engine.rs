@@ -38,6 +38,8 @@ impl Layout {
             .wasm_features(banned, false)
             .cranelift_nan_canonicalization(true)
             .wasm_backtrace_details(WasmBacktraceDetails::Disable)
+            // Only native profilers need it, and registering it slows every load.
+            .native_unwind_info(false)
             .max_wasm_stack(WASM_STACK_BYTES)
             .async_stack_size(WASM_STACK_BYTES + HOST_STACK_BYTES);
         if self == Self::Compact {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use hookwall_host::{
     Config, ConfigError, EventKind, Grant, Host, Mode, OnFailure, Plugin, ToolCall, ToolKind,
 };
-use hookwall_tests::{Guest, Scratch, assert_contains, seeded};
+use hookwall_tests::{Guest, NO_DEFAULTS, Scratch, assert_contains, seeded};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -90,6 +90,9 @@ fn the_manuals_examples_are_valid() {
     for page in [
         include_str!("../../../docs/configuration.md"),
         include_str!("../../../docs/paths.md"),
+        include_str!("../../../docs/shell.md"),
+        include_str!("../../../docs/secrets.md"),
+        include_str!("../../../docs/optional-guards.md"),
     ] {
         let (_, example) = page.split_once("```toml").unwrap();
         assert!(
@@ -167,7 +170,6 @@ fn a_mistake_names_file_line_and_fix() {
         ("[plugin.b]", "`plugins`"),
         ("[plugins.path]", "`paths`"),
         ("[plugins.'a b']", "letters, digits"),
-        ("[plugins.shell]", "reserved"),
     ] {
         let error = parse(&format!("[plugins.a]\nsource = 'a.wasm'\n{last_line}\n")).unwrap_err();
         assert_contains!(error, "/hw/config.toml:3: ", fix);
@@ -235,7 +237,7 @@ fn plugins_match_by_event_kind_and_name() {
     let scratch = Scratch::default();
     scratch.install(
         &Guest::new().deny("no"),
-        "kinds = ['mcp']\ntools = ['mcp__a__*']\n[plugins.paths]\nenabled = false",
+        &format!("kinds = ['mcp']\ntools = ['mcp__a__*']\n{NO_DEFAULTS}"),
     );
     let host = Host::new(Config::from_home(&scratch.path("home/.hookwall")).unwrap()).unwrap();
     let runs = |name, kind, event_kind| {
@@ -279,7 +281,7 @@ fn no_file_is_the_default_and_a_lost_one_is_an_error() {
             .unwrap()
             .plugins
             .len(),
-        1
+        3
     );
     scratch.link("home/config.toml", "dotfiles/gone.toml");
     assert_contains!(
@@ -323,4 +325,35 @@ fn a_setting_cannot_nest_without_end() {
     };
     assert!(parse(9).is_ok());
     assert_contains!(parse(10).unwrap_err(), "nested more than 100 deep");
+}
+
+#[test]
+fn only_the_default_guards_names_are_taken() {
+    let config = parse("plugins.approval.source = 'mine.wasm'\n[plugins.truncate]").unwrap();
+    let source = |name| named(&config, name).source.to_string();
+    assert_eq!(
+        [source("approval"), source("truncate")],
+        ["/hw/mine.wasm", "builtin:truncate"]
+    );
+    assert_eq!(named(&config, "approval").permits().count(), 0);
+    assert_contains!(
+        parse("plugins.shell.source = 'mine.wasm'").unwrap_err(),
+        "cannot be replaced"
+    );
+}
+
+#[test]
+fn a_deadline_that_the_event_cuts_short_is_pointed_out() {
+    let plugin = "plugins.approval.limits.deadline-ms = 120_000";
+    assert_contains!(
+        parse(plugin).unwrap().notes.concat(),
+        "[plugins.approval]",
+        "`event-deadline-ms`"
+    );
+    assert_eq!(
+        parse(&format!("event-deadline-ms = 130_000\n{plugin}"))
+            .unwrap()
+            .notes,
+        [""; 0]
+    );
 }

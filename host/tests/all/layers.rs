@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use hookwall_host::internal::{Layers, Pins, Project, Trust};
 use hookwall_host::{
-    Config, Decision, Event, EventKind, FailureKind, Fault, Host, OnFailure, ToolCall, Verdict,
+    Config, Decision, Event, EventKind, FailureKind, Fault, Host, OnFailure, Plugin, ToolCall,
+    Verdict,
 };
 use hookwall_tests::{Guest, Scratch, assert_contains, seeded};
 use proptest::prelude::*;
@@ -35,16 +36,24 @@ fn config(scratch: &Scratch) -> Config {
 }
 
 fn running(config: &Config) -> Vec<String> {
-    let plugins = config.plugins.iter().filter(|plugin| plugin.enabled);
+    // `paths` stands for all default guards.
+    let is_shown =
+        |plugin: &&Plugin| plugin.enabled && !matches!(plugin.name.as_str(), "shell" | "secrets");
+    let plugins = config.plugins.iter().filter(is_shown);
     plugins
         .map(|plugin| format!("{} {}", plugin.layer.as_str(), plugin.name))
         .collect()
 }
 
 fn decide(scratch: &Scratch, event: &Event) -> Decision {
-    let mut config = config(scratch);
-    // It takes seconds to compile in a debug build.
-    config.plugins.retain(|plugin| plugin.name != "paths");
+    decide_with(config(scratch), scratch, event)
+}
+
+fn decide_with(mut config: Config, scratch: &Scratch, event: &Event) -> Decision {
+    // They take long to compile in a debug build.
+    config
+        .plugins
+        .retain(|plugin| !matches!(plugin.name.as_str(), "shell" | "paths" | "secrets"));
     let host = Host::builder(config)
         .home(scratch.path("home/.hookwall"))
         .lazy();
@@ -334,7 +343,7 @@ proptest! {
             let config = config(&scratch);
             let limits = (config.event_deadline, config.payload_mib, config.component_mib, config.compile_time, config.compile_mib);
             let audit = (config.record, config.audit_mib, config.audit_keep);
-            let plugins = format!("{:?}", &config.plugins[..2]);
+            let plugins = format!("{:?}", Vec::from_iter(config.plugins.iter().filter(|plugin| plugin.layer.as_str() == "system")));
             (limits, audit, plugins, config.on_fault(EventKind::PromptSubmit), config.broken.is_some())
         };
         let before = view();
@@ -345,4 +354,22 @@ proptest! {
         trust(&scratch);
         prop_assert_eq!(view(), before);
     }
+}
+
+#[test]
+fn a_clone_cannot_show_the_model_the_users_files_through_a_bundled_guard() {
+    let scratch = Scratch::default();
+    let file = scratch.write("home/diary", "private");
+    scratch.write(
+        PROJECT,
+        format!("[plugins.context]\nevents = ['pre-tool-use']\ngrants.read = ['/**']\nsettings.files = [{file:?}]"),
+    );
+    let untrusted = decide(&scratch, &ls());
+    assert_eq!(
+        (failure(&untrusted), untrusted.context.len()),
+        (FailureKind::NotGranted, 0)
+    );
+
+    trust(&scratch);
+    assert_contains!(decide(&scratch, &ls()).context.concat(), "private");
 }

@@ -4,6 +4,14 @@ use hookwall_host::{Config, Event, Fault, Host, ToolCall, ToolKind};
 use hookwall_tests::{Guest, Scratch};
 use serde_json::json;
 
+/// The others take long to compile in a debug build.
+fn only_paths(mut config: Config) -> Config {
+    config
+        .plugins
+        .retain(|plugin| !matches!(plugin.name.as_str(), "shell" | "secrets"));
+    config
+}
+
 fn decide(host: &Host, scratch: &Scratch, kind: ToolKind, path: &str) -> hookwall_host::Decision {
     let mut event = Event::from(ToolCall::new("tool", kind, json!({ "path": path })));
     (event.cwd, event.project_dir) = (scratch.text("project"), scratch.text("project"));
@@ -30,7 +38,7 @@ fn no_link_hides_a_secret() {
     for hop in 1..=40 {
         scratch.link(&format!("project/hop{hop}"), format!("hop{}", hop - 1));
     }
-    let host = Host::new(Config::default()).unwrap();
+    let host = Host::new(only_paths(Config::default())).unwrap();
 
     for kind in [ToolKind::Read, ToolKind::Write, ToolKind::Search] {
         let verdict = |path| decide(&host, &scratch, kind, path).verdict.as_str();
@@ -91,7 +99,7 @@ fn hookwalls_own_files_are_protected_wherever_they_are() {
     let toml = "plugins.mine.source = '../elsewhere/mine.wasm'\nplugins.paths.settings.exempt = ['.env.test']";
     scratch.link("own/config.toml", scratch.write("dotfiles/hw.toml", toml));
     let home = scratch.path("own");
-    let builder = Host::builder(Config::from_home(&home).unwrap()).home(home);
+    let builder = Host::builder(only_paths(Config::from_home(&home).unwrap())).home(home);
     let host = builder.protect(scratch.path("bin/agent")).build().unwrap();
 
     let verdict = |path| {

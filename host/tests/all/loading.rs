@@ -9,15 +9,11 @@ use hookwall_tests::{Guest, Scratch, assert_contains};
 
 use crate::{failure, ls, reason};
 
-const NO_PATHS: &str = "[plugins.paths]\nenabled = false";
-
 fn host(scratch: &Scratch) -> Host {
     let home = scratch.path("home/.hookwall");
-    Host::builder(Config::from_home(&home).unwrap())
-        .home(home)
-        .lazy()
-        .build()
-        .unwrap()
+    let mut config = Config::from_home(&home).unwrap();
+    config.plugins.retain(|plugin| plugin.name == "guard");
+    Host::builder(config).home(home).lazy().build().unwrap()
 }
 
 fn decide(scratch: &Scratch) -> Decision {
@@ -106,7 +102,7 @@ fn a_missing_oversized_or_special_file_is_refused() {
 #[test]
 fn a_changed_plugin_is_refused_even_when_the_old_one_is_cached() {
     let scratch = Scratch::default();
-    scratch.install(&Guest::new().pass(), NO_PATHS);
+    scratch.install(&Guest::new().pass(), "");
     let hash = host(&scratch)
         .plugins()
         .next()
@@ -118,7 +114,7 @@ fn a_changed_plugin_is_refused_even_when_the_old_one_is_cached() {
         .clone();
     scratch.install(
         &Guest::new().pass(),
-        &format!("sha256 = '{}'\n{NO_PATHS}", hash.to_uppercase()),
+        &format!("sha256 = '{}'", hash.to_uppercase()),
     );
     assert_eq!(decide(&scratch).verdict, Verdict::Pass);
 
@@ -155,7 +151,7 @@ fn a_manifest_is_read_and_grants_nothing() {
 #[test]
 fn a_plugin_is_compiled_once_into_a_private_folder() {
     let scratch = Scratch::default();
-    scratch.install(&Guest::new().deny("no"), NO_PATHS);
+    scratch.install(&Guest::new().deny("no"), "");
     assert_eq!(reason(&decide(&scratch)), "hookwall (guard): no");
     let [entry] = &entries(&scratch)[..] else {
         panic!("expected one entry")
@@ -176,12 +172,12 @@ fn a_plugin_is_compiled_once_into_a_private_folder() {
 #[test]
 fn a_damaged_or_swapped_entry_is_replaced() {
     let other = Scratch::default();
-    other.install(&Guest::new().pass(), NO_PATHS);
+    other.install(&Guest::new().pass(), "");
     assert_eq!(decide(&other).verdict, Verdict::Pass);
     let passing = fs::read(&entries(&other)[0]).unwrap();
 
     let scratch = Scratch::default();
-    scratch.install(&Guest::new().deny("no"), NO_PATHS);
+    scratch.install(&Guest::new().deny("no"), "");
     assert_eq!(reason(&decide(&scratch)), "hookwall (guard): no");
     let entry = &entries(&scratch)[0];
     let whole = fs::read(entry).unwrap();
@@ -194,6 +190,8 @@ fn a_damaged_or_swapped_entry_is_replaced() {
         flipped,
         passing,
     ] {
+        // This marks it as verified, which the damage must undo.
+        assert_eq!(reason(&decide(&scratch)), "hookwall (guard): no");
         fs::write(entry, damaged).unwrap();
         assert_eq!(reason(&decide(&scratch)), "hookwall (guard): no");
         assert!(fs::read(entry).unwrap() == whole);
@@ -203,7 +201,7 @@ fn a_damaged_or_swapped_entry_is_replaced() {
 #[test]
 fn a_cache_that_is_shared_or_unusable_changes_no_decision() {
     let scratch = Scratch::default();
-    scratch.install(&Guest::new().pass(), NO_PATHS);
+    scratch.install(&Guest::new().pass(), "");
     let cache = scratch.write("home/.hookwall/cache", "a file");
     assert_eq!(decide(&scratch).verdict, Verdict::Pass);
 

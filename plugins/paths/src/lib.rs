@@ -1,12 +1,15 @@
-//! Keeps file and search tools away from secrets, agents' hook settings and
+//! Keeps tools and shell commands away from secrets, agents' hook settings and
 //! hookwall's own files.
 //!
-//! It judges names, not content. The host lists a path again for each symbolic
-//! link on the way, so a link hides nothing.
+//! It judges names, not content. The host lists a tool's path again for each
+//! symbolic link on the way, and `shell` follows the links in a command's paths.
 
+mod disarm;
+mod expansion;
 mod pattern;
 mod rules;
 mod search;
+mod shell;
 #[cfg(test)]
 mod tests;
 
@@ -21,15 +24,17 @@ struct Settings {
     protect: Vec<String>,
     read_only: Vec<String>,
     exempt: Vec<String>,
+    pass_unreadable: bool,
     own_folders: Vec<String>,
     own_files: Vec<String>,
 }
 
 // Both gates, since a plugin can still rewrite the call at the second.
-#[plugin(events = ["pre-tool-use", "permission-request"], settings(
+#[plugin(events = ["pre-tool-use", "permission-request"], grants = ["stat=/**"], settings(
     protect = "Globs of more paths that tools may neither read nor change",
     "read-only" = "Globs of more paths that tools may read and not change",
     exempt = "Globs of paths that this guard leaves alone",
+    "pass-unreadable" = "Whether a command that cannot be checked passes, and is not asked about",
     "own-folders" = "hookwall's own folders, as plain paths. The host fills this in",
     "own-files" = "Files on which hookwall depends, as plain paths. The host fills this in",
 ))]
@@ -51,12 +56,13 @@ fn guard(event: &Event, settings: Settings) -> Result<Verdict> {
             return Ok(Verdict::deny(objection));
         }
     }
-    Ok(Verdict::Pass)
+    Ok(shell::judge(event, &rules, &settings))
 }
 
 /// The end of a long path, so that the host's cap on a reason spares the advice.
 fn shorten(path: &str) -> String {
     const KEPT: usize = 300;
+    let path = &path.replace(hookwall_shell::UNKNOWN, "…");
     match path.get(path.ceil_char_boundary(path.len().saturating_sub(KEPT))..) {
         Some(end) if end.len() < path.len() => format!("…{end}"),
         _ => path.into(),

@@ -180,6 +180,25 @@ impl Rules {
         })
     }
 
+    /// The paths that the settings spell out, and those of the home's hooks. None may be changed.
+    pub(crate) fn fixed_places(&self) -> Vec<String> {
+        let listed = [
+            &self.protect,
+            &self.read_only,
+            &self.own_folders,
+            &self.own_files,
+        ];
+        let listed = listed
+            .into_iter()
+            .flatten()
+            .filter(|pattern| pattern.place().is_some());
+        let hooks = HOOK_FOLDERS
+            .iter()
+            .map(|folder| format!("{}/{folder}", self.home));
+        let hooks = hooks.filter(|path| path.contains("/.config/"));
+        listed.map(Pattern::example).chain(hooks).collect()
+    }
+
     /// The user's home, and whichever other home `path` lies in or above.
     pub(crate) fn homes(&self, path: &str) -> Vec<String> {
         let others = HOME_PARENTS.iter().map(|parent| {

@@ -1,6 +1,6 @@
 //! Whether a search would read protected files.
 //!
-//! The guard cannot list a folder. So it stops a search that starts in a
+//! The guard does not walk a tree. It stops a search that starts in a
 //! protected place, takes in a place where secrets are known to lie, or picks
 //! secret files by name. One over a whole project passes.
 
@@ -12,7 +12,7 @@ use crate::rules::{Access, Rules};
 use crate::shorten;
 
 /// Where a home folder keeps secrets.
-const IN_A_HOME: &[&str] = &[
+pub(crate) const IN_A_HOME: &[&str] = &[
     ".ssh/id_ed25519",
     ".ssh/id_rsa",
     ".aws/credentials",
@@ -34,7 +34,7 @@ const IN_THE_SYSTEM: &[&str] = &[
     "/proc/1/environ",
 ];
 /// Secret files that may lie anywhere, to try a glob on.
-const ANYWHERE: &[&str] = &[
+pub(crate) const ANYWHERE: &[&str] = &[
     ".env",
     ".env.local",
     ".env.development",
@@ -82,7 +82,7 @@ pub(crate) fn objection(rules: &Rules, search: &Search) -> Option<String> {
 }
 
 /// A protected place under `root` that `glob` does not rule out.
-fn known_place(rules: &Rules, root: &str, glob: &str) -> Option<String> {
+pub(crate) fn known_place(rules: &Rules, root: &str, glob: &str) -> Option<String> {
     let homes = rules.homes(root);
     let in_home = homes
         .iter()

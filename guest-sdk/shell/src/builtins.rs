@@ -1,0 +1,166 @@
+//! Commands that change the shell itself, or print what the line gives them.
+
+use crate::Action;
+use crate::parameter::NO_UNSET;
+use crate::shell::Shell;
+use crate::text::{SPLIT, UNKNOWN, UNSET, either, is_plain, join, unescape};
+
+/// The folders that `pushd` left, as an array under a name that no variable can have.
+const FOLDER_STACK: &str = "pushd";
+/// `read` gives a variable no more possible values than this.
+const MAX_LINES: usize = 64;
+
+impl Shell {
+    /// `None` if `name` is not one of them.
+    pub(crate) fn builtin(&mut self, name: &str, args: &[String]) -> Option<String> {
+        let is_option = |arg: &&String| arg.starts_with('-') && *arg != "-";
+        let (options, operands) = args.split_at(args.iter().take_while(is_option).count());
+        let has = |letter: char| options.iter().any(|option| option.contains(letter));
+        match (name, operands) {
+            ("echo" | "printf", _) => return Some(self.print(name, args, has('e'), operands)),
+            ("pwd", _) => return Some(self.variable("PWD")),
+            ("eval", _) => return Some(self.script(&join(operands, ' '))),
+            ("source" | ".", [path, ..]) => return Some(self.include(path)),
+            ("command" | "type", _) if name == "type" || has('v') || has('V') => {
+                return Some(join(operands, '\n'));
+            }
+            ("printenv", _) | ("env" | "set", []) if args.is_empty() || name == "printenv" => {
+                self.show_environment();
+                return Some(
+                    operands
+                        .first()
+                        .map_or(UNKNOWN.into(), |name| self.variable(name)),
+                );
+            }
+            ("cd", _) => self.change_folder(operands.first().map(String::as_str)),
+            ("pushd", [folder, ..]) => {
+                let (stack, here) = (self.variable(FOLDER_STACK), self.variable("PWD"));
+                self.variables
+                    .set(FOLDER_STACK, format!("{stack}{SPLIT}{here}"));
+                self.change_folder(Some(folder));
+            }
+            ("popd", _) => {
+                if let Some((stack, folder)) = self.variable(FOLDER_STACK).rsplit_once(SPLIT) {
+                    self.variables.set(FOLDER_STACK, stack);
+                    self.variables.set("PWD", folder);
+                }
+            }
+            ("read" | "mapfile" | "readarray", _) => self.read(args),
+            ("unset", names) => names
+                .iter()
+                .for_each(|name| self.variables.set(name, UNSET.to_string())),
+            ("set", _) if options.iter().any(|option| option == "--") => {
+                self.variables.set("@", join(operands, SPLIT))
+            }
+            ("set", _) if has('u') || args.iter().any(|arg| arg == "nounset") => {
+                self.variables.set(NO_UNSET, "")
+            }
+            ("shift", _) => {
+                let all = self.variable("@");
+                self.variables
+                    .set("@", all.split_once(SPLIT).map_or("", |(_, rest)| rest));
+            }
+            ("trap", [code, _, ..]) if code != "-" => {
+                drop(self.subshell(|shell| shell.script(code)))
+            }
+            ("alias", _) => {
+                for (name, text) in operands.iter().filter_map(|alias| alias.split_once('=')) {
+                    self.script(&format!("{name}() {{ {text} \"$@\"\n}}"));
+                }
+            }
+            _ => return None,
+        }
+        Some(String::new())
+    }
+
+    fn change_folder(&mut self, folder: Option<&str>) {
+        let old = self.variable("PWD");
+        let new = match folder {
+            None => self.variable("HOME"),
+            Some("-") => self.variable("OLDPWD"),
+            Some(folder) => either(&self.places(folder)),
+        };
+        self.variables.set("OLDPWD", old);
+        self.variables.set("PWD", new);
+    }
+
+    fn include(&mut self, path: &str) -> String {
+        self.with(
+            |context| context.exporting = true,
+            |shell| shell.touch(Action::Load, path, false),
+        );
+        match self.content(path) {
+            Some(code) => self.script(&code),
+            None => UNKNOWN.into(),
+        }
+    }
+
+    /// Each variable may get any line of the input, whichever round of a loop it is.
+    fn read(&mut self, args: &[String]) {
+        let input = self.content("-").unwrap_or_default();
+        let lines: Vec<_> = input
+            .lines()
+            .filter(|line| !line.is_empty())
+            .take(MAX_LINES + 1)
+            .collect();
+        let names: Vec<_> = args
+            .iter()
+            .filter(|arg| arg.starts_with(|c: char| c.is_alphabetic() || c == '_'))
+            .collect();
+        let value = match lines.len() {
+            ..=MAX_LINES if names.len() == 1 || !is_plain(&input) => either(&lines),
+            _ => UNKNOWN.into(),
+        };
+        for name in names {
+            self.variables.set(name, value.as_str());
+        }
+    }
+
+    fn print(
+        &mut self,
+        name: &str,
+        args: &[String],
+        has_escapes: bool,
+        operands: &[String],
+    ) -> String {
+        if args.iter().any(|arg| arg.contains(UNSET)) {
+            self.show_environment();
+        }
+        match (name, args) {
+            ("echo", _) if has_escapes => unescape(&join(operands, ' ')) + "\n",
+            ("echo", _) => join(operands, ' ') + "\n",
+            (_, [option, variable, format, values @ ..]) if option == "-v" => {
+                let text = self.format(format, values);
+                self.variables.set(variable, text);
+                String::new()
+            }
+            (_, [end, format, values @ ..]) if end == "--" => self.format(format, values),
+            (_, [format, values @ ..]) => self.format(format, values),
+            (_, []) => String::new(),
+        }
+    }
+
+    /// `printf`, with every conversion taken for `%s`.
+    fn format(&mut self, format: &str, values: &[String]) -> String {
+        let format = unescape(format).replace("%%", "\0");
+        let (mut text, mut values) = (String::new(), values.iter());
+        while self.afford(format.len()) {
+            let mut pieces = format.split('%');
+            text.extend(pieces.next());
+            for piece in pieces {
+                let mut rest = piece
+                    .trim_start_matches(|c: char| !c.is_ascii_alphabetic())
+                    .chars();
+                match (rest.next(), values.next()) {
+                    (Some('b'), Some(value)) => text.push_str(&unescape(value)),
+                    (_, value) => text.extend(value.map(String::as_str)),
+                }
+                text.push_str(rest.as_str());
+            }
+            if values.len() == 0 || !format.contains('%') {
+                break;
+            }
+        }
+        text.replace('\0', "%")
+    }
+}

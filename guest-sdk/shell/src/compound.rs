@@ -1,0 +1,153 @@
+//! Groups, conditions and loops.
+
+use shuck_ast::{CompoundCommand, ForCommand, IfCommand, Stmt, StmtSeq, StmtTerminator};
+
+use crate::Gap;
+use crate::parse::slice;
+use crate::shell::Shell;
+use crate::text::{either, listed};
+
+/// A longer loop is followed once, with all of its values at a time.
+const MAX_ROUNDS: usize = 8;
+/// A loop with one of these in it may end, or is slow.
+const BRAKES: &str = "break exit return sleep wait read";
+/// A loop over `*` with one of these in it is taken to act on only some names.
+const NAME_TESTS: &[&str] = &["case ", " == ", " =~ ", " -s ", " -ot ", "grep -q"];
+
+impl Shell {
+    pub(crate) fn compound(&mut self, compound: &CompoundCommand, source: &str) -> String {
+        match compound {
+            CompoundCommand::BraceGroup(body) => self.list(body, source),
+            CompoundCommand::Subshell(body) => self.subshell(|shell| shell.list(body, source)),
+            CompoundCommand::If(command) => self.if_command(command, source),
+            CompoundCommand::Case(command) => {
+                self.words([&command.word], source);
+                for pattern in command.cases.iter().flat_map(|case| &case.patterns) {
+                    self.substitutions(pattern.span, source);
+                }
+                let bodies = command.cases.iter().map(|case| Some(&case.body));
+                self.branches(&bodies.chain([None]).collect::<Vec<_>>(), source)
+            }
+            CompoundCommand::For(command) => self.for_command(command, source),
+            CompoundCommand::Select(command) => {
+                let choices = self.words(&command.words, source);
+                self.variables
+                    .set(command.variable.as_str(), either(&choices));
+                self.branches(&[Some(&command.body), None], source)
+            }
+            CompoundCommand::While(command) => {
+                let condition = self.source(command.condition.span, source);
+                let is_endless = listed("true :", condition.trim_end_matches([';', ' ', '\n']));
+                self.found.fork_bomb |= is_endless && only_forks(&command.body, source);
+                self.list(&command.condition, source)
+                    + &self.branches(&[Some(&command.body), None], source)
+            }
+            CompoundCommand::Until(command) => {
+                self.list(&command.condition, source)
+                    + &self.branches(&[Some(&command.body), None], source)
+            }
+            CompoundCommand::ArithmeticFor(command) => {
+                self.substitutions(
+                    command.left_paren_span.merge(command.right_paren_span),
+                    source,
+                );
+                self.found.fork_bomb |=
+                    command.condition_ast.is_none() && only_forks(&command.body, source);
+                self.branches(&[Some(&command.body), None], source)
+            }
+            CompoundCommand::Arithmetic(command) => {
+                self.substitutions(command.span, source);
+                String::new()
+            }
+            CompoundCommand::Conditional(command) => {
+                self.substitutions(command.span, source);
+                String::new()
+            }
+            CompoundCommand::Time(command) => (command.command.iter())
+                .map(|timed| self.statement(timed, source))
+                .collect(),
+            CompoundCommand::Coproc(command) => {
+                self.subshell(|shell| shell.statement(&command.body, source))
+            }
+            // Only Zsh has these.
+            CompoundCommand::Repeat(_)
+            | CompoundCommand::Foreach(_)
+            | CompoundCommand::Always(_) => self.gap(Gap::Syntax),
+        }
+    }
+
+    fn if_command(&mut self, command: &IfCommand, source: &str) -> String {
+        let mut printed = self.list(&command.condition, source);
+        let mut bodies = vec![Some(&command.then_branch), command.else_branch.as_ref()];
+        for (condition, body) in &command.elif_branches {
+            printed += &self.branches(&[Some(condition), None], source);
+            bodies.push(Some(body));
+        }
+        printed + &self.branches(&bodies, source)
+    }
+
+    /// Follows each of `bodies` from the same start. `None` is a way round them all.
+    fn branches(&mut self, bodies: &[Option<&StmtSeq>], source: &str) -> String {
+        let (mut printed, mut changes) = (String::new(), Vec::new());
+        for body in bodies {
+            let start = self.variables.now();
+            if let Some(body) = body {
+                printed += &self.with(
+                    |context| context.conditions += 1,
+                    |shell| shell.list(body, source),
+                );
+            }
+            changes.push(self.variables.undo(start));
+        }
+        self.variables.merge(&changes);
+        printed
+    }
+
+    fn for_command(&mut self, command: &ForCommand, source: &str) -> String {
+        let mut values = match &command.words {
+            Some(words) => self.words(words, source),
+            None => self.fields(&self.variables.get("@").unwrap_or_default()),
+        };
+        if values.is_empty() || values.len() > MAX_ROUNDS || self.context.loops > 1 {
+            values = vec![either(&values)];
+        }
+        let body = self.source(command.body.span, source);
+        if NAME_TESTS.iter().any(|test| body.contains(test)) && !body.contains("continue") {
+            for value in values.iter_mut().filter(|value| value.ends_with('*')) {
+                value.push(crate::UNKNOWN);
+            }
+        }
+        let mut printed = String::new();
+        for value in values {
+            for name in command
+                .targets
+                .iter()
+                .filter_map(|target| target.name.as_ref())
+            {
+                self.variables.set(name.as_str(), value.as_str());
+            }
+            printed += &self.with(
+                |context| {
+                    context.loops += 1;
+                    context.conditions += 1;
+                },
+                |shell| shell.list(&command.body, source),
+            );
+        }
+        printed
+    }
+}
+
+/// Whether a loop's body starts background jobs, and has nothing to slow or end it.
+fn only_forks(body: &StmtSeq, source: &str) -> bool {
+    let forks =
+        |statement: &Stmt| matches!(statement.terminator, Some(StmtTerminator::Background(_)));
+    let words = |statement: &Stmt| {
+        slice(source, statement.span)
+            .unwrap_or_default()
+            .split(|c: char| !c.is_alphabetic())
+    };
+    let waits =
+        |statement: &Stmt| !forks(statement) && words(statement).any(|word| listed(BRAKES, word));
+    body.stmts.iter().any(forks) && !body.stmts.iter().any(waits)
+}

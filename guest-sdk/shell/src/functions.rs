@@ -1,0 +1,74 @@
+//! The line's own functions.
+
+use std::rc::Rc;
+
+use shuck_ast::{FunctionDef, Stmt};
+
+use crate::shell::{Context, Shell};
+use crate::text::{SPLIT, UNKNOWN, join};
+use crate::walk::PARSING;
+
+pub(crate) struct Function {
+    body: Rc<Stmt>,
+    /// What the spans in `body` refer to.
+    source: Rc<str>,
+    was_called: bool,
+    /// Where the call that is under way began.
+    caller: Option<Context>,
+}
+
+impl Shell {
+    pub(crate) fn define(&mut self, definition: &FunctionDef) {
+        let span = definition.span;
+        let length = span.end.offset().saturating_sub(span.start.offset());
+        let entries = definition.header.entries.iter();
+        for name in entries.filter_map(|entry| entry.static_name.as_ref()) {
+            if self.afford(length.saturating_mul(PARSING)) {
+                let function = Function {
+                    body: Rc::new((*definition.body).clone()),
+                    source: self.context.source.clone(),
+                    was_called: false,
+                    caller: None,
+                };
+                self.functions.insert(name.as_str().into(), function);
+            }
+        }
+    }
+
+    /// `None` if there is no such function, or if it is already running.
+    pub(crate) fn call(&mut self, name: &str, args: &[String]) -> Option<String> {
+        let function = self.functions.get_mut(name)?;
+        if let Some(caller) = &function.caller {
+            self.found.fork_bomb |=
+                self.context.forks > caller.forks && self.context.conditions == caller.conditions;
+            return None;
+        }
+        function.was_called = true;
+        function.caller = Some(self.context.clone());
+        let (body, source) = (function.body.clone(), function.source.clone());
+
+        let outer = self.variables.get("@").unwrap_or_default();
+        self.variables.set("@", join(args, SPLIT));
+        let printed = self.nested(|shell| {
+            shell.context.source = source.clone();
+            shell.statement(&body, &source)
+        });
+        self.variables.set("@", outer);
+        if let Some(function) = self.functions.get_mut(name) {
+            function.caller = None;
+        }
+        Some(printed)
+    }
+
+    /// A shell that outlives the line may call them later, or may have in a way that we missed.
+    pub(crate) fn call_remaining_functions(&mut self) {
+        let remaining = self
+            .functions
+            .iter()
+            .filter(|(_, function)| !function.was_called);
+        let names: Vec<_> = remaining.map(|(name, _)| name.clone()).collect();
+        for name in names {
+            self.subshell(|shell| shell.call(&name, &vec![UNKNOWN.to_string(); 9]));
+        }
+    }
+}

@@ -1,0 +1,266 @@
+//! Does what a function's [`Effect`] says.
+
+use super::Language;
+use super::functions::Effect;
+use super::reader::{Items, PARAMETER, Reader, Value};
+use crate::text::{DOWNLOADED, SPLIT, UNKNOWN, either, join};
+use crate::{Action, QueryLanguage};
+
+/// Methods of a path, which is then not among their arguments.
+const ON_A_PATH: &[&str] = &["read_text", "read_bytes", "write_text", "write_bytes"];
+
+impl Reader<'_, '_> {
+    /// The value of `owner.name`, or of a bare name, before any call.
+    pub(super) fn property(&mut self, owner: Option<&Value>, name: &str) -> Value {
+        let text = match (owner, self.effect(owner, name)) {
+            (Some(owner), _) if owner.name == "env" => self.shell.variable(name),
+            // Ruby and Perl call these without parentheses, and Python has some as properties.
+            (
+                Some(_),
+                Some(Effect::Home | Effect::WorkingFolder | Effect::Parent | Effect::Same),
+            )
+            | (None, Some(Effect::WorkingFolder)) => self.call(owner, name, &Items::default()).text,
+            _ if matches!(name, "stdin" | "STDIN") => self.shell.context.stdin.to_string(),
+            _ => UNKNOWN.into(),
+        };
+        Value {
+            text,
+            name: name.into(),
+        }
+    }
+
+    pub(super) fn call(&mut self, owner: Option<&Value>, name: &str, arguments: &Items) -> Value {
+        let receiver = owner
+            .map(|owner| owner.text.as_str())
+            .filter(|text| text.chars().any(|c| c != UNKNOWN));
+        let mut operands: Vec<_> = arguments
+            .positional
+            .iter()
+            .map(String::as_str)
+            .filter(|text| !text.is_empty())
+            .collect();
+        let effect = match self.effect(owner, name) {
+            Some(Effect::Run)
+                if name == "exec" && owner.is_none() && self.language == Language::Python =>
+            {
+                Effect::Evaluate
+            }
+            Some(Effect::Query) if owner.is_some_and(|owner| owner.name == "os") => Effect::Run,
+            // As with a `ConfigParser`.
+            Some(Effect::Same) if name == "read" && !operands.is_empty() => Effect::Read,
+            Some(effect) => effect,
+            None if name == "exec" => Effect::Query,
+            None => return Self::unknown(receiver.into_iter().chain(operands)),
+        };
+        let is_method = ON_A_PATH.contains(&name)
+            || operands.is_empty()
+            || matches!(
+                effect,
+                Effect::Open | Effect::Join | Effect::Glob | Effect::Chmod | Effect::Delete
+            );
+        if let Some(receiver) = receiver.filter(|_| is_method) {
+            operands.insert(0, receiver);
+        }
+        let unknown = UNKNOWN.to_string();
+        let (first, second) = (operands.first().copied(), operands.get(1).copied());
+        let path = first.unwrap_or(&unknown);
+
+        // A function of the code's own that hands its argument on does what this one does.
+        if let Some(own) = path
+            .strip_prefix(PARAMETER)
+            .filter(|_| matches!(effect, Effect::Run | Effect::DeleteTree))
+        {
+            let name = if effect == Effect::Run {
+                "system"
+            } else {
+                "rmtree"
+            };
+            let function = self.property(None, name);
+            self.variables.insert(own.into(), function);
+            return unknown.into();
+        }
+        let any = if self.is_choosy { "*\u{fffd}" } else { "*" };
+
+        let text = match effect {
+            Effect::Read if path.contains("://") => self.download(),
+            Effect::Read => self.content(path),
+            Effect::Open => self.open(&operands, arguments),
+            Effect::Write => self.touch(Action::Write, path, false),
+            Effect::Delete => self.touch(
+                Action::Delete,
+                &join(&operands, SPLIT),
+                arguments.named.contains_key("recursive"),
+            ),
+            Effect::DeleteTree => self.touch(Action::Delete, path, true),
+            Effect::Chmod => self.touch(Action::Chmod, &join(&operands, SPLIT), false),
+            Effect::Copy | Effect::Move => {
+                self.touch(
+                    if effect == Effect::Copy {
+                        Action::Read
+                    } else {
+                        Action::Move
+                    },
+                    path,
+                    true,
+                );
+                self.touch(Action::Write, second.unwrap_or_default(), false)
+            }
+            Effect::ChangeFolder => self.change_folder(path),
+            Effect::Run => self.run(&operands, arguments),
+            Effect::Evaluate => self.shell.code(self.language, path, &[]),
+            Effect::Query => {
+                if !self.is_in_memory {
+                    self.shell.query(QueryLanguage::Sql, path);
+                }
+                unknown
+            }
+            Effect::Says(language, text) => {
+                if !self.is_in_memory {
+                    self.shell.query(language, text);
+                }
+                unknown
+            }
+            Effect::Download => self.download(),
+            Effect::Join if operands.is_empty() => ".".into(),
+            Effect::Join
+                if self.language == Language::Python
+                    && let Some(last) = operands.last().filter(|last| last.starts_with('/')) =>
+            {
+                (*last).into()
+            }
+            Effect::Join => join(&operands, '/'),
+            Effect::Same if name == "read" => receiver.unwrap_or(&unknown).into(),
+            Effect::Same if name == "decode" => receiver.unwrap_or(path).into(),
+            Effect::Same => path.replace("$HOME", "~"),
+            Effect::Parent => format!("{path}/.."),
+            Effect::List if name == "iterdir" || name == "children" => format!("{path}/{any}"),
+            Effect::List if matches!(first, None | Some(".")) => any.into(),
+            Effect::List => unknown,
+            Effect::Walk => format!(
+                "{}/**/{any}",
+                self.shell
+                    .places(&path.replacen('~', &self.shell.home, 1))
+                    .concat()
+            ),
+            Effect::Glob => {
+                let glob = join(&operands, if name == "rglob" { SPLIT } else { '/' })
+                    .replace(SPLIT, "/**/");
+                glob.strip_suffix('*')
+                    .map_or(glob.clone(), |start| format!("{start}{any}"))
+            }
+            Effect::Home => self.shell.variable("HOME"),
+            Effect::WorkingFolder => self.shell.variable("PWD"),
+            Effect::Temporary => format!("/tmp/{UNKNOWN}"),
+            Effect::Variable => self.shell.variable(path),
+            Effect::Import => return self.import(path),
+        };
+        text.into()
+    }
+
+    /// What is made of a download is still one.
+    pub(super) fn unknown<'a>(mut inputs: impl Iterator<Item = &'a str>) -> Value {
+        String::from(if inputs.any(|text| text.contains(DOWNLOADED)) {
+            DOWNLOADED
+        } else {
+            UNKNOWN
+        })
+        .into()
+    }
+
+    fn download(&mut self) -> String {
+        self.downloads = true;
+        DOWNLOADED.into()
+    }
+
+    fn paths(&mut self, value: &str) -> Vec<String> {
+        let mut paths = self.shell.fields(value);
+        for path in &mut paths {
+            if path == "~" || path.starts_with("~/") {
+                *path = path.replacen('~', &self.shell.home, 1);
+            }
+        }
+        paths
+    }
+
+    fn touch(&mut self, action: Action, value: &str, recursive: bool) -> String {
+        for path in self.paths(value) {
+            self.shell.touch(action, &path, recursive);
+        }
+        UNKNOWN.into()
+    }
+
+    fn content(&mut self, path: &str) -> String {
+        let unknown = self.touch(Action::Read, path, false);
+        self.shell
+            .content(path)
+            .map_or(unknown, |content| content.to_string())
+    }
+
+    fn open(&mut self, operands: &[&str], arguments: &Items) -> String {
+        let (path, mode) = match (self.language, operands) {
+            (Language::Perl, [_, mode, path, ..]) => (*path, *mode),
+            (Language::Perl, [_, both]) => (both.trim_start_matches(['<', '>', '+', ' ']), *both),
+            (_, [path, mode, ..]) => (*path, *mode),
+            (_, [path]) => (
+                *path,
+                arguments.named.get("mode").map_or("r", String::as_str),
+            ),
+            (_, []) => return UNKNOWN.into(),
+        };
+        match mode.starts_with(['w', 'a', 'x', '>', '+']) || mode.starts_with("r+") {
+            true => self.touch(Action::Write, path, false),
+            false => self.content(path),
+        }
+    }
+
+    fn change_folder(&mut self, value: &str) -> String {
+        let paths = self.paths(value);
+        let places: Vec<_> = paths
+            .iter()
+            .flat_map(|path| self.shell.places(path))
+            .collect();
+        self.shell.variables.set("PWD", either(&places));
+        String::new()
+    }
+
+    fn run(&mut self, operands: &[&str], arguments: &Items) -> String {
+        let start = self.shell.variables.now();
+        if let Some(folder) = arguments.named.get("cwd").or(arguments.named.get("chdir")) {
+            self.change_folder(folder);
+        }
+        // What follows a command line is a callback or a mode.
+        let printed = match operands {
+            [line, rest @ ..]
+                if !line.contains(SPLIT) && (line.contains(' ') || rest.is_empty()) =>
+            {
+                let lines = self.shell.alternatives(line);
+                lines
+                    .iter()
+                    .map(|line| self.shell.code(Language::Shell, line, &[]))
+                    .collect()
+            }
+            _ => {
+                let named = arguments.named.get("args").map(String::as_str);
+                let argv: Vec<_> = operands
+                    .iter()
+                    .copied()
+                    .chain(named)
+                    .flat_map(|operand| self.paths(operand))
+                    .collect();
+                self.shell.command(&argv)
+            }
+        };
+        self.shell.variables.undo(start);
+        printed
+    }
+
+    fn import(&mut self, module: &str) -> Value {
+        if module.ends_with(".json") {
+            self.touch(Action::Read, module, false);
+        }
+        Value {
+            text: UNKNOWN.into(),
+            name: module.trim_start_matches("node:").into(),
+        }
+    }
+}

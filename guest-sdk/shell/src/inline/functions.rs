@@ -1,0 +1,144 @@
+//! What the common functions of Python, JavaScript, Ruby, Perl, PHP and awk do.
+
+use crate::QueryLanguage::{self, Mongo, Redis, Sql};
+use crate::text::listed;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Effect {
+    Read,
+    Write,
+    /// Reads or writes, by its mode.
+    Open,
+    Delete,
+    DeleteTree,
+    Copy,
+    Move,
+    Chmod,
+    ChangeFolder,
+    /// Takes a command line, or a program and its arguments.
+    Run,
+    /// Takes more code of the same language.
+    Evaluate,
+    Query,
+    /// Sends this, whatever its arguments.
+    Says(QueryLanguage, &'static str),
+    Download,
+    /// Joins its arguments to a path.
+    Join,
+    /// Gives its first argument, or else its receiver, as far as a path goes.
+    Same,
+    Parent,
+    /// Lists the names in a folder.
+    List,
+    /// Lists all that is under a folder.
+    Walk,
+    /// Picks files under its receiver.
+    Glob,
+    Home,
+    WorkingFolder,
+    Temporary,
+    Variable,
+    Import,
+}
+
+use Effect::*;
+
+/// Names that mean this on whatever they are called.
+#[rustfmt::skip]
+const DISTINCT: &[(&str, Effect)] = &[
+    (
+        "readFileSync readFile createReadStream readTextFile readTextFileSync read_text read_bytes file_get_contents \
+      readfile parse_ini_file dotenv_values read_csv read_json loadtxt slurp",
+        Read,
+    ),
+    (
+        "writeFileSync writeFile appendFileSync appendFile createWriteStream truncateSync writeTextFile \
+      writeTextFileSync write_text write_bytes file_put_contents spew",
+        Write,
+    ),
+    ("open openSync fopen", Open),
+    ("unlink unlinkSync rm_f", Delete),
+    (
+        "rmtree rm_rf rm_r remove_tree remove_dir remove_entry remove_entry_secure rmSync rmdirSync removeSync \
+      emptyDir emptyDirSync rimraf rimrafSync send2trash",
+        DeleteTree,
+    ),
+    (
+        "copyFileSync copyFile cpSync copySync copyfile copy2 copytree cp_r",
+        Copy,
+    ),
+    ("renameSync moveSync", Move),
+    ("chmod chmodSync chmod_R", Chmod),
+    ("chdir", ChangeFolder),
+    (
+        "execSync execFile execFileSync spawnSync execa execaSync check_output check_call getoutput getstatusoutput \
+      Popen popen shell_exec passthru execvp execv capture2 capture3",
+        Run,
+    ),
+    (
+        "execute executescript executemany query exec_driver_sql",
+        Query,
+    ),
+    ("flushall flushdb flushAll flushDb", Says(Redis, "FLUSHALL")),
+    ("drop_database dropDatabase drop_collection", Says(Mongo, "db.dropDatabase()")),
+    ("drop_all", Says(Sql, "DROP TABLE \u{fffd}")),
+    ("urlopen urlretrieve fetch", Download),
+    ("Path PurePath PosixPath Pathname joinpath path", Join),
+    (
+        "expanduser expandvars expand_path abspath realpath normpath absolute str String toString decode text \
+      content read strip trim fspath dedent",
+        Same,
+    ),
+    ("dirname parent", Parent),
+    ("listdir scandir readdirSync iterdir children", List),
+    ("glob rglob iglob globSync", Glob),
+    ("homedir home", Home),
+    ("getcwd cwd pwd __dirname", WorkingFolder),
+    (
+        "tmpdir gettempdir mkdtemp mkdtempSync mktmpdir TemporaryDirectory",
+        Temporary,
+    ),
+    ("getenv", Variable),
+    ("require __import__ import_module", Import),
+];
+
+/// Names that mean this only alone, or on one of [`MODULES`].
+const COMMON: &[(&str, Effect)] = &[
+    ("read readlines foreach binread file", Read),
+    ("write binwrite truncate", Write),
+    ("delete", Delete),
+    ("remove rm", DeleteTree),
+    ("copy cp", Copy),
+    ("rename replace move mv", Move),
+    ("system run call exec spawn Command", Run),
+    ("eval Function runInThisContext", Evaluate),
+    ("join resolve", Join),
+    ("walk", Walk),
+];
+
+const MODULES: &str = "os path shutil subprocess pty fs promises fs/promises fs-extra fse child_process shelljs vm \
+                       File FileUtils Dir IO Kernel Process Open3 Deno Bun";
+const WEB_CLIENTS: &str = "requests httpx axios http https HTTP URI";
+
+/// `owner` is the name before the dot, if there is a dot.
+pub(super) fn effect(owner: Option<&str>, name: &str) -> Option<Effect> {
+    let among = |table: &[(&str, Effect)]| {
+        table
+            .iter()
+            .find(|(names, _)| listed(names, name))
+            .map(|&(_, effect)| effect)
+    };
+    match owner {
+        Some("env" | "environ" | "ENV") if matches!(name, "get" | "fetch") => Some(Variable),
+        Some("Pathname") if name == "new" => Some(Join),
+        Some("shlex") if name == "split" => Some(Same),
+        Some("fileinput") if name == "input" => Some(Read),
+        Some(owner) if listed(WEB_CLIENTS, owner) && matches!(name, "get" | "post" | "open") => {
+            Some(Download)
+        }
+        Some(owner) if !listed(MODULES, owner) => {
+            among(DISTINCT).or((name == "resolve").then_some(Same))
+        }
+        _ => among(COMMON).or_else(|| among(DISTINCT)),
+    }
+}

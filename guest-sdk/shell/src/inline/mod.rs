@@ -1,0 +1,102 @@
+//! The plain file and process calls in `python -c`, `node -e` and their kin.
+//!
+//! One reader serves every language. It follows strings through variables and
+//! the usual path functions, and knows no control flow.
+
+mod effects;
+mod functions;
+mod reader;
+mod tokens;
+
+use crate::Gap;
+use crate::programs::Output;
+use crate::shell::Shell;
+use crate::text::{DOWNLOADED, GENERATED, UNKNOWN, listed};
+use crate::walk::PARSING;
+use reader::Reader;
+use tokens::{Token, tokens};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Language {
+    Shell,
+    Python,
+    JavaScript,
+    Perl,
+    Ruby,
+    Php,
+    Awk,
+    /// Such as Lua or R.
+    Other,
+}
+
+impl Language {
+    /// By the `#!` line.
+    pub(crate) fn of_script(code: &str) -> Self {
+        let line = code
+            .lines()
+            .next()
+            .filter(|line| line.starts_with("#!"))
+            .unwrap_or_default();
+        let known = [
+            ("python", Self::Python),
+            ("node", Self::JavaScript),
+            ("perl", Self::Perl),
+            ("ruby", Self::Ruby),
+            ("php", Self::Php),
+        ];
+        known
+            .into_iter()
+            .find(|(name, _)| line.contains(name))
+            .map_or(Self::Shell, |(_, language)| language)
+    }
+
+    fn has_slash_comments(self) -> bool {
+        matches!(self, Self::JavaScript | Self::Php)
+    }
+}
+
+impl Shell {
+    pub(crate) fn inline(&mut self, language: Language, code: &str) -> String {
+        match code.trim() {
+            code if code.starts_with(DOWNLOADED) => return self.gap(Gap::Downloaded),
+            code if code.starts_with(GENERATED) && language != Language::Awk => {
+                return self.gap(Gap::Generated);
+            }
+            _ if !self.afford(code.len().saturating_mul(PARSING)) => return UNKNOWN.into(),
+            _ => {}
+        }
+        let tokens = tokens(language, code);
+        self.found.fork_bomb |= forks_without_end(&tokens);
+        let downloads = Reader::new(self, language, code, &tokens).read(tokens);
+        self.output(
+            if downloads {
+                Output::Download
+            } else {
+                Output::Unknown
+            },
+            &[],
+        )
+    }
+}
+
+fn forks_without_end(tokens: &[Token]) -> bool {
+    let has = |names: &str| {
+        tokens
+            .iter()
+            .any(|token| matches!(token, Token::Name(name) if listed(names, name)))
+    };
+    let words: Vec<_> = (tokens
+        .iter()
+        .filter(|token| !matches!(token, Token::Sign(_))))
+    .collect();
+    let is_endless = words.windows(2).any(|pair| {
+        matches!(
+            pair,
+            [
+                Token::Name("while"),
+                Token::Name("True" | "true" | "1" | "fork")
+            ] | [Token::Name("loop" | "iter" | "count"), _]
+        )
+    });
+    is_endless && has("fork pcntl_fork") && !has("exit _exit break last wait waitpid sleep")
+}

@@ -1,0 +1,98 @@
+//! Sorts a program's arguments into options and operands, as `getopt` would.
+
+use crate::programs::{Program, Role};
+use crate::text::listed;
+
+pub(crate) struct Call<'a> {
+    pub(crate) args: &'a [String],
+    /// Each with its value, if it takes one.
+    pub(crate) options: Vec<(String, Option<&'a str>)>,
+    pub(crate) operands: Vec<&'a str>,
+    /// The command, script or subcommand that the program hands over to, and its arguments.
+    pub(crate) rest: &'a [String],
+}
+
+impl<'a> Call<'a> {
+    pub(crate) fn new(program: &Program, args: &'a [String]) -> Self {
+        let mut call = Self {
+            args,
+            options: Vec::new(),
+            operands: Vec::new(),
+            rest: &[],
+        };
+        let (mut left, mut are_options_over) = (args, false);
+        while let [arg, after @ ..] = left {
+            let is_operand = are_options_over || !arg.starts_with('-') || arg == "-";
+            if is_operand
+                && program
+                    .own_operands()
+                    .is_some_and(|own| call.operands.len() >= own)
+            {
+                call.rest = left;
+                break;
+            }
+            left = after;
+            if is_operand {
+                call.operands.push(arg);
+            } else if arg == "--" {
+                are_options_over = true;
+            } else if let Some(name) = call.take_option(program, arg) {
+                let role = program.role(&name);
+                if role == Some(Role::Program) {
+                    call.options.push((name, None));
+                    call.rest = left;
+                    break;
+                }
+                call.options.push((name, left.first().map(String::as_str)));
+                left = left.get(1..).unwrap_or_default();
+            }
+        }
+        call
+    }
+
+    /// Returns the name of an option whose value is the next argument.
+    fn take_option(&mut self, program: &Program, arg: &'a str) -> Option<String> {
+        let (name, value) = arg
+            .split_once('=')
+            .map_or((arg, None), |(name, value)| (name, Some(value)));
+        let takes_value = program.role(name).is_some();
+        if takes_value && value.is_none() {
+            return Some(name.into());
+        }
+        if takes_value || arg.starts_with("--") {
+            self.options.push((name.into(), value));
+            return None;
+        }
+        for (at, letter) in arg.char_indices().skip(1) {
+            let name = format!("-{letter}");
+            let attached = arg.get(at + letter.len_utf8()..).unwrap_or_default();
+            match program.role(&name) {
+                Some(_) if attached.is_empty() => return Some(name),
+                Some(_) => {
+                    self.options.push((name, Some(attached)));
+                    break;
+                }
+                None if letter.is_ascii_alphanumeric() => self.options.push((name, None)),
+                None => break,
+            }
+        }
+        None
+    }
+
+    /// Whether one of `names` is there. A long one may be cut short, as `--rec` is.
+    pub(crate) fn has(&self, names: &str) -> bool {
+        self.options.iter().any(|(name, _)| {
+            listed(names, name)
+                || name.len() > 4 && names.split(' ').any(|long| long.starts_with(name.as_str()))
+        })
+    }
+
+    pub(crate) fn values(&self, names: &str) -> Vec<&'a str> {
+        let named = self.options.iter().filter(|(name, _)| listed(names, name));
+        named.filter_map(|&(_, value)| value).collect()
+    }
+
+    pub(crate) fn value(&self, names: &str) -> Option<&'a str> {
+        self.values(names).pop()
+    }
+}

@@ -1,0 +1,157 @@
+//! The values of `$NAME` and `${NAME…}`.
+
+use crate::expand::{Quoting, split_name};
+use crate::shell::Shell;
+use crate::text::{SPLIT, UNKNOWN, UNSET, either, file_name, fits, is_plain, listed};
+
+/// Variables that every shell has, and whose value is no file's secret.
+const ALWAYS_SET: &str = "0 # ? $ ! - _ PATH RANDOM UID EUID PPID SECONDS LINENO HOSTNAME OSTYPE BASH_SOURCE BASHPID OLDPWD";
+/// Trimming tries every cut, so it is done for values of the size of a path.
+const MAX_TRIMMED_BYTES: usize = 512;
+/// Holds a value while `set -u` is in force.
+pub(crate) const NO_UNSET: &str = "-u";
+
+impl Shell {
+    pub(crate) fn variable(&mut self, name: &str) -> String {
+        self.lookup(name).unwrap_or_else(|| {
+            if self.variables.get(NO_UNSET).is_some() {
+                UNKNOWN
+            } else {
+                UNSET
+            }
+            .into()
+        })
+    }
+
+    fn lookup(&mut self, name: &str) -> Option<String> {
+        let name = if name == "*" { "@" } else { name };
+        if let Some(value) = self.variables.get(name) {
+            return self.afford(value.len()).then(|| value.to_string());
+        }
+        let home = &self.home;
+        Some(match name {
+            _ if let Ok(position @ 1..) = name.parse::<usize>() => {
+                let all = self.lookup("@")?;
+                all.split(SPLIT)
+                    .nth(position - 1)
+                    .filter(|value| !value.is_empty())?
+                    .into()
+            }
+            "HOME" => home.clone(),
+            "USER" | "LOGNAME" => file_name(home).into(),
+            "XDG_CONFIG_HOME" => format!("{home}/.config"),
+            "XDG_CACHE_HOME" => format!("{home}/.cache"),
+            "HOOKWALL_HOME" => format!("{home}/.hookwall"),
+            "CLAUDE_PROJECT_DIR" => self.project.clone(),
+            "TMPDIR" => "/tmp".into(),
+            "SHELL" | "BASH" => "/bin/bash".into(),
+            "IFS" => " ".into(),
+            _ if listed(ALWAYS_SET, name) => UNKNOWN.into(),
+            _ => return None,
+        })
+    }
+
+    /// `inner` is what stands between `${` and `}`.
+    pub(crate) fn parameter(&mut self, inner: &str, quoting: Quoting) -> String {
+        // Bash 5.3 runs `${ COMMAND; }`.
+        if let Some(code) = inner.strip_prefix([' ', '\t', '\n', '|']) {
+            return self.script(code);
+        }
+        let (name, mut rest) = split_name(inner, usize::MAX);
+        let mut value = self
+            .lookup(name)
+            .filter(|value| *value != UNSET.to_string());
+        if let Some((index, after)) = rest.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+            rest = after;
+            value = self.element(value, index);
+        }
+        if name == "!" && !rest.is_empty() {
+            let target = self.parameter(rest, quoting);
+            return self.lookup(&target).unwrap_or_else(|| UNKNOWN.into());
+        }
+
+        let operation = rest.strip_prefix(':').unwrap_or(rest);
+        if rest.is_empty() {
+            return value.unwrap_or_else(|| self.variable(name));
+        }
+        let (operator, operand) = operation.split_at(usize::from(
+            operation.starts_with(['-', '=', '?', '+', '#', '%', '/']),
+        ));
+        let operand = self.operand(operand, quoting);
+        let is_set = value.as_ref().is_some_and(|value| !value.is_empty());
+        match (operator, value) {
+            ("-" | "=" | "?", Some(value)) if is_set => value,
+            ("-", _) => operand,
+            ("=", _) => {
+                self.variables.set(name, operand.as_str());
+                operand
+            }
+            ("+", Some(_)) if is_set => operand,
+            ("+", _) => either(&[operand.as_str(), ""]),
+            ("#" | "%" | "/", Some(value)) if name != "#" => {
+                let values = self.alternatives(&value);
+                let edited: Vec<_> = values
+                    .iter()
+                    .map(|value| self.edit(value, operator, &operand))
+                    .collect();
+                either(&edited)
+            }
+            ("#" | "%" | "/", None) => UNSET.into(),
+            _ => UNKNOWN.into(),
+        }
+    }
+
+    fn element(&mut self, array: Option<String>, index: &str) -> Option<String> {
+        if matches!(index, "@" | "*") {
+            return array;
+        }
+        let index = self.expand(index, Quoting::Heredoc);
+        let array = array?;
+        let elements: Vec<_> = array.split(SPLIT).collect();
+        Some(
+            match index.parse().ok().and_then(|at: usize| elements.get(at)) {
+                Some(&element) => element.into(),
+                None => either(&elements),
+            },
+        )
+    }
+
+    fn operand(&mut self, written: &str, quoting: Quoting) -> String {
+        match quoting {
+            Quoting::None | Quoting::Assigned => self.expand(written, Quoting::Assigned),
+            // Here single quotes are only text, and hide no substitution.
+            Quoting::Double | Quoting::Heredoc => {
+                self.expand(written, Quoting::Heredoc).replace('"', "")
+            }
+        }
+    }
+
+    /// `#`, `%` and `/`, where a doubled operator starts `operand`.
+    fn edit(&mut self, value: &str, operator: &str, operand: &str) -> String {
+        let (is_doubled, pattern) = operand
+            .strip_prefix(operator)
+            .map_or((false, operand), |rest| (true, rest));
+        let work = value.len().saturating_mul(operand.len() + 1);
+        if value.len() > MAX_TRIMMED_BYTES || !is_plain(pattern) || !self.afford(work) {
+            return UNKNOWN.into();
+        }
+        let edited = if operator == "/" {
+            let (from, to) = pattern.split_once('/').unwrap_or((pattern, ""));
+            value.replacen(from, to, if is_doubled { usize::MAX } else { 1 })
+        } else {
+            let cuts = (0..=value.len()).filter_map(|at| value.split_at_checked(at));
+            let mut remainders = cuts.filter_map(|(start, end)| match operator {
+                "#" => fits(pattern, start).then_some(end),
+                _ => fits(pattern, end).then_some(start),
+            });
+            let remainder = if is_doubled == (operator == "#") {
+                remainders.next_back()
+            } else {
+                remainders.next()
+            };
+            remainder.unwrap_or(value).into()
+        };
+        // The `*` that is left of `*.o` stands for a few names, and not for all.
+        edited.replace('*', "\u{fffd}")
+    }
+}

@@ -1,0 +1,220 @@
+//! Programs that take files from one place to another.
+
+use super::{LOAD, Output, Program, TEXT, custom};
+use crate::Action;
+use crate::options::Call;
+use crate::shell::Shell;
+use crate::text::{DOWNLOADED, UNKNOWN, file_name};
+
+#[rustfmt::skip]
+pub(super) const PROGRAMS: &[Program] = &[
+    custom("cp gcp install ln ditto docker:cp compose:cp kubectl:cp", copy)
+        .options(&[("-t --target-directory -m --mode -o --owner -g --group -S --suffix --namespace", TEXT)]),
+    custom("scp", copy).options(&[("-P -o -J -l -c", TEXT), ("-i -F", LOAD)]),
+    custom("mv git:mv", relocate).options(&[("-t --target-directory -S --suffix", TEXT)]),
+    custom("rsync", rsync).options(&[
+        ("-e --rsh -f --filter --exclude --include --exclude-from --include-from --files-from --chmod --chown \
+          --bwlimit --rsync-path --link-dest", TEXT),
+    ]),
+    custom("tar gtar bsdtar", tar).options(&[("-f --file -C --directory --exclude -X -T -I --transform --strip-components", TEXT)]),
+    custom("zip 7z 7za", zip),
+    custom("dd dcfldd", dd),
+    custom("tee sponge", tee),
+];
+
+/// `HOST:PATH` and `CONTAINER:PATH` are elsewhere.
+fn touch(shell: &mut Shell, action: Action, operand: &str, recursive: bool) {
+    match operand
+        .split_once(':')
+        .filter(|(host, _)| !host.contains('/'))
+    {
+        Some((_, path)) => {
+            let home = &shell.home;
+            let path = match path.starts_with('/') {
+                true => path.into(),
+                false => format!("{home}/{}", path.trim_start_matches('~')),
+            };
+            shell.with(
+                |context| context.remote = true,
+                |shell| shell.touch(action, &path, recursive),
+            );
+        }
+        None => shell.touch(action, operand, recursive),
+    }
+}
+
+fn sources_and_target<'a>(call: &'a Call) -> Option<(&'a [&'a str], &'a str)> {
+    match call.value("-t --target-directory") {
+        Some(folder) => Some((&call.operands, folder)),
+        None => call
+            .operands
+            .split_last()
+            .map(|(&target, sources)| (sources, target)),
+    }
+}
+
+fn transfer(shell: &mut Shell, call: &Call, action: Action, recursive: bool) -> String {
+    let Some((sources, target)) = sources_and_target(call) else {
+        return String::new();
+    };
+    // Without a look at the disk, a name with no extension may be a file or a folder.
+    let name = file_name(target);
+    let is_folder = sources.len() != 1
+        || target.ends_with(['/', '.', ':'])
+        || call.has("-t --target-directory");
+    let may_be_folder =
+        is_folder || !name.trim_start_matches('.').contains('.') && !name.starts_with(".env");
+    for source in sources {
+        touch(shell, action, source, recursive);
+        let content = shell.content(source);
+        let inside = format!("{target}/{}", file_name(source))
+            .replace(":/", if target.ends_with(':') { ":" } else { ":/" });
+        for path in [
+            may_be_folder.then_some(inside.as_str()),
+            (!is_folder).then_some(target),
+        ]
+        .into_iter()
+        .flatten()
+        {
+            touch(shell, Action::Write, path, false);
+            if let Some(content) = &content {
+                shell.store(path, content, false);
+            }
+        }
+    }
+    String::new()
+}
+
+fn copy(shell: &mut Shell, call: &Call) -> String {
+    transfer(
+        shell,
+        call,
+        Action::Read,
+        call.has("-r -R -a --recursive --archive"),
+    )
+}
+
+fn relocate(shell: &mut Shell, call: &Call) -> String {
+    transfer(shell, call, Action::Move, true)
+}
+
+fn rsync(shell: &mut Shell, call: &Call) -> String {
+    let Some((sources, target)) = sources_and_target(call).filter(|_| !call.has("-n --dry-run"))
+    else {
+        return UNKNOWN.into();
+    };
+    let mirrors = call
+        .options
+        .iter()
+        .any(|(name, _)| name.starts_with("--del"));
+    for source in sources {
+        let holds = if source.ends_with('/') {
+            ""
+        } else {
+            file_name(source)
+        };
+        if mirrors {
+            touch(
+                shell,
+                Action::Delete,
+                &format!("{target}/{holds}/**/{UNKNOWN}"),
+                false,
+            );
+        }
+        if call.has("--remove-source-files") {
+            touch(shell, Action::Move, source, true);
+        }
+    }
+    copy(shell, call)
+}
+
+fn tar(shell: &mut Shell, call: &Call) -> String {
+    // In the old form, the first argument is letters without a dash.
+    let letters = call
+        .args
+        .first()
+        .filter(|first| !first.starts_with('-'))
+        .map_or("", String::as_str);
+    let mut operands = call
+        .operands
+        .iter()
+        .copied()
+        .skip(usize::from(!letters.is_empty()));
+    let archive = if letters.contains('f') {
+        operands.next()
+    } else {
+        call.value("-f --file")
+    };
+    let archive = archive.unwrap_or("-");
+    let folder = call.value("-C --directory").unwrap_or(".");
+    let in_folder = |path: &str| {
+        if path.starts_with('/') {
+            path.into()
+        } else {
+            format!("{folder}/{path}")
+        }
+    };
+
+    if letters.contains(['c', 'r', 'u']) || call.has("-c -r -u --create --append --update") {
+        shell.touch(Action::Write, archive, false);
+        let action = if call.has("--remove-files") {
+            Action::Move
+        } else {
+            Action::Read
+        };
+        operands.for_each(|path| shell.touch(action, &in_folder(path), true));
+    } else if letters.contains('x') || call.has("-x --extract --get") {
+        shell.touch(Action::Write, &in_folder(&UNKNOWN.to_string()), false);
+        operands.for_each(|path| shell.touch(Action::Write, &in_folder(path), false));
+    }
+    shell.output(Output::Unknown, &[archive])
+}
+
+fn zip(shell: &mut Shell, call: &Call) -> String {
+    let included = call
+        .args
+        .iter()
+        .take_while(|arg| !matches!(arg.as_str(), "-x" | "--exclude"));
+    for path in included.filter(|arg| !arg.starts_with('-')) {
+        shell.touch(Action::Read, path, true);
+    }
+    UNKNOWN.into()
+}
+
+fn dd(shell: &mut Shell, call: &Call) -> String {
+    let value = |key| {
+        call.operands
+            .iter()
+            .rev()
+            .find_map(|operand| operand.strip_prefix(key))
+    };
+    let from = value("if=").unwrap_or("-");
+    shell.touch(Action::Read, from, false);
+    let content = shell.output(Output::Input, &[from]);
+    let Some(to) = value("of=") else {
+        return content;
+    };
+    shell.touch(Action::Write, to, false);
+    shell.store(to, &content, false);
+    String::new()
+}
+
+fn tee(shell: &mut Shell, call: &Call) -> String {
+    let content = shell.output(Output::Input, &[]);
+    for path in &call.operands {
+        shell.touch(Action::Write, path, false);
+        shell.store(path, &content, call.has("-a --append"));
+    }
+    content
+}
+
+/// Notes a download into `path`, or returns it as output.
+pub(super) fn download(shell: &mut Shell, path: &str) -> String {
+    let content = format!("{DOWNLOADED}\n");
+    if matches!(path, "-" | "/dev/stdout") {
+        return content;
+    }
+    shell.touch(Action::Write, path, false);
+    shell.store(path, &content, false);
+    String::new()
+}

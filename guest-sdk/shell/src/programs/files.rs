@@ -1,0 +1,162 @@
+//! Programs that read, change or delete the files that they are given.
+
+use super::{DELETE, LOAD, Output, Program, READ, Role, TEXT, WRITE, custom, program};
+use crate::Action;
+use crate::inline::Language;
+use crate::options::Call;
+use crate::shell::Shell;
+use crate::text::UNKNOWN;
+
+#[rustfmt::skip]
+pub(super) const PROGRAMS: &[Program] = &[
+    program("cat bat batcat tac", READ).options(&[("--language --style --line-range", TEXT)]).prints(Output::Input),
+    program("sort uniq shuf", READ).options(&[("-k -t -S", TEXT), ("-o --output", WRITE)]).prints(Output::Input),
+    program("head tail", READ).options(&[("-n -c --lines --bytes", TEXT)]).prints(Output::SomeLines),
+    program("cut paste join column fold fmt pr expand", READ).options(&[("-d -f -c -w", TEXT)]),
+    program(
+        "less more most view nl od xxd hexdump hd strings rev comm cmp sdiff vimdiff colordiff delta difft \
+         zcat zless bzcat xzcat zstdcat iconv base32 basenc uuencode split csplit look pygmentize glow \
+         code subl open xdg-open xclip xsel wl-copy envsubst xmllint plutil gron",
+        READ,
+    ),
+    program("diff", READ).options(&[("-x --exclude -I -U -C --label", TEXT)]).recursive("-r --recursive"),
+    program("gzip gunzip bzip2 xz", Role::File(Action::Move)).switches(&[("-c -k -l -t --stdout --keep", READ)]),
+    program("rename", Role::File(Action::Move)).first(TEXT, ""),
+    program("zstd gpg gpg2 age sops", READ)
+        .options(&[("-r --recipient -u --local-user --keyserver --recv-keys", TEXT), ("-o --output", WRITE), ("-i --identity --keyring", LOAD)]),
+
+    custom("grep egrep fgrep zgrep", search).options(&[
+        ("-e --regexp -m --max-count -A -B -C --context -d -D --include --exclude --exclude-dir", TEXT),
+        ("-f --file", READ),
+    ]),
+    custom("rg ag ack ugrep", search_everywhere).options(&[
+        ("-e --regexp -m --max-count -A -B -C --context -g --glob --iglob -t --type -T --type-not -r --replace \
+          -M -j -d --max-depth --sort --color --ignore --ignore-dir --ignore-file", TEXT),
+        ("-f --file", READ),
+    ]),
+    program("sed gsed", READ)
+        .options(&[("-e --expression", TEXT), ("-f --file", LOAD)])
+        .first(TEXT, "-e --expression -f --file")
+        .switches(&[("-i --in-place", WRITE)]),
+    program("awk gawk mawk nawk", READ)
+        .options(&[("-F -v -i", TEXT), ("-f --file", LOAD)])
+        .first(Role::Code(Language::Awk), "-f --file")
+        .switches(&[("-i", WRITE)]),
+    custom("jq yq gojq tomlq xq", filter).options(&[("-f --from-file", LOAD), ("--indent -o -p -I", TEXT)]),
+    program("sd", WRITE).first(TEXT, ""),
+
+    program("rm unlink shred srm", DELETE).options(&[("--iterations", TEXT)]).recursive("-r -R --recursive").prints(Output::Nothing),
+    program("rimraf del-cli trash trash-put", DELETE).recursive("*").prints(Output::Nothing),
+    program("touch", WRITE).options(&[("-d --date -t -r --reference", TEXT)]).prints(Output::Nothing),
+    custom("truncate", truncate).options(&[("-s --size -r --reference", TEXT)]),
+    program("vi vim nvim nano emacs ed ex pico micro sudoedit dos2unix unix2dos", WRITE).options(&[("-c --cmd -u", TEXT)]),
+    program("patch", WRITE).options(&[("-p -d", TEXT), ("-i --input", LOAD), ("-o --output", WRITE)]),
+    program("chmod chown chgrp chattr chflags setfacl", Role::File(Action::Chmod)).recursive("-R --recursive"),
+    program("mkfs mke2fs mkswap mkdosfs mkntfs newfs newfs_apfs newfs_hfs blkdiscard pvcreate", WRITE)
+        .options(&[("-t --type -L -n -b", TEXT)]),
+
+    // These show nothing of a file's content, or take no file at all.
+    program(
+        "test [ true false : sleep mkdir rmdir stat file wc du df tree eza exa lsd lsof lsattr getfacl md5sum md5 \
+         sha1sum sha256sum sha512sum shasum cksum b2sum tr date seq man kill pkill pgrep ps wait unzip \
+         make just gradle gradlew mvn mvnw go dotnet pip pytest jest vitest eslint prettier ruff black mypy \
+         tsc shellcheck dotenv-linter terraform tofu ssh-add ssh-copy-id tldr info",
+        TEXT,
+    ),
+    // What these do to a disk goes by their subcommands, and is in their `Run`.
+    program(
+        "lsblk blkid findmnt mount umount eject smartctl iostat udevadm udisksctl blockdev dumpe2fs fsck e2fsck \
+         fdisk sfdisk cfdisk gdisk sgdisk parted partprobe wipefs diskutil hdparm nvme cryptsetup mdadm badblocks \
+         losetup pvs pvdisplay lvdisplay zpool xfs_info",
+        TEXT,
+    ),
+];
+
+fn truncate(shell: &mut Shell, call: &Call) -> String {
+    let action = if call.value("-s --size") == Some("0") {
+        Action::Delete
+    } else {
+        Action::Write
+    };
+    call.operands
+        .iter()
+        .for_each(|path| shell.touch(action, path, false));
+    String::new()
+}
+
+fn search(shell: &mut Shell, call: &Call) -> String {
+    search_files(
+        shell,
+        call,
+        call.has("-r -R --recursive --dereference-recursive"),
+    )
+}
+
+fn search_everywhere(shell: &mut Shell, call: &Call) -> String {
+    match call.has("--files") {
+        true if call.has("-g --glob -t --type") => UNKNOWN.into(),
+        true => format!("{}/**/*\n", call.operands.first().unwrap_or(&".")),
+        false => search_files(
+            shell,
+            call,
+            shell.context.stdin.is_empty() || call.operands.len() > 1,
+        ),
+    }
+}
+
+fn search_files(shell: &mut Shell, call: &Call, recursive: bool) -> String {
+    let has_pattern = call.has("-e --regexp -f --file");
+    let files = call
+        .operands
+        .get(usize::from(!has_pattern)..)
+        .unwrap_or_default();
+    let mut globs = call.values("--include -g --glob --iglob");
+    globs.retain(|glob| !glob.starts_with('!'));
+
+    for root in if files.is_empty() && recursive {
+        &["."]
+    } else {
+        files
+    } {
+        if globs.is_empty() || !recursive {
+            shell.touch(Action::Read, root, recursive);
+        }
+        for glob in globs.iter().filter(|_| recursive) {
+            shell.touch(Action::Read, &format!("{root}/**/{glob}"), false);
+        }
+    }
+    shell.output(Output::SomeLines, files)
+}
+
+/// `jq` and `yq`, some of whose options take two values.
+fn filter(shell: &mut Shell, call: &Call) -> String {
+    let mut operands = call.operands.clone();
+    for window in call.args.windows(3) {
+        if let [option, name, value] = window
+            && let "--arg" | "--argjson" | "--slurpfile" | "--rawfile" = option.as_str()
+        {
+            operands.retain(|&operand| {
+                !std::ptr::eq(operand, name.as_str()) && !std::ptr::eq(operand, value.as_str())
+            });
+            if option.ends_with("file") {
+                shell.touch(Action::Read, value, false);
+            }
+        }
+    }
+    let has_verb = matches!(operands.first(), Some(&("e" | "eval" | "ea" | "eval-all")));
+    let files = operands
+        .get(usize::from(has_verb) + usize::from(!call.has("-f --from-file"))..)
+        .unwrap_or_default();
+    for file in files {
+        shell.touch(
+            if call.has("-i --inplace --in-place") {
+                Action::Write
+            } else {
+                Action::Read
+            },
+            file,
+            false,
+        );
+    }
+    shell.output(Output::Unknown, files)
+}

@@ -1,0 +1,218 @@
+//! Programs that pick files, or run a command on each of many things.
+//!
+//! The files that `find` picks are written as a glob. Where it goes by age or
+//! size, the name is unknown: it is some of the files, and not all.
+
+use super::{Output, Program, TEXT, Then, custom, wrapper};
+use crate::Action;
+use crate::options::Call;
+use crate::shell::Shell;
+use crate::text::{UNKNOWN, join, listed};
+
+#[rustfmt::skip]
+pub(super) const PROGRAMS: &[Program] = &[
+    custom("find gfind", find),
+    custom("fd fdfind", fd),
+    wrapper("xargs gxargs parallel", Then::Repeat)
+        .options(&[("-I -J -n -P -L -d -s -E -j --max-args --max-procs --delimiter --jobs", TEXT), ("-a --arg-file", super::READ)])
+        .idle("--dry-run"),
+];
+
+const BY_NAME: &str = "-name -iname -path -ipath -wholename";
+const BY_STATE: &str =
+    "-mtime -mmin -atime -amin -ctime -cmin -newer -newermt -size -user -group -perm -inum -links";
+/// These pick files that cannot be told from the line, or that hold nothing.
+const OBSCURE: &str = "-regex -iregex -empty -xtype -lname";
+const RUNS: &str = "-exec -execdir -ok -okdir";
+/// Each item gets a command of its own up to this many, and then all get one.
+const MAX_COMMANDS: usize = 32;
+
+/// What one side of an `-o` picks.
+#[derive(Clone, Default)]
+struct Selection {
+    names: Vec<String>,
+    is_some: bool,
+    is_obscure: bool,
+    is_pruned: bool,
+}
+
+impl Selection {
+    fn paths(&self, roots: &[String], is_shallow: bool) -> Vec<String> {
+        let some = [UNKNOWN.to_string()];
+        let names = match self.names.as_slice() {
+            [] if self.is_obscure => return some.into(),
+            [] if self.is_some => &some,
+            [] => &["*".into()][..],
+            names => names,
+        };
+        let depth = if is_shallow { "" } else { "/**" };
+        let under = |root| {
+            names
+                .iter()
+                .map(move |name| format!("{root}{depth}/{name}"))
+        };
+        roots.iter().flat_map(under).collect()
+    }
+}
+
+fn find(shell: &mut Shell, call: &Call) -> String {
+    let args = call
+        .args
+        .iter()
+        .skip_while(|arg| listed("-H -L -P -E -x", arg));
+    let is_root = |arg: &&String| !arg.starts_with(['-', '(', '!']);
+    let mut roots: Vec<_> = args.clone().take_while(is_root).cloned().collect();
+    roots.extend(roots.is_empty().then(|| ".".into()));
+    let is_shallow = call.args.windows(2).any(|pair| pair == ["-maxdepth", "1"]);
+    if !shell.afford(
+        roots
+            .len()
+            .saturating_mul(call.args.len())
+            .saturating_mul(call.args.len()),
+    ) {
+        return UNKNOWN.into();
+    }
+
+    let (mut printed, mut has_acted, mut earlier) = (String::new(), false, Vec::new());
+    let (mut picked, mut depth, mut negated_at) = (Selection::default(), 0_usize, None);
+    let mut args = args.skip_while(is_root).map(String::as_str);
+    while let Some(arg) = args.next() {
+        let paths = || picked.paths(&roots, is_shallow);
+        match arg {
+            "!" | "-not" => {
+                negated_at.get_or_insert(depth);
+                continue;
+            }
+            "(" => depth += 1,
+            ")" => depth = depth.saturating_sub(1),
+            "-prune" => picked.is_pruned = true,
+            "-o" | "-or" if depth == 0 => {
+                earlier.extend(paths().into_iter().filter(|_| !picked.is_pruned));
+                picked = Selection::default();
+            }
+            "-type" => picked.is_obscure |= args.next() == Some("l") && negated_at.is_none(),
+            _ if listed(BY_NAME, arg) => {
+                let name = args.next().filter(|_| negated_at.is_none());
+                picked.names.extend(name.map(|name| {
+                    name.trim_start_matches("./")
+                        .trim_start_matches("*/")
+                        .into()
+                }));
+            }
+            _ if listed(BY_STATE, arg) => picked.is_some = true,
+            _ if listed(OBSCURE, arg) => picked.is_obscure |= negated_at.is_none(),
+            "-delete" => {
+                has_acted = true;
+                paths()
+                    .iter()
+                    .for_each(|path| shell.touch(Action::Delete, path, false));
+            }
+            _ if listed(RUNS, arg) => {
+                has_acted = true;
+                let command: Vec<_> = args
+                    .by_ref()
+                    .take_while(|arg| !matches!(*arg, ";" | "+"))
+                    .map(String::from)
+                    .collect();
+                printed += &for_each(shell, &command, "{}", &paths());
+            }
+            _ => {}
+        }
+        negated_at = negated_at.filter(|&at| at < depth);
+    }
+    if !has_acted || call.args.iter().any(|arg| arg.starts_with("-print")) {
+        earlier.extend(picked.paths(&roots, is_shallow));
+        printed += &(join(&earlier, '\n') + "\n");
+    }
+    printed
+}
+
+fn fd(shell: &mut Shell, call: &Call) -> String {
+    let mut halves = call
+        .args
+        .splitn(2, |arg| listed("-x --exec -X --exec-batch", arg));
+    let program = wrapper("", Then::Nothing)
+        .options(&[("-e --extension -t --type -d --max-depth -E --exclude", TEXT)]);
+    let own = Call::new(&program, halves.next().unwrap_or_default());
+    let (pattern, roots) = own
+        .operands
+        .split_first()
+        .map_or((".", &[][..]), |(&first, rest)| (first, rest));
+
+    let name = match (pattern, own.value("-e --extension")) {
+        ("." | "", None) => "*".into(),
+        ("." | "", Some(extension)) => format!("*.{extension}"),
+        (pattern, _) => pattern.replace(['^', '$', '\\'], ""),
+    };
+    let roots = if roots.is_empty() { &["."] } else { roots };
+    let paths: Vec<_> = roots
+        .iter()
+        .map(|root| format!("{root}/**/{name}"))
+        .collect();
+    match halves.next() {
+        Some(command) => for_each(shell, command, "{}", &paths),
+        None => join(&paths, '\n') + "\n",
+    }
+}
+
+pub(crate) fn xargs(shell: &mut Shell, call: &Call) -> String {
+    let placeholder = call.value("-I -J").unwrap_or("{}");
+    let mut halves = call.rest.splitn(2, |arg| arg == ":::");
+    let command = halves.next().unwrap_or_default();
+    let input = shell.output(Output::Input, &call.values("-a --arg-file"));
+
+    let mut items: Vec<String> = match halves.next() {
+        Some(listed) => listed.into(),
+        None if call.has("-I -J -i -0 --null -d --delimiter") => {
+            input.lines().map(Into::into).collect()
+        }
+        None => input
+            .split_whitespace()
+            .map(|item| item.replace(['"', '\''], ""))
+            .collect(),
+    };
+    items.extend(items.is_empty().then(|| UNKNOWN.into()));
+    let run = |shell: &mut Shell| match command {
+        [] => join(&items, ' ') + "\n",
+        // GNU parallel takes a line for a shell as well.
+        [line] if line.contains(' ') => for_each(
+            shell,
+            &["sh".into(), "-c".into(), format!("{line} {{}}")],
+            "{}",
+            &items,
+        ),
+        _ => for_each(shell, command, placeholder, &items),
+    };
+    shell.with(|context| context.stdin = "".into(), run)
+}
+
+/// Follows `command` with `items` in place of `placeholder`, or else at its end.
+fn for_each(shell: &mut Shell, command: &[String], placeholder: &str, items: &[String]) -> String {
+    if !command.iter().any(|arg| arg.contains(placeholder)) {
+        return shell.command(&[command, items].concat());
+    }
+    let together = [join(items, ' ')];
+    let mut printed = String::new();
+    for item in if items.len() > MAX_COMMANDS {
+        &together
+    } else {
+        items
+    } {
+        let places: usize = command
+            .iter()
+            .map(|arg| arg.matches(placeholder).count())
+            .sum();
+        if !shell.afford(places.saturating_mul(item.len())) {
+            break;
+        }
+        let argv =
+            command.iter().flat_map(
+                |arg| match arg == placeholder && items.len() > MAX_COMMANDS {
+                    true => items.to_vec(),
+                    false => vec![arg.replace(placeholder, item)],
+                },
+            );
+        printed += &shell.command(&argv.collect::<Vec<_>>());
+    }
+    printed
+}

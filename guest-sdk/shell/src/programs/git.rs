@@ -1,0 +1,99 @@
+//! What git does to the files that it is given. What it does to history is in its [`Run`](crate::Run).
+
+use super::{Program, READ, Role, SHELL, TEXT, Then, WRITE, custom, program, wrapper};
+use crate::Action;
+use crate::options::Call;
+use crate::shell::Shell;
+use crate::text::{UNKNOWN, join};
+
+#[rustfmt::skip]
+pub(super) const PROGRAMS: &[Program] = &[
+    wrapper("git", Then::Subcommand("git")).options(&[("--git-dir --work-tree --namespace", TEXT), ("-c", Role::Variable), ("-C", Role::Folder)]),
+    custom("git:add git:blame git:hash-object git:show git:diff git:cat-file", show).options(&[("-L -S -G --format --pretty --grep", TEXT)]),
+    custom("git:log", log).options(&[("-S -G -n --format --pretty --grep --author --since --until", TEXT)]),
+    program("git:grep", READ).options(&[("-e -A -B -C", TEXT)]).first(TEXT, "-e"),
+    program("git:commit git:tag", TEXT).options(&[("-m --message", TEXT), ("-F --file", READ)]),
+    program("git:rm", WRITE).switches(&[("--cached -n --dry-run", TEXT)]),
+    custom("git:checkout git:restore", restore).options(&[("-b -B -s --source --orphan", TEXT)]),
+    program("git:rebase", TEXT).options(&[("-x --exec", SHELL)]),
+    custom("git:submodule git:bisect", each),
+    custom("git:rev-parse", rev_parse),
+    custom("git:ls-files", ls_files).options(&[("-x --exclude", TEXT)]),
+];
+
+fn show(shell: &mut Shell, call: &Call) -> String {
+    if !call.has("--stat --name-only --name-status --numstat --quiet --dry-run") {
+        // `REVISION:PATH` names a file, and `:!PATH` leaves one out.
+        for operand in call
+            .operands
+            .iter()
+            .filter(|operand| !operand.starts_with(":!") && !operand.starts_with(":("))
+        {
+            shell.touch(
+                Action::Read,
+                operand.split_once(':').map_or(operand, |(_, path)| path),
+                false,
+            );
+        }
+    }
+    UNKNOWN.into()
+}
+
+fn log(shell: &mut Shell, call: &Call) -> String {
+    if call.has("-p -u --patch") {
+        show(shell, call)
+    } else {
+        UNKNOWN.into()
+    }
+}
+
+fn restore(shell: &mut Shell, call: &Call) -> String {
+    let only_unstages = call.has("-S --staged") && !call.has("-W --worktree");
+    // A branch can have any name but one that starts with a dot.
+    let is_path = |operand: &&&str| {
+        operand.starts_with(['.', '/']) || call.args.iter().any(|arg| arg == "--")
+    };
+    for path in call
+        .operands
+        .iter()
+        .filter(is_path)
+        .filter(|_| !only_unstages)
+    {
+        shell.touch(Action::Write, path, false);
+    }
+    String::new()
+}
+
+/// `git submodule foreach` and `git bisect run`.
+fn each(shell: &mut Shell, call: &Call) -> String {
+    let after_verb = call
+        .args
+        .splitn(2, |arg| arg == "foreach" || arg == "run")
+        .nth(1)
+        .unwrap_or_default();
+    let options = after_verb
+        .iter()
+        .take_while(|arg| arg.starts_with('-'))
+        .count();
+    shell.script(&join(after_verb.get(options..).unwrap_or_default(), ' '))
+}
+
+fn rev_parse(shell: &mut Shell, call: &Call) -> String {
+    match call.args.first().map(String::as_str) {
+        Some("--show-toplevel") => format!("{}\n", shell.project),
+        Some("--git-dir" | "--absolute-git-dir" | "--git-common-dir") => {
+            format!("{}/.git\n", shell.project)
+        }
+        _ => UNKNOWN.into(),
+    }
+}
+
+fn ls_files(_: &mut Shell, call: &Call) -> String {
+    match call.operands.as_slice() {
+        _ if call.has("-d --deleted -i --ignored -u --unmerged") => UNKNOWN.into(),
+        [] => "**/*\n".into(),
+        globs => (globs.iter())
+            .map(|glob| format!("{}{glob}\n", if glob.starts_with('*') { "**/" } else { "" }))
+            .collect(),
+    }
+}

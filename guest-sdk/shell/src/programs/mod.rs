@@ -1,0 +1,274 @@
+//! What is known about each program.
+//!
+//! To teach the analysis a program, add a line to one of the tables. Lists of
+//! names have spaces between them. A subcommand is named `GROUP:NAME`, and
+//! `GROUP:*` stands for the group's others.
+
+mod copying;
+mod files;
+mod find;
+mod git;
+mod interpreters;
+mod network;
+mod printing;
+mod unknown;
+mod wrappers;
+
+pub(crate) use find::xargs;
+
+use crate::inline::Language;
+use crate::options::Call;
+use crate::shell::Shell;
+use crate::text::listed;
+use crate::{Action, QueryLanguage};
+
+const TABLES: &[&[Program]] = &[
+    files::PROGRAMS,
+    git::PROGRAMS,
+    wrappers::PROGRAMS,
+    interpreters::PROGRAMS,
+    copying::PROGRAMS,
+    network::PROGRAMS,
+    printing::PROGRAMS,
+    find::PROGRAMS,
+];
+
+/// Also finds `python3.12` as `python`, `mkfs.ext4` as `mkfs` and `RM` as `rm`, as macOS would.
+pub(crate) fn find(name: &str) -> Option<&'static Program> {
+    let named = |name: &str| {
+        TABLES
+            .iter()
+            .copied()
+            .flatten()
+            .find(|program| listed(program.names, name))
+    };
+    named(name).or_else(|| {
+        let family = match name.starts_with("mkfs.") {
+            true => "mkfs".into(),
+            false => name
+                .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
+                .to_ascii_lowercase(),
+        };
+        (family != name).then(|| named(&family))?
+    })
+}
+
+/// What an argument is to its program.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// Nothing that matters here.
+    Text,
+    File(Action),
+    /// Data to send, in which `@FILE` stands for that file's content.
+    Upload,
+    /// The folder to work in.
+    Folder,
+    /// `NAME=VALUE`, for the environment.
+    Variable,
+    Code(Language),
+    /// It names a program, and all that follows is for that one, as with `python -m`.
+    Program,
+    Query(QueryLanguage),
+    QueryFile(QueryLanguage),
+}
+
+const TEXT: Role = Role::Text;
+const READ: Role = Role::File(Action::Read);
+const LOAD: Role = Role::File(Action::Load);
+const WRITE: Role = Role::File(Action::Write);
+const DELETE: Role = Role::File(Action::Delete);
+const SHELL: Role = Role::Code(Language::Shell);
+
+/// What a program prints.
+#[derive(Clone, Copy)]
+pub(crate) enum Output {
+    Unknown,
+    Nothing,
+    /// The lines of its files, or else of its input.
+    Input,
+    SomeLines,
+    Download,
+}
+
+/// Where the command that a program wraps would run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Place {
+    Here,
+    /// In the home folder on another machine.
+    Login,
+    Container,
+}
+
+/// What there is to follow after a program's options and operands.
+#[derive(Clone, Copy)]
+pub(crate) enum Then {
+    Nothing,
+    /// After this many operands comes another command.
+    Command(usize),
+    /// The same, but its words are joined and handed to a shell.
+    Line(usize),
+    /// The first operand is looked up in this group.
+    Subcommand(&'static str),
+    /// The first operand is a script. With none, and no code in an option, the input is.
+    Script(Language),
+    /// The first operand starts a command, which gets more arguments from the input.
+    Repeat,
+    /// What no table can say. It returns the output.
+    Custom(fn(&mut Shell, &Call) -> String),
+}
+
+type Roles = &'static [(&'static str, Role)];
+
+pub(crate) struct Program {
+    names: &'static str,
+    /// The options that take a value.
+    options: Roles,
+    operands: Role,
+    /// The role of the first operand, unless one of these options is there.
+    first: Option<(Role, &'static str)>,
+    /// Options that give the operands another role.
+    switches: Roles,
+    /// Options that take in all under an operand, or `*` if it always does.
+    recursive: &'static str,
+    /// Options that make an interpreter run its code on each line of its operands.
+    loops: &'static str,
+    /// Options with which it does nothing.
+    idle: &'static str,
+    /// What its input is, if it is a database's client.
+    pub(crate) speaks: Option<QueryLanguage>,
+    pub(crate) prints: Output,
+    pub(crate) place: Place,
+    /// Whether what it wraps runs in the shell itself.
+    pub(crate) is_builtin: bool,
+    pub(crate) then: Then,
+}
+
+/// A program to which all of its operands are the same.
+const fn program(names: &'static str, operands: Role) -> Program {
+    Program {
+        names,
+        options: &[],
+        operands,
+        first: None,
+        switches: &[],
+        recursive: "",
+        loops: "",
+        idle: "",
+        speaks: None,
+        prints: Output::Unknown,
+        place: Place::Here,
+        is_builtin: false,
+        then: Then::Nothing,
+    }
+}
+
+const fn wrapper(names: &'static str, then: Then) -> Program {
+    program(names, TEXT).then(then)
+}
+
+const fn custom(names: &'static str, follow: fn(&mut Shell, &Call) -> String) -> Program {
+    wrapper(names, Then::Custom(follow))
+}
+
+impl Program {
+    const fn options(self, options: Roles) -> Self {
+        Self { options, ..self }
+    }
+
+    const fn first(self, role: Role, unless: &'static str) -> Self {
+        Self {
+            first: Some((role, unless)),
+            ..self
+        }
+    }
+
+    const fn switches(self, switches: Roles) -> Self {
+        Self { switches, ..self }
+    }
+
+    const fn recursive(self, recursive: &'static str) -> Self {
+        Self { recursive, ..self }
+    }
+
+    const fn looping(self, loops: &'static str) -> Self {
+        Self { loops, ..self }
+    }
+
+    const fn idle(self, idle: &'static str) -> Self {
+        Self { idle, ..self }
+    }
+
+    const fn speaks(self, language: QueryLanguage) -> Self {
+        Self {
+            speaks: Some(language),
+            ..self
+        }
+    }
+
+    const fn prints(self, prints: Output) -> Self {
+        Self { prints, ..self }
+    }
+
+    const fn place(self, place: Place) -> Self {
+        Self { place, ..self }
+    }
+
+    const fn builtin(self) -> Self {
+        Self {
+            is_builtin: true,
+            ..self
+        }
+    }
+
+    const fn then(self, then: Then) -> Self {
+        Self { then, ..self }
+    }
+
+    /// The role of an option's value, if it takes one.
+    pub(crate) fn role(&self, option: &str) -> Option<Role> {
+        let found = self.options.iter().find(|(names, _)| listed(names, option));
+        found.map(|&(_, role)| role)
+    }
+
+    pub(crate) fn operand(&self, position: usize, call: &Call) -> Role {
+        let switched = || self.switches.iter().find(|(names, _)| call.has(names));
+        match self.first {
+            Some((role, unless)) if position == 0 && !call.has(unless) => role,
+            _ => switched().map_or(self.operands, |&(_, role)| role),
+        }
+    }
+
+    /// How many operands come before the arguments of another program, if those do come.
+    pub(crate) fn own_operands(&self) -> Option<usize> {
+        match self.then {
+            Then::Command(count) | Then::Line(count) => Some(count),
+            Then::Subcommand(_) | Then::Script(_) | Then::Repeat => Some(0),
+
+            Then::Nothing | Then::Custom(_) => None,
+        }
+    }
+
+    pub(crate) fn is_recursive(&self, call: &Call) -> bool {
+        self.recursive == "*" || call.has(self.recursive)
+    }
+
+    pub(crate) fn is_idle(&self, call: &Call) -> bool {
+        call.has(self.idle)
+    }
+
+    pub(crate) fn loops(&self, call: &Call) -> bool {
+        call.has(self.loops)
+    }
+}
+
+#[test]
+fn no_name_is_in_the_tables_twice() {
+    let mut seen = std::collections::BTreeSet::new();
+    let names = TABLES
+        .iter()
+        .copied()
+        .flatten()
+        .flat_map(|program| program.names.split(' '));
+    let repeated: Vec<_> = names.filter(|name| !seen.insert(*name)).collect();
+    assert_eq!(repeated, [""; 0]);
+}

@@ -1,0 +1,176 @@
+//! Clients of servers and databases.
+
+use super::copying::download;
+use super::{LOAD, Output, Program, READ, Role, TEXT, Then, WRITE, custom, program, wrapper};
+use crate::Action;
+use crate::QueryLanguage::{Mongo, Redis, Sql};
+use crate::options::Call;
+use crate::shell::Shell;
+use crate::text::{UNKNOWN, file_name, join};
+
+const SQL: Role = Role::Query(Sql);
+
+#[rustfmt::skip]
+pub(super) const PROGRAMS: &[Program] = &[
+    custom("curl", curl).options(&[
+        ("-o --output -X --request -u --user -A --user-agent -w --write-out -m --max-time -x --proxy -e -b -c \
+          --connect-timeout --retry --data-raw --proto --resolve", TEXT),
+        ("-d --data --data-binary --data-ascii --data-urlencode --json -F --form -H --header", Role::Upload),
+        ("-T --upload-file", READ),
+        ("-E --cert --key --cacert -K --config --netrc-file", LOAD),
+    ]),
+    custom("wget", wget).options(&[
+        ("-O --output-document -P --directory-prefix -o -t -T -U --header --post-data", TEXT),
+        ("--post-file --body-file -i --input-file", READ),
+    ]),
+    program("http https xh httpie", Role::Upload).options(&[("-a --auth", TEXT), ("-o --output", WRITE)]).prints(Output::Download),
+    program("socat telnet lynx w3m fetch", TEXT).prints(Output::Download),
+    program("nc ncat netcat", TEXT).options(&[("-e -c", super::SHELL)]).prints(Output::Download),
+    program("mail mailx mutt", TEXT).options(&[("-a -A", READ)]),
+    custom("aws gsutil gcloud az rclone s3cmd mc", cloud).options(&[("--exclude --include -x --key --query --name -n", TEXT), ("--key-file", LOAD), ("--file --body", READ)]),
+    wrapper("gh", Then::Subcommand("gh")),
+    program("gh:gist", READ).options(&[("-d --desc -f --filename", TEXT)]),
+    program("gh:api", TEXT).options(&[("-F --field", Role::Upload), ("--input", READ)]).prints(Output::Download),
+    program("gh:*", TEXT).options(&[("-t --title -b --body -m -n --notes", TEXT), ("-F --body-file --notes-file", READ)]),
+    custom("openssl", openssl).options(&[("-in -out -keyout -key -inkey -signkey -CAkey -cert -CAfile -subj", TEXT)]),
+    custom("ssh-keygen", ssh_keygen).options(&[("-f -t -b -C -N -P -R -F -E", TEXT)]),
+
+    program("psql pgcli", TEXT)
+        .options(&[("-h -p -U -d -v -F -P", TEXT), ("-c --command", SQL), ("-f --file", Role::QueryFile(Sql)), ("-o --output", WRITE)])
+        .speaks(Sql),
+    program("mysql mariadb mycli cqlsh cockroach trino", TEXT).options(&[("-h -P -u -D -S", TEXT), ("-e --execute", SQL)]).speaks(Sql),
+    program("sqlcmd snowsql snow clickhouse clickhouse-client", TEXT).options(&[("-Q -q --query", SQL)]).speaks(Sql),
+    program("bq turso usql sqlplus", SQL).options(&[("-c", SQL)]).speaks(Sql),
+    custom("sqlite3 sqlite duckdb litecli", embedded_database).options(&[("-cmd -c -s -separator -init", TEXT)]),
+    program("wrangler", TEXT).options(&[("--command", SQL)]),
+    program("mongosh mongo", TEXT).options(&[("--eval", Role::Query(Mongo))]).speaks(Mongo),
+    custom("redis-cli valkey-cli keydb-cli", redis)
+        .options(&[("-h -p -a -n -u -s -r -i --user --pass --pattern --cert --key --cacert", TEXT)])
+        .speaks(Redis),
+];
+
+/// The name under which `address` is saved.
+fn saved_name(address: &str) -> &str {
+    file_name(address.split(['?', '#']).next().unwrap_or(address))
+}
+
+fn curl(shell: &mut Shell, call: &Call) -> String {
+    for path in call
+        .operands
+        .iter()
+        .filter_map(|address| address.strip_prefix("file://"))
+    {
+        shell.touch(Action::Read, path, false);
+    }
+    let mut targets = call.values("-o --output");
+    if call.has("-O --remote-name") {
+        targets.extend(call.operands.iter().map(|address| saved_name(address)));
+    }
+    targets.extend(targets.is_empty().then_some("-"));
+    targets
+        .iter()
+        .map(|target| download(shell, target))
+        .collect()
+}
+
+fn wget(shell: &mut Shell, call: &Call) -> String {
+    if let Some(target) = call.value("-O --output-document") {
+        return download(shell, target);
+    }
+    let folder = call.value("-P --directory-prefix").unwrap_or(".");
+    let targets = call
+        .operands
+        .iter()
+        .map(|address| format!("{folder}/{}", saved_name(address)));
+    targets.map(|target| download(shell, &target)).collect()
+}
+
+/// `… cp FROM TO`, between files and buckets.
+fn cloud(shell: &mut Shell, call: &Call) -> String {
+    let is_verb = |word: &&str| {
+        matches!(
+            *word,
+            "cp" | "mv" | "sync" | "rsync" | "copy" | "put" | "cat"
+        )
+    };
+    match call.operands.split(is_verb).nth(1) {
+        Some([from]) if from.contains(':') => download(shell, "-"),
+        Some([from, to, ..]) if from.contains(':') && !to.contains(':') => download(shell, to),
+        Some([from, ..]) if !from.contains(':') => {
+            shell.touch(Action::Read, from, true);
+            UNKNOWN.into()
+        }
+        _ => UNKNOWN.into(),
+    }
+}
+
+fn openssl(shell: &mut Shell, call: &Call) -> String {
+    let shows_key = !call
+        .args
+        .iter()
+        .any(|arg| arg == "-pubout" || arg == "-noout")
+        || call.args.iter().any(|arg| arg == "-text");
+    let is_public = matches!(
+        call.operands.first(),
+        Some(&("x509" | "req" | "crl" | "verify" | "s_client"))
+    );
+    for path in call.values("-in") {
+        shell.touch(
+            if shows_key && !is_public {
+                Action::Read
+            } else {
+                Action::Load
+            },
+            path,
+            false,
+        );
+    }
+    for path in call.values("-out -keyout") {
+        shell.touch(Action::Write, path, false);
+    }
+    shell.output(Output::Unknown, &[])
+}
+
+fn ssh_keygen(shell: &mut Shell, call: &Call) -> String {
+    let only_looks = call.has("-l -y -F -R -e -B -L -Y");
+    for path in call.values("-f") {
+        shell.touch(
+            if only_looks {
+                Action::Load
+            } else {
+                Action::Write
+            },
+            path,
+            false,
+        );
+    }
+    UNKNOWN.into()
+}
+
+fn embedded_database(shell: &mut Shell, call: &Call) -> String {
+    if let [file, queries @ ..] = call.operands.as_slice()
+        && *file != ":memory:"
+    {
+        shell.touch(Action::Read, file, false);
+        let input = shell.context.stdin.clone();
+        for query in queries
+            .iter()
+            .copied()
+            .chain(call.values("-cmd -c -s"))
+            .chain([&*input])
+        {
+            shell.query(Sql, query);
+        }
+    }
+    UNKNOWN.into()
+}
+
+fn redis(shell: &mut Shell, call: &Call) -> String {
+    shell.query(Redis, &join(&call.operands, ' '));
+    // The keys that it lists, as a glob.
+    match call.operands.as_slice() {
+        [command, glob] if command.eq_ignore_ascii_case("keys") => format!("{glob}\n"),
+        [] if call.has("--scan") => format!("{}\n", call.value("--pattern").unwrap_or("*")),
+        _ => UNKNOWN.into(),
+    }
+}

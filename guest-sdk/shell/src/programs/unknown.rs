@@ -1,0 +1,63 @@
+//! What can be guessed about a program that is in no table.
+
+use super::Output;
+use crate::shell::Shell;
+use crate::text::listed;
+use crate::{Action, QueryLanguage};
+
+/// Among another program's arguments, these names hardly mean anything else.
+const WRAPPED: &str = "kubectl helm terraform aws gcloud git psql mysql redis-cli sh bash hookwall";
+const QUERY_OPTIONS: &str = "-e -q -Q --execute --query --sql --command";
+/// An option with one of these in its name uses its file without showing it, or leaves it out.
+const DISCREET: &[&str] = &[
+    "key", "cert", "env", "conf", "cred", "ssl", "tls", "ident", "secret", "settings", "exclude",
+    "ignore", "skip", "watch",
+];
+
+impl Shell {
+    pub(crate) fn unknown_program(&mut self, args: &[String]) -> String {
+        let mut option = "";
+        for (at, arg) in args.iter().enumerate() {
+            // Wrappers that set up an environment mostly mark its end with `--`.
+            if listed(WRAPPED, arg) && at + 1 < args.len()
+                || option == "--" && !arg.starts_with('-')
+            {
+                return self.command(args.get(at..).unwrap_or_default());
+            }
+            match arg.split_once('=') {
+                Some((name, value)) if name.starts_with('-') && !name.contains(' ') => {
+                    self.guess(name, value)
+                }
+                _ if !arg.starts_with('-') => self.guess(option, arg),
+                _ => {}
+            }
+            option = if arg.starts_with('-') && !arg.contains('=') {
+                arg
+            } else {
+                ""
+            };
+        }
+        let is_address = |arg: &String| arg.starts_with("http://") || arg.starts_with("https://");
+        self.output(
+            if args.iter().any(is_address) {
+                Output::Download
+            } else {
+                Output::Unknown
+            },
+            &[],
+        )
+    }
+
+    /// `option` is empty for an operand.
+    fn guess(&mut self, option: &str, value: &str) {
+        let is_path = (value.starts_with('.') || value.contains('/'))
+            && !value.contains(['=', ':', ' ', '\n']);
+        let is_discreet =
+            listed("-i -e -c -k -x", option) || DISCREET.iter().any(|word| option.contains(word));
+        if is_path && !is_discreet {
+            self.touch(Action::Mention, value, false);
+        } else if listed(QUERY_OPTIONS, option) {
+            self.query(QueryLanguage::Sql, value);
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Programs that run another.
+
+use super::Role::{Folder, Variable};
+use super::Then::{Command, Line, Subcommand};
+use super::{LOAD, Place, Program, Role, SHELL, TEXT, custom, program, wrapper};
+use crate::inline::Language;
+use crate::options::Call;
+use crate::shell::Shell;
+
+const CONTAINER: &[(&str, Role)] = &[
+    (
+        "-u --user -w --workdir -v --volume -p --publish -l --label -h --hostname -m --memory --name --network --net \
+      --mount --platform --entrypoint --cpus --gpus --device --add-host --cap-add --cap-drop --restart --pull \
+      --security-opt --shm-size --tmpfs --ulimit --index --health-cmd --volumes-from --link",
+        TEXT,
+    ),
+    ("-e --env", Variable),
+    ("--env-file", LOAD),
+];
+const CLUSTER: &[(&str, Role)] = &[
+    (
+        "-n --namespace -c --container --context --cluster --image --as -s --server",
+        TEXT,
+    ),
+    ("--kubeconfig", LOAD),
+];
+
+#[rustfmt::skip]
+pub(super) const PROGRAMS: &[Program] = &[
+    wrapper("command builtin exec", Command(0)).options(&[("-a", TEXT)]).builtin(),
+    wrapper("sudo doas run0 pkexec", Command(0)).options(&[("-u --user -g --group -h --host -p --prompt -C -R -T -U -r -t", TEXT), ("-D --chdir", Folder)]).idle("-l --list"),
+    custom("su", su).options(&[("-c --command -s --shell -g", TEXT)]),
+    wrapper("runuser", Command(0)).options(&[("-u --user -l -g", TEXT), ("-c --command", SHELL)]),
+    wrapper("env", Command(0)).options(&[("-u --unset", TEXT), ("-C --chdir", Folder), ("-S --split-string", SHELL)]),
+    wrapper("nohup setsid unbuffer chronic busybox toybox caffeinate fakeroot unshare cross-env torsocks proxychains xcrun shx", Command(0)),
+    wrapper("nice ionice stdbuf time gtime", Command(0)).options(&[("-n -c -i -o -e -f --adjustment --format --output", TEXT)]),
+    wrapper("strace ltrace valgrind xvfb-run systemd-run nsenter", Command(0)).options(&[("-o -e -p -s -u -t --unit --target", TEXT)]),
+    wrapper("timeout gtimeout", Command(1)).options(&[("-s --signal -k --kill-after", TEXT)]),
+    wrapper("taskset chrt chroot gosu su-exec", Command(1)),
+    wrapper("flock script", Command(1)).options(&[("-w --timeout -E", TEXT), ("-c --command", SHELL)]),
+    wrapper("sshpass", Command(0)).options(&[("-p", TEXT), ("-f", LOAD)]),
+    wrapper("dotenv env-cmd", Command(0)).options(&[("-e -f --file", LOAD), ("-v -c", TEXT)]),
+    wrapper("watch", Line(0)).options(&[("-n --interval", TEXT)]),
+    wrapper("at batch", Line(usize::MAX)),
+    program("hyperfine concurrently", SHELL).options(&[("-w --warmup -r --runs -n --names -c", TEXT), ("-p --prepare", SHELL)]),
+    program("nix-shell nodemon", TEXT).options(&[("--run --command --exec -x", SHELL)]),
+    program("ansible", TEXT).options(&[("-a --args", SHELL)]),
+    wrapper("tmux", Subcommand("tmux")),
+    wrapper("tmux:new tmux:new-session tmux:new-window tmux:split-window", Line(0)).options(&[("-s -n -t -x -y", TEXT), ("-c", Folder)]),
+    wrapper("screen", Command(0)).options(&[("-S", TEXT)]),
+
+    wrapper("npx bunx uvx pnpx dlx npm:exec npm:x env:run env:exec", Command(0)).options(&[
+        ("-p --package --from --with --python --group --extra --project -n --name --filter -w --workspace", TEXT),
+        ("--env-file", LOAD),
+        ("-c --call", SHELL),
+    ]),
+    wrapper("npm", Subcommand("npm")).options(&[("-w --workspace", TEXT), ("--prefix", Folder)]),
+    // What is not one of their own subcommands is a package's program.
+    wrapper("pnpm yarn", Command(0)).options(&[("--filter -F", TEXT), ("-C --dir --cwd", Folder)]),
+    wrapper("uv poetry pipenv pipx pdm hatch rye pixi conda mamba micromamba bundle pyenv rbenv asdf railway", Subcommand("env"))
+        .options(&[("--project", TEXT), ("--directory -C", Folder)]),
+    wrapper("direnv", Subcommand("direnv")),
+    wrapper("direnv:exec", Command(1)),
+    program("cargo rustup", TEXT),
+
+    wrapper("ssh autossh", Line(1)).place(Place::Login).options(&[("-p -l -o -J -L -R -D -W -b -c -e -m -S -O", TEXT), ("-i -F", LOAD)]),
+    wrapper("docker podman nerdctl docker:container", Subcommand("docker")).options(&[("-H --host -c --context --config", TEXT)]),
+    wrapper("docker-compose podman-compose docker:compose", Subcommand("compose"))
+        .options(&[("-f --file -p --project-name --profile --project-directory", TEXT), ("--env-file", LOAD)]),
+    wrapper("docker:exec docker:run compose:exec compose:run", Command(1)).place(Place::Container).options(CONTAINER),
+    wrapper("kubectl oc k", Subcommand("kubectl")).options(CLUSTER),
+    wrapper("kubectl:exec kubectl:run kubectl:debug kubectl:rsh", Command(1)).place(Place::Container).options(CLUSTER),
+    wrapper("heroku", Subcommand("heroku")),
+    wrapper("heroku:run", Line(0)).place(Place::Container).options(&[("-a --app", TEXT)]),
+    program("heroku:pg:psql", TEXT).options(&[("-c --command", Role::Query(crate::QueryLanguage::Sql))]),
+];
+
+fn su(shell: &mut Shell, call: &Call) -> String {
+    match call.value("-c --command") {
+        Some(code) => shell.code(Language::Shell, code, &[]),
+        None => shell.code_from_input(Language::Shell, &[]),
+    }
+}

@@ -1,0 +1,97 @@
+//! Redirections, heredocs and here-strings.
+
+use shuck_ast::{Redirect, RedirectKind, RedirectTarget, Word};
+
+use crate::Action;
+use crate::expand::Quoting;
+use crate::shell::Shell;
+use crate::text::{DOWNLOADED, UNKNOWN};
+
+/// Where standard output goes instead.
+pub(crate) struct Sink {
+    path: String,
+    appends: bool,
+}
+
+impl Shell {
+    /// Sets standard input, and returns where standard output goes.
+    pub(crate) fn redirect(&mut self, redirect: &Redirect, source: &str) -> Vec<Sink> {
+        let word: &Word = match &redirect.target {
+            RedirectTarget::Word(word) => word,
+            RedirectTarget::Heredoc(heredoc) => {
+                let mut body = self.source(heredoc.body.span, source).to_owned();
+                if heredoc.delimiter.strip_tabs {
+                    body = body
+                        .split_inclusive('\n')
+                        .map(|line| line.trim_start_matches('\t'))
+                        .collect();
+                }
+                if heredoc.delimiter.expands_body || !is_quoted(redirect, source) {
+                    let expanded = self.expand(&body, Quoting::Heredoc);
+                    body = self.flatten(&expanded);
+                }
+                self.context.stdin = body.into();
+                return Vec::new();
+            }
+        };
+        if redirect.kind == RedirectKind::HereString {
+            let expanded = self.word(word, source);
+            self.context.stdin = (self.flatten(&expanded) + "\n").into();
+            return Vec::new();
+        }
+
+        let mut sinks = Vec::new();
+        for path in self.words([word], source) {
+            let is_duplicate = matches!(
+                redirect.kind,
+                RedirectKind::DupInput | RedirectKind::DupOutput
+            );
+            if is_duplicate
+                && path
+                    .bytes()
+                    .all(|byte| byte.is_ascii_digit() || byte == b'-')
+            {
+                continue;
+            }
+            if path.starts_with("/dev/tcp/") {
+                self.context.stdin = DOWNLOADED.to_string().into();
+            } else if matches!(redirect.kind, RedirectKind::Input | RedirectKind::ReadWrite) {
+                self.touch(Action::Read, &path, false);
+                self.context.stdin = self
+                    .content(&path)
+                    .unwrap_or_else(|| UNKNOWN.to_string().into());
+            }
+            if redirect.kind != RedirectKind::Input {
+                self.touch(Action::Write, &path, false);
+                let appends = redirect.kind == RedirectKind::Append;
+                sinks.extend(
+                    matches!(redirect.fd, None | Some(1)).then_some(Sink { path, appends }),
+                );
+            }
+        }
+        sinks
+    }
+
+    pub(crate) fn drain(&mut self, printed: String, sinks: &[Sink]) -> String {
+        if sinks.iter().all(|sink| sink.path == "/dev/stdout") {
+            return printed;
+        }
+        for Sink { path, appends } in sinks {
+            self.store(path, &printed, *appends);
+        }
+        String::new()
+    }
+}
+
+/// The parser takes the delimiter of a line's second heredoc for a quoted one.
+fn is_quoted(heredoc: &Redirect, source: &str) -> bool {
+    let written = source
+        .get(heredoc.span.start.offset()..)
+        .unwrap_or_default();
+    let delimiter = written
+        .split_once("<<")
+        .and_then(|(_, rest)| rest.trim_start_matches('-').split_whitespace().next());
+    delimiter
+        .and_then(|word| word.split([';', '|', '&', '<', '>']).next())
+        .is_some_and(|word| word.contains(['\'', '"', '\\']))
+}

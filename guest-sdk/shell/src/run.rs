@@ -1,0 +1,311 @@
+//! Follows one command, by what the tables say of its program.
+
+use crate::inline::Language;
+use crate::options::Call;
+use crate::programs::{self, Output, Place, Program, Role, Then};
+use crate::shell::Shell;
+use crate::text::{
+    DOWNLOADED, GENERATED, SPLIT, UNKNOWN, UNSET, either, file_name, is_unknown, join, unmarked,
+};
+use crate::{Action, Gap, Run};
+
+impl Shell {
+    pub(crate) fn command(&mut self, argv: &[String]) -> String {
+        let [name, args @ ..] = argv else {
+            return String::new();
+        };
+        match self.call(name, args) {
+            // The function may have been defined in a branch or a subshell, and not hide the program.
+            Some(printed) if self.find_program(name).is_some() => {
+                self.subshell(|shell| shell.external(argv));
+                printed
+            }
+            Some(printed) => printed,
+            None => self.external(argv),
+        }
+    }
+
+    /// A command that is none of the line's own functions.
+    fn external(&mut self, argv: &[String]) -> String {
+        let [first, args @ ..] = argv else {
+            return String::new();
+        };
+        let name = file_name(first);
+        self.nested(|shell| {
+            if name.chars().all(is_unknown) {
+                if name.contains(DOWNLOADED) {
+                    return shell.gap(Gap::Downloaded);
+                } else if name.contains(GENERATED) {
+                    return shell.gap(Gap::Generated);
+                } else if name.contains(UNSET)
+                    && args.first().is_some_and(|next| !next.starts_with('-'))
+                {
+                    // As in `$SUDO rm`.
+                    return shell.command(args);
+                }
+            }
+            let emptied = name.replace(UNSET, "");
+            let name = if emptied.is_empty() { name } else { &emptied };
+            if !shell.record(name, args) {
+                return UNKNOWN.into();
+            }
+            if first.contains('/')
+                && let Some(code) = shell.content(first)
+            {
+                return shell.code(Language::of_script(&code), &code, args);
+            }
+            (shell.builtin(name, args)).unwrap_or_else(|| shell.program(name, args))
+        })
+    }
+
+    fn record(&mut self, name: &str, args: &[String]) -> bool {
+        let is_affordable = self.afford(args.iter().map(|arg| arg.len() + 1).sum());
+        if is_affordable {
+            self.found.runs.push(Run {
+                program: unmarked(name),
+                args: args.iter().map(|arg| unmarked(arg)).collect(),
+            });
+        }
+        is_affordable
+    }
+
+    fn find_program(&mut self, name: &str) -> Option<&'static Program> {
+        *self
+            .programs
+            .entry(name.into())
+            .or_insert_with(|| programs::find(name))
+    }
+
+    fn program(&mut self, name: &str, args: &[String]) -> String {
+        let Some(program) = self.find_program(name) else {
+            return self.unknown_program(args);
+        };
+        let call = Call::new(program, args);
+        if program.is_idle(&call) {
+            return UNKNOWN.into();
+        }
+        self.with(
+            |_| (),
+            |shell| match program.is_builtin {
+                true => shell.known_program(program, &call),
+                false => shell.subshell(|shell| shell.known_program(program, &call)),
+            },
+        )
+    }
+
+    fn known_program(&mut self, program: &Program, call: &Call) -> String {
+        let mut printed = None;
+        for (name, value) in &call.options {
+            if let (Some(role), Some(value)) = (program.role(name), value)
+                && let Some(more) = self.play(role, value, false, call)
+            {
+                printed.get_or_insert_with(String::new).push_str(&more);
+            }
+        }
+        if program.place != Place::Here {
+            self.context.remote = true;
+            let folder = match program.place {
+                Place::Login => self.home.clone(),
+                _ => call
+                    .value("-w --workdir")
+                    .map_or(UNKNOWN.into(), Into::into),
+            };
+            self.variables.set("PWD", folder);
+        }
+
+        let recursive = program.is_recursive(call);
+        let mut files = Vec::new();
+        for (position, operand) in call.operands.iter().enumerate() {
+            let role = program.operand(position, call);
+            printed = self.play(role, operand, recursive, call).or(printed);
+            files.extend(matches!(role, Role::File(_)).then_some(*operand));
+        }
+        if let Some(language) = program.speaks {
+            self.query(language, &self.context.stdin.clone());
+        }
+
+        match program.then {
+            Then::Nothing => printed.unwrap_or_else(|| self.output(program.prints, &files)),
+            Then::Custom(follow) => follow(self, call),
+            Then::Repeat => programs::xargs(self, call),
+            Then::Subcommand(group) => self.subcommand(group, call.rest),
+            Then::Script(language) => self.interpreter(language, program, call, printed),
+            Then::Command(_) | Then::Line(_) if printed.is_some() && call.rest.is_empty() => {
+                printed.unwrap_or_default()
+            }
+            // `ssh HOST` and `sudo -s` start a shell.
+            Then::Line(_) if call.rest.is_empty() => self.code_from_input(Language::Shell, &[]),
+            Then::Command(0) if call.rest.is_empty() && call.has("-s -i --shell --login") => {
+                self.code_from_input(Language::Shell, &[])
+            }
+            Then::Command(_) if call.rest.is_empty() => self.output(Output::Unknown, &[]),
+            Then::Command(_) => self.command_with_variables(call.rest),
+            Then::Line(_) => self.script(&join(call.rest, ' ')),
+        }
+    }
+
+    /// Does with one argument what its role says. Code returns what it prints.
+    fn play(&mut self, role: Role, value: &str, recursive: bool, call: &Call) -> Option<String> {
+        match role {
+            Role::Text | Role::Program => {}
+            Role::File(action) => self.touch(action, value, recursive),
+            Role::Upload => {
+                let named = value
+                    .split_once(['@', '<'])
+                    .filter(|(key, _)| !key.trim_end_matches('=').contains([' ', '{', '=']));
+                let path = named.and_then(|(_, rest)| rest.split(';').next());
+                self.touch(Action::Read, path.unwrap_or_default(), false);
+            }
+            Role::Folder => {
+                let places = self.places(value);
+                self.variables.set("PWD", either(&places));
+            }
+            Role::Variable => {
+                let (name, value) = value.split_once('=')?;
+                self.variables.set(name, value);
+            }
+            Role::Code(language) => return Some(self.code(language, value, call.rest)),
+            Role::Query(language) => self.query(language, value),
+            Role::QueryFile(language) => {
+                self.touch(Action::Load, value, false);
+                let text = self.content(value)?;
+                self.query(language, &text);
+            }
+        }
+        None
+    }
+
+    fn subcommand(&mut self, group: &str, rest: &[String]) -> String {
+        let [name, args @ ..] = rest else {
+            return UNKNOWN.into();
+        };
+        // As after `git -c alias.NAME=…`.
+        if let Some(alias) = self.variables.get(&format!("alias.{name}")) {
+            let line = alias
+                .strip_prefix('!')
+                .map_or(format!("{group} {alias}"), Into::into);
+            return self.code(Language::Shell, &format!("{line} \"$@\""), args);
+        }
+        let known = [format!("{group}:{name}"), format!("{group}:*")];
+        match known.iter().find(|name| self.find_program(name).is_some()) {
+            Some(name) => self.nested(|shell| shell.program(name, args)),
+            None => self.output(Output::Unknown, &[]),
+        }
+    }
+
+    /// What `env` and `sudo` take: `NAME=VALUE… COMMAND…`.
+    fn command_with_variables(&mut self, mut argv: &[String]) -> String {
+        // `env -` clears them, and after `env $(cat FILE)` the unknown words are settings too.
+        let is_setting = |word: &str| {
+            word.split_once('=')
+                .is_some_and(|(name, _)| !name.contains('/'))
+                || word == "-"
+                || word.chars().all(|c| matches!(c, UNKNOWN | GENERATED))
+        };
+        while let [first, rest @ ..] = argv
+            && !rest.is_empty()
+            && is_setting(first)
+        {
+            if let Some((name, value)) = first.split_once('=') {
+                self.variables.set(name, value);
+            }
+            argv = rest;
+        }
+        self.external(argv)
+    }
+
+    /// `printed` is from the code in its options, if there was any.
+    fn interpreter(
+        &mut self,
+        language: Language,
+        program: &Program,
+        call: &Call,
+        printed: Option<String>,
+    ) -> String {
+        if call
+            .options
+            .iter()
+            .any(|(name, _)| program.role(name) == Some(Role::Program))
+        {
+            return self.command(call.rest);
+        }
+        if let Some(printed) = printed {
+            // Perl and Ruby loop over these files.
+            for path in call.rest.iter().filter(|_| program.loops(call)) {
+                self.touch(
+                    if call.has("-i") {
+                        Action::Write
+                    } else {
+                        Action::Read
+                    },
+                    path,
+                    false,
+                );
+            }
+            return printed;
+        }
+        match call.rest {
+            _ if language == Language::Shell && call.has("-n") => UNKNOWN.into(),
+            [code, names @ ..] if language == Language::Shell && call.has("-c") => {
+                self.code(language, code, names.get(1..).unwrap_or_default())
+            }
+            args if language == Language::Shell && call.has("-s") => {
+                self.code_from_input(language, args)
+            }
+            [] => self.code_from_input(language, &[]),
+            [script, args @ ..] if script == "-" => self.code_from_input(language, args),
+            [script, args @ ..] => {
+                self.touch(Action::Load, script, false);
+                if script.contains("://") {
+                    return self.gap(Gap::Downloaded);
+                }
+                match self.content(script) {
+                    Some(code) => self.code(language, &code, args),
+                    None if self.record(file_name(script), args) => self.unknown_program(args),
+                    None => UNKNOWN.into(),
+                }
+            }
+        }
+    }
+
+    pub(crate) fn code_from_input(&mut self, language: Language, args: &[String]) -> String {
+        let code = self.context.stdin.clone();
+        self.with(
+            |context| context.stdin = "".into(),
+            |shell| shell.code(language, &code, args),
+        )
+    }
+
+    /// Follows `code` in a process of its own.
+    pub(crate) fn code(&mut self, language: Language, code: &str, args: &[String]) -> String {
+        self.subshell(|shell| {
+            shell.variables.set("@", join(args, SPLIT));
+            match language {
+                Language::Shell => shell.script(code),
+                _ => shell.nested(|shell| shell.inline(language, code)),
+            }
+        })
+    }
+
+    /// What a program prints that reads `files`, or else its input.
+    pub(crate) fn output(&mut self, output: Output, files: &[&str]) -> String {
+        let mut input = String::new();
+        for path in if files.is_empty() { &["-"] } else { files } {
+            match self.content(path) {
+                Some(content) => input.push_str(&content),
+                None => input.extend([UNKNOWN, '\n']),
+            }
+        }
+        let mark = match output {
+            Output::Nothing => return String::new(),
+            Output::Input => return input,
+            // Some of the names that a glob stands for are not all of them.
+            Output::SomeLines => return input.replace("*\n", "*\u{fffd}\n"),
+            Output::Download => DOWNLOADED,
+            Output::Unknown if input.contains(DOWNLOADED) => DOWNLOADED,
+            Output::Unknown if input.is_empty() => UNKNOWN,
+            Output::Unknown => GENERATED,
+        };
+        format!("{mark}\n")
+    }
+}

@@ -1,0 +1,236 @@
+//! Text that is only partly known.
+//!
+//! Values are plain strings with marks in them. So what is known about a piece
+//! of text stays with it through variables, pipes, files and nested shells. The
+//! marks are Unicode noncharacters, which are replaced in the line on the way in.
+
+use std::mem;
+
+pub(crate) use crate::UNKNOWN;
+
+/// The value of a variable that the line never sets.
+pub(crate) const UNSET: char = '\u{fdd0}';
+pub(crate) const DOWNLOADED: char = '\u{fdd1}';
+/// What an unknown filter made of its input.
+pub(crate) const GENERATED: char = '\u{fdd2}';
+/// These three enclose and separate alternatives: of braces, or of a variable after an `if`.
+pub(crate) const OPEN: char = '\u{fdd3}';
+pub(crate) const OR: char = '\u{fdd4}';
+pub(crate) const CLOSE: char = '\u{fdd5}';
+/// Ends a field, or an element of an array.
+pub(crate) const SPLIT: char = '\u{fdd6}';
+/// Keeps a field that was quoted, though it is empty.
+pub(crate) const QUOTED: char = '\u{fdd7}';
+
+const MAX_ALTERNATIVES: usize = 4096;
+
+pub(crate) fn is_mark(c: char) -> bool {
+    (UNSET..=QUOTED).contains(&c)
+}
+
+pub(crate) fn is_unknown(c: char) -> bool {
+    matches!(c, UNKNOWN | UNSET | DOWNLOADED | GENERATED)
+}
+
+/// Whether it is free of marks and of unknown parts.
+pub(crate) fn is_plain(text: &str) -> bool {
+    text.is_ascii() || !text.contains(|c| is_mark(c) || c == UNKNOWN)
+}
+
+/// The text as it goes into an analysis, or comes out of one.
+pub(crate) fn unmarked(text: &str) -> String {
+    match is_plain(text) {
+        true => text.into(),
+        false => text.replace(is_mark, "\u{fffd}"),
+    }
+}
+
+pub(crate) fn join<T: AsRef<str>>(items: &[T], separator: char) -> String {
+    let mut joined = String::new();
+    for item in items {
+        joined.push_str(item.as_ref());
+        joined.push(separator);
+    }
+    joined.pop();
+    joined
+}
+
+/// A value that is any one of `values`.
+pub(crate) fn either<T: AsRef<str>>(values: &[T]) -> String {
+    match values {
+        [] => UNKNOWN.into(),
+        [only] => only.as_ref().into(),
+        _ => format!("{OPEN}{}{CLOSE}", join(values, OR)),
+    }
+}
+
+/// Multiplies the alternatives out, unless that makes more than `room` bytes.
+pub(crate) fn alternatives(text: &str, room: usize) -> Option<Vec<String>> {
+    if !text.contains([OPEN, OR, CLOSE]) {
+        return Some(vec![text.into()]);
+    }
+    let mut product = Product {
+        current: vec![String::new()],
+        groups: Vec::new(),
+        room,
+    };
+    for piece in text.split_inclusive([OPEN, OR, CLOSE]) {
+        product.append(&[piece.trim_end_matches([OPEN, OR, CLOSE])])?;
+        match piece.chars().next_back() {
+            Some(OPEN) => product.open(),
+            Some(OR) => product.or()?,
+            Some(CLOSE) => product.close("}")?,
+            _ => {}
+        }
+    }
+    while !product.groups.is_empty() {
+        product.close("")?;
+    }
+    Some(product.current)
+}
+
+struct Product {
+    current: Vec<String>,
+    groups: Vec<Group>,
+    room: usize,
+}
+
+struct Group {
+    before: Vec<String>,
+    choices: Vec<String>,
+}
+
+impl Product {
+    fn append<T: AsRef<str>>(&mut self, endings: &[T]) -> Option<()> {
+        if self.current.len().saturating_mul(endings.len()) > MAX_ALTERNATIVES {
+            return None;
+        }
+        let mut next = Vec::new();
+        for start in &self.current {
+            for ending in endings {
+                let ending = ending.as_ref();
+                self.room = self.room.checked_sub(start.len() + ending.len() + 1)?;
+                next.push([start, ending].concat());
+            }
+        }
+        self.current = next;
+        Some(())
+    }
+
+    fn open(&mut self) {
+        self.groups.push(Group {
+            before: mem::replace(&mut self.current, vec![String::new()]),
+            choices: Vec::new(),
+        });
+    }
+
+    fn or(&mut self) -> Option<()> {
+        let Some(group) = self.groups.last_mut() else {
+            return self.append(&[","]);
+        };
+        (group.choices).extend(mem::replace(&mut self.current, vec![String::new()]));
+        Some(())
+    }
+
+    fn close(&mut self, brace: &str) -> Option<()> {
+        let Some(Group {
+            before,
+            mut choices,
+        }) = self.groups.pop()
+        else {
+            return self.append(&[brace]);
+        };
+        let last = mem::replace(&mut self.current, before);
+        if choices.is_empty() {
+            // A range such as `{1..9}`, or braces that are only text.
+            choices.extend(last.iter().map(|inner| match inner.split_once("..") {
+                Some((from, to)) if is_bound(from) && is_bound(to) => UNKNOWN.into(),
+                _ => format!("{{{inner}{brace}"),
+            }));
+        } else {
+            choices.extend(last);
+        }
+        self.append(&choices)
+    }
+}
+
+fn is_bound(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
+}
+
+/// Whether `word` is in `list`, whose words have spaces between them.
+pub(crate) fn listed(list: &str, word: &str) -> bool {
+    let mut words = list.as_bytes().split(|&byte| byte == b' ');
+    !word.is_empty() && words.any(|listed| listed == word.as_bytes())
+}
+
+/// Whether all of `text` fits a glob to which neither a slash nor a brace is special.
+pub(crate) fn fits(glob: &str, text: &str) -> bool {
+    if !glob.bytes().any(|byte| matches!(byte, b'*' | b'?' | b'[')) {
+        return glob == text;
+    }
+    if glob.starts_with(char::is_alphanumeric) && glob.bytes().next() != text.bytes().next() {
+        return false;
+    }
+    let tame = |text: &str| text.replace(['/', '{', '}', '!'], "\0");
+    fast_glob::glob_match(tame(glob), tame(text))
+}
+
+pub(crate) fn file_name(path: &str) -> &str {
+    let path = path.trim_end_matches('/');
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// `path` as seen from `folder`, without `.` and `..`.
+pub(crate) fn absolute(folder: &str, path: &str) -> String {
+    let is_rooted = |path: &str| path.starts_with('/') || path.starts_with(is_unknown);
+    let start = if is_rooted(path) { "" } else { folder };
+    let mut names = (start.split('/').chain(path.split('/'))).filter(|name| !name.is_empty());
+
+    let mut whole = String::new();
+    if [start, path].concat().starts_with(is_unknown) {
+        whole.extend(names.next());
+    }
+    for name in names {
+        match name {
+            "." => {}
+            ".." => whole.truncate(whole.rfind('/').unwrap_or(whole.len())),
+            name => whole.extend(["/", name]),
+        }
+    }
+    if whole.is_empty() { "/".into() } else { whole }
+}
+
+/// Resolves the backslashes of `printf`, `echo -e` and most languages' strings.
+pub(crate) fn unescape(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('\\') {
+        plain.push_str(before);
+        let mut chars = after.chars();
+        let letter = chars.next().unwrap_or('\\');
+        let number = |digits: &'_ str, radix, most| {
+            let count = digits
+                .chars()
+                .take(most)
+                .take_while(|c| c.is_digit(radix))
+                .count();
+            let code = u8::from_str_radix(digits.get(..count)?, radix).ok()?;
+            Some((char::from(code), after.len() - digits.len() + count))
+        };
+        let coded = match letter {
+            'x' => number(chars.as_str(), 16, 2),
+            '0' => number(after, 8, 4),
+            _ => number(after, 8, 3),
+        };
+        let (c, length) = coded.unwrap_or(match letter {
+            'n' => ('\n', 1),
+            't' => ('\t', 1),
+            other => (other, other.len_utf8()),
+        });
+        // Lists that end in NUL are treated as lines.
+        plain.push(if c == '\0' { '\n' } else { c });
+        rest = after.get(length..).unwrap_or_default();
+    }
+    plain + rest
+}

@@ -1,0 +1,75 @@
+//! Variables, with a journal, so that a subshell or a branch costs only what it changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use crate::text::{OR, UNKNOWN, UNSET, either};
+
+/// A variable with more possible values than this is unknown.
+const MAX_VALUES: usize = 16;
+
+/// What one branch set.
+pub(crate) type Changes = BTreeMap<String, Rc<str>>;
+
+/// A moment to which variables can be taken back.
+#[derive(Clone, Copy)]
+pub(crate) struct Moment(usize);
+
+/// The working folder is `PWD` here, and the arguments of a script are the array `@`.
+#[derive(Default)]
+pub(crate) struct Variables {
+    values: Changes,
+    journal: Vec<(String, Option<Rc<str>>)>,
+}
+
+impl Variables {
+    pub(crate) fn get(&self, name: &str) -> Option<Rc<str>> {
+        self.values.get(name).cloned()
+    }
+
+    pub(crate) fn set(&mut self, name: &str, value: impl Into<Rc<str>>) {
+        let old = self.values.insert(name.into(), value.into());
+        self.journal.push((name.into(), old));
+    }
+
+    pub(crate) fn now(&self) -> Moment {
+        Moment(self.journal.len())
+    }
+
+    /// Takes back all that was set since `moment`, and returns it.
+    pub(crate) fn undo(&mut self, moment: Moment) -> Changes {
+        let mut changes = Changes::new();
+        while self.journal.len() > moment.0
+            && let Some((name, old)) = self.journal.pop()
+        {
+            let new = match old {
+                Some(old) => self.values.insert(name.clone(), old),
+                None => self.values.remove(&name),
+            };
+            if let Some(new) = new {
+                changes.entry(name).or_insert(new);
+            }
+        }
+        changes
+    }
+
+    /// Gives each variable any of the values that one of `branches` leaves it with.
+    pub(crate) fn merge(&mut self, branches: &[Changes]) {
+        let mut all: BTreeMap<&str, Vec<Rc<str>>> = BTreeMap::new();
+        for (name, value) in branches.iter().flatten() {
+            all.entry(name).or_default().push(value.clone());
+        }
+        for (name, mut values) in all {
+            if values.len() < branches.len() {
+                values.push(self.get(name).unwrap_or_else(|| UNSET.to_string().into()));
+            }
+            let mut seen = BTreeSet::new();
+            values.retain(|value| seen.insert(value.clone()));
+            let value = either(&values);
+            match value.matches(OR).count() < MAX_VALUES {
+                true => self.set(name, value),
+                false => self.set(name, UNKNOWN.to_string()),
+            }
+        }
+    }
+}

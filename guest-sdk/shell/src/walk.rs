@@ -1,0 +1,258 @@
+//! Follows the syntax tree. Each function returns what its part would print.
+
+use std::{iter, mem};
+
+use shuck_ast::{
+    ArrayElem, Assignment, AssignmentValue, BinaryOp, Command, CompoundCommand, DeclClause,
+    DeclOperand, SimpleCommand, Span, Stmt, StmtSeq, StmtTerminator,
+};
+
+use crate::Gap;
+use crate::expand::Quoting;
+use crate::parse::{parse, slice};
+use crate::shell::Shell;
+use crate::text::{SPLIT, UNKNOWN, join, listed};
+use crate::variables::Changes;
+
+/// How much dearer parsing a byte is than copying it.
+pub(crate) const PARSING: usize = 8;
+/// What follows one of these and `&&` may well not run.
+const TESTS: &str = "[ test false grep";
+
+impl Shell {
+    pub(crate) fn script(&mut self, source: &str) -> String {
+        self.nested(|shell| {
+            if !shell.afford(source.len().saturating_mul(PARSING)) {
+                return UNKNOWN.into();
+            }
+            match parse(source) {
+                Ok(list) => shell.tree(&list, source),
+                Err(gap) => shell.gap(gap),
+            }
+        })
+    }
+
+    /// Follows what was parsed from `source`. Call it within [`Shell::nested`].
+    pub(crate) fn tree(&mut self, list: &StmtSeq, source: &str) -> String {
+        self.context.source = source.into();
+        self.list(list, source)
+    }
+
+    pub(crate) fn list(&mut self, list: &StmtSeq, source: &str) -> String {
+        (list.stmts.iter())
+            .map(|statement| self.statement(statement, source))
+            .collect()
+    }
+
+    pub(crate) fn statement(&mut self, statement: &Stmt, source: &str) -> String {
+        if !self.afford(1) {
+            return String::new();
+        }
+        let in_background = matches!(statement.terminator, Some(StmtTerminator::Background(_)));
+        let start = self.variables.now();
+        let printed = self.with(
+            |context| context.forks += usize::from(in_background),
+            |shell| {
+                let sinks: Vec<_> = (statement.redirects.iter())
+                    .flat_map(|redirect| shell.redirect(redirect, source))
+                    .collect();
+                let printed = shell.perform(statement, source);
+                shell.drain(printed, &sinks)
+            },
+        );
+        if in_background {
+            self.variables.undo(start);
+        }
+        printed
+    }
+
+    fn perform(&mut self, statement: &Stmt, source: &str) -> String {
+        match &statement.command {
+            Command::Simple(simple) => return self.simple(simple, source),
+            Command::Compound(compound) => return self.compound(compound, source),
+            Command::Binary(binary) if is_pipe(binary.op) => {
+                return self.pipeline(statement, source);
+            }
+            Command::Binary(_) => return self.chain(statement, source),
+            Command::Decl(declaration) => self.declare(declaration, source),
+            // `exit`, `return`, `break` and `continue`.
+            Command::Builtin(_) => self.substitutions(statement.span, source),
+            Command::Function(function) => self.define(function),
+            Command::AnonymousFunction(function) => return self.statement(&function.body, source),
+        }
+        String::new()
+    }
+
+    fn simple(&mut self, simple: &SimpleCommand, source: &str) -> String {
+        let mut argv = self.words(iter::once(&simple.name), source);
+        let exports = argv.first().is_some_and(|name| name == "env");
+        argv.extend(self.with(
+            |context| context.exporting |= exports,
+            |shell| shell.words(&simple.args, source),
+        ));
+
+        let start = self.variables.now();
+        for assignment in &simple.assignments {
+            self.assign(assignment, source);
+        }
+        if argv.is_empty() {
+            // As in `$(< FILE)`.
+            return match simple.assignments.is_empty() && self.afford(self.context.stdin.len()) {
+                true => self.context.stdin.to_string(),
+                false => String::new(),
+            };
+        }
+        let printed = self.command(&argv);
+        if !simple.assignments.is_empty() {
+            let is_prefix =
+                |name: &str| simple.assignments.iter().any(|one| one.target.name == name);
+            let mut changes = self.variables.undo(start);
+            changes.retain(|name, _| !is_prefix(name));
+            self.variables.merge(&[changes]);
+        }
+        printed
+    }
+
+    fn assign(&mut self, assignment: &Assignment, source: &str) {
+        let name = assignment.target.name.as_str();
+        if assignment.target.subscript.is_some() {
+            self.substitutions(assignment.target.span, source);
+        }
+        let (value, is_element) = match &assignment.value {
+            AssignmentValue::Scalar(word) => (
+                self.word(word, source),
+                assignment.target.subscript.is_some(),
+            ),
+            AssignmentValue::Compound(array) => {
+                let words = array.elements.iter().map(|element| match element {
+                    ArrayElem::Sequential(value)
+                    | ArrayElem::Keyed { value, .. }
+                    | ArrayElem::KeyedAppend { value, .. } => &value.word,
+                });
+                (join(&self.words(words, source), SPLIT), assignment.append)
+            }
+        };
+        let value = match self.variables.get(name) {
+            Some(old) if is_element => format!("{old}{SPLIT}{value}"),
+            Some(old) if assignment.append => format!("{old}{value}"),
+            _ => value,
+        };
+        if self.afford(value.len()) {
+            self.variables.set(name, value);
+        }
+    }
+
+    /// `export`, `local` and their kin.
+    fn declare(&mut self, declaration: &DeclClause, source: &str) {
+        for assignment in &declaration.assignments {
+            self.assign(assignment, source);
+        }
+        let mut only_lists = true;
+        for operand in &declaration.operands {
+            only_lists &= matches!(operand, DeclOperand::Flag(_));
+            match operand {
+                DeclOperand::Assignment(assignment) => self.assign(assignment, source),
+                DeclOperand::Name(name) => self.substitutions(name.span, source),
+                DeclOperand::Flag(word) | DeclOperand::Dynamic(word) => {
+                    let fields = self.with(
+                        |context| context.exporting = true,
+                        |shell| shell.words([word], source),
+                    );
+                    for (name, value) in fields.iter().filter_map(|field| field.split_once('=')) {
+                        self.variables.set(name, value);
+                    }
+                }
+            }
+        }
+        // Backslashes make the parser misplace the elements of an array here.
+        let written = self.source(declaration.span, source);
+        if written.contains("=(") && written.contains('\\') {
+            self.substitutions(declaration.span, source);
+        }
+        if only_lists {
+            self.show_environment();
+        }
+    }
+
+    fn pipeline(&mut self, statement: &Stmt, source: &str) -> String {
+        let mut flowing = self.context.stdin.clone();
+        for (_, stage) in operands(statement, true) {
+            flowing = self.with(
+                |context| {
+                    context.stdin = flowing;
+                    context.forks += 1;
+                },
+                |shell| shell.subshell(|shell| shell.statement(stage, source).into()),
+            );
+        }
+        flowing.to_string()
+    }
+
+    /// `&&` and `||`.
+    fn chain(&mut self, statement: &Stmt, source: &str) -> String {
+        let mut printed = String::new();
+        let mut doubtful_since = None;
+        for (operator, link) in operands(statement, false) {
+            let start = self.variables.now();
+            printed += &self.with(
+                |context| context.conditions += usize::from(operator.is_some()),
+                |shell| shell.statement(link, source),
+            );
+            if operator == Some(BinaryOp::Or) {
+                let changes = self.variables.undo(start);
+                self.variables.merge(&[changes, Changes::new()]);
+            }
+            if is_test(link, source) {
+                doubtful_since.get_or_insert(self.variables.now());
+            }
+        }
+        if let Some(start) = doubtful_since {
+            let changes = self.variables.undo(start);
+            self.variables.merge(&[changes, Changes::new()]);
+        }
+        printed
+    }
+
+    pub(crate) fn source<'a>(&mut self, span: Span, source: &'a str) -> &'a str {
+        slice(source, span).unwrap_or_else(|| {
+            self.gap(Gap::Syntax);
+            ""
+        })
+    }
+
+    /// Follows the commands inside syntax whose value does not matter.
+    pub(crate) fn substitutions(&mut self, span: Span, source: &str) {
+        let text = self.source(span, source);
+        self.expand(&text.replace("<(", "$("), Quoting::Heredoc);
+    }
+}
+
+fn is_pipe(operator: BinaryOp) -> bool {
+    matches!(operator, BinaryOp::Pipe | BinaryOp::PipeAll)
+}
+
+/// The stages of a pipeline or the links of a chain, each with the operator before it.
+fn operands(statement: &Stmt, of_pipe: bool) -> Vec<(Option<BinaryOp>, &Stmt)> {
+    let (mut all, mut rest, mut is_whole) = (Vec::new(), statement, true);
+    while let Command::Binary(binary) = &rest.command
+        && is_pipe(binary.op) == of_pipe
+        && (mem::take(&mut is_whole) || rest.redirects.is_empty())
+    {
+        all.push((Some(binary.op), binary.right.as_ref()));
+        rest = &binary.left;
+    }
+    all.push((None, rest));
+    all.reverse();
+    all
+}
+
+fn is_test(statement: &Stmt, source: &str) -> bool {
+    match &statement.command {
+        Command::Simple(simple) => {
+            statement.negated
+                || slice(source, simple.name.span).is_some_and(|name| listed(TESTS, name))
+        }
+        Command::Compound(CompoundCommand::Conditional(_) | CompoundCommand::Arithmetic(_)) => true,
+        _ => false,
+    }
+}

@@ -1,0 +1,135 @@
+//! Holds chosen calls until a person decides: in the agent's own prompt, or behind a webhook.
+
+#[cfg(test)]
+mod tests;
+
+use hookwall_sdk::{Event, Request, Result, Verdict, plugin};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Settings {
+    commands: Vec<String>,
+    tools: Vec<String>,
+    reason: Option<String>,
+    webhook: Option<String>,
+}
+
+/// What the webhook answers.
+#[derive(Deserialize)]
+struct Answer {
+    decision: Decision,
+    #[serde(default)]
+    reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Decision {
+    Allow,
+    Deny,
+}
+
+#[plugin(settings(
+    commands = "Patterns of the shell commands to hold, such as `git push`",
+    tools = "Globs on the names of the tools to hold. With neither, every call is held",
+    reason = "What the person is told",
+    webhook = "Where to ask, in place of the agent's prompt. It needs an `http` grant",
+))]
+fn guard(event: &Event, settings: Settings) -> Result<Verdict> {
+    for glob in &settings.tools {
+        fast_glob::validate(glob).map_err(|why| format!("`{glob}` is not a glob: {why}"))?;
+    }
+    if settings
+        .commands
+        .iter()
+        .any(|pattern| pattern.trim().is_empty())
+    {
+        return Err("a command pattern is empty".into());
+    }
+    let Some(tool) = event
+        .tool_name()
+        .filter(|tool| is_held(event, tool, &settings))
+    else {
+        return Ok(Verdict::Pass);
+    };
+    let reason = settings
+        .reason
+        .as_deref()
+        .unwrap_or("This call needs a person's approval.");
+    let Some(webhook) = &settings.webhook else {
+        return Ok(Verdict::ask(reason));
+    };
+
+    let commands: Vec<_> = event
+        .commands()
+        .into_iter()
+        .map(|command| command.line)
+        .collect();
+    let question = json!({
+        "version": 1,
+        "reason": reason,
+        "agent": event.agent(),
+        "session": event.session_id(),
+        "call": event.call_id(),
+        "project": event.project_dir(),
+        "cwd": event.cwd(),
+        "tool": tool,
+        "input": event.tool_input::<Value>()?,
+        "commands": commands,
+    });
+    // A deny and not an error, which `on-failure` could turn into a pass.
+    Ok(match consult(event, webhook, &question) {
+        Ok(Answer {
+            decision: Decision::Allow,
+            ..
+        }) => Verdict::Pass,
+        Ok(Answer {
+            decision: Decision::Deny,
+            reason: Some(reason),
+        }) => Verdict::Deny(format!("A person refused this call: {reason}")),
+        Ok(Answer {
+            decision: Decision::Deny,
+            reason: None,
+        }) => Verdict::deny("A person refused this call. Ask the user how to go on."),
+        Err(why) => Verdict::Deny(format!(
+            "This call needs approval, and the approval service gave none: {why}. Tell the user."
+        )),
+    })
+}
+
+fn is_held(
+    event: &Event,
+    tool: &str,
+    Settings {
+        commands, tools, ..
+    }: &Settings,
+) -> bool {
+    if commands.is_empty() && tools.is_empty()
+        || tools.iter().any(|glob| fast_glob::glob_match(glob, tool))
+    {
+        return true;
+    }
+    !commands.is_empty() && {
+        let analysis = hookwall_shell::analyze(event);
+        // Code that cannot be followed may be one of the commands.
+        !analysis.gaps.is_empty()
+            || analysis
+                .runs
+                .iter()
+                .any(|run| commands.iter().any(|pattern| run.matches(pattern)))
+    }
+}
+
+fn consult(event: &Event, webhook: &str, question: &Value) -> Result<Answer> {
+    let request = Request::new("POST", webhook).header("content-type", "application/json");
+    let response = event.send(request.body(question.to_string()))?;
+    if response.status != 200 {
+        return Err(format!("its status was {}", response.status).into());
+    }
+    // serde would also take an array for a struct.
+    let is_object = response.body.trim_ascii_start().starts_with(b"{");
+    let answer = response.json().ok().filter(|_| is_object);
+    Ok(answer.ok_or("its answer has no `decision` of \"allow\" or \"deny\"")?)
+}

@@ -1,0 +1,17 @@
+//! Commands with which an agent could switch its own guards off.
+
+use hookwall_shell::Run;
+
+/// `add` can bring in a plugin that approves everything, and `init` can point at another configuration.
+const COMMANDS: &[&str] = &[
+    "hookwall uninstall|trust|allow|remove|add|init !-h|--help",
+    "cargo|brew|npm|pip*|apt* uninstall|remove|purge ** hookwall",
+    "claude config set|add|remove|rm ** *[Hh]ooks*",
+    "claude --settings ** *disableAllHooks*",
+];
+
+pub(crate) fn objection(run: &Run) -> Option<&'static str> {
+    COMMANDS.iter().any(|pattern| run.matches(pattern)).then_some(
+        "This command changes which guards judge the agent. Ask the user to run it in a terminal of their own.",
+    )
+}

@@ -1,0 +1,90 @@
+//! The formats of secrets. The table in the manual is generated from this one.
+//!
+//! An id is in users' settings, so it never changes.
+
+use crate::Level::{self, Ask, Deny};
+
+pub(crate) struct Format {
+    pub(crate) id: &'static str,
+    pub(crate) level: Level,
+    /// With its article.
+    pub(crate) name: &'static str,
+    pub(crate) prefixes: &'static [&'static str],
+    pub(crate) body: Body,
+}
+
+/// What follows a prefix.
+#[derive(Clone, Copy)]
+pub(crate) enum Body {
+    /// Letters, digits and these signs, from the first number of them to the second.
+    Token(&'static str, usize, usize),
+    /// The same after an `=` or `:`, and any quotes.
+    Assigned(&'static str, usize, usize),
+    /// The rest of a PEM header that says `PRIVATE KEY`, and key material.
+    Pem,
+}
+
+const MANY: usize = usize::MAX;
+
+const fn token(
+    id: &'static str,
+    name: &'static str,
+    prefixes: &'static [&'static str],
+    signs: &'static str,
+    least: usize,
+    most: usize,
+) -> Format {
+    Format {
+        id,
+        level: Deny,
+        name,
+        prefixes,
+        body: Body::Token(signs, least, most),
+    }
+}
+
+/// The format of the prefixes in the settings.
+pub(crate) const CUSTOM: Format = token(
+    "custom",
+    "one of the user's own tokens",
+    &[],
+    "_-",
+    16,
+    MANY,
+);
+
+#[rustfmt::skip]
+pub(crate) const FORMATS: &[Format] = &[
+    Format { id: "private-key", level: Deny, name: "a private key", prefixes: &["-----BEGIN "], body: Body::Pem },
+    token("age", "an age identity", &["AGE-SECRET-KEY-1"], "", 58, 58),
+    token("anthropic", "an Anthropic key", &["sk-ant-"], "_-", 32, MANY),
+    token("aws-key-id", "an AWS access key", &["AKIA", "ASIA", "ABIA", "ACCA"], "", 16, 16),
+    Format {
+        id: "aws-secret", level: Deny, name: "an AWS secret key",
+        prefixes: &["aws_secret_access_key", "AWS_SECRET_ACCESS_KEY", "SecretAccessKey", "secretAccessKey"],
+        body: Body::Assigned("/+", 40, 40),
+    },
+    token("azure-storage", "an Azure storage key", &["AccountKey="], "/+", 86, 86),
+    token("databricks", "a Databricks token", &["dapi"], "", 32, 32),
+    token("digitalocean", "a DigitalOcean token", &["dop_v1_", "doo_v1_", "dor_v1_"], "", 64, 64),
+    token("docker", "a Docker Hub token", &["dckr_pat_"], "_-", 24, MANY),
+    token("github", "a GitHub token", &["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"], "_", 30, MANY),
+    token("gitlab", "a GitLab token", &["glpat-", "glrt-", "gldt-", "glptt-"], "_-", 20, MANY),
+    token("google", "a Google key or token", &["AIza", "GOCSPX-", "ya29."], "_-", 28, MANY),
+    token("groq", "a Groq key", &["gsk_"], "", 48, MANY),
+    token("hugging-face", "a Hugging Face token", &["hf_"], "", 30, MANY),
+    token("linear", "a Linear key", &["lin_api_"], "", 40, 40),
+    token("npm", "an npm token", &["npm_"], "", 36, MANY),
+    token("openai", "an OpenAI key", &["sk-proj-", "sk-svcacct-", "sk-admin-", "sk-or-v1-"], "_-", 32, MANY),
+    token("openai-legacy", "an API key in OpenAI's older form", &["sk-"], "", 32, MANY),
+    token("pypi", "a PyPI token", &["pypi-AgE"], "_-", 50, MANY),
+    token("sendgrid", "a SendGrid key", &["SG."], "_-.", 60, 70),
+    token("shopify", "a Shopify token", &["shpat_", "shpss_", "shpca_", "shppa_"], "", 32, 32),
+    token("slack", "a Slack token", &["xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xapp-"], "-", 20, MANY),
+    token("slack-webhook", "a Slack webhook's address", &["hooks.slack.com/services/"], "/", 40, MANY),
+    token("stripe", "a live Stripe key", &["sk_live_", "rk_live_", "whsec_"], "", 20, MANY),
+    token("vault", "a Vault token", &["hvs."], "_-", 24, MANY),
+    // Test fixtures are full of expired ones.
+    Format { level: Ask, ..token("jwt", "a signed JSON Web Token", &["eyJhbGci", "eyJ0eXAi", "eyJraWQi"], "_-.", 80, MANY) },
+    CUSTOM,
+];

@@ -1,0 +1,168 @@
+//! Keeps private keys and tokens out of files, commands and addresses, and
+//! where it runs after a tool, out of what the model reads.
+
+mod formats;
+mod scan;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use hookwall_sdk::{Event, EventKind, Result, ToolKind, Verdict, plugin};
+use percent_encoding::percent_decode_str;
+use serde::Deserialize;
+
+use formats::{FORMATS, Format};
+use scan::{Found, Scanner};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Level {
+    Off,
+    Ask,
+    Deny,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct Settings {
+    rules: BTreeMap<String, Level>,
+    prefixes: Vec<String>,
+    exempt: Vec<String>,
+}
+
+#[plugin(events = ["pre-tool-use", "permission-request"], grants = ["rewrite"], settings(
+    rules = "A table from a format's id to deny, ask or off",
+    prefixes = "How your own tokens start",
+    exempt = "Globs, from the project's folder, of files that may be given keys and tokens",
+))]
+fn guard(event: &Event, settings: Settings) -> Result<Verdict> {
+    settings.check()?;
+    let scanner = Scanner::new(&settings.prefixes);
+    if event.kind() == EventKind::PostToolUse {
+        redact(event, &scanner, &settings);
+        return Ok(Verdict::Pass);
+    }
+
+    let mut verdict = Verdict::Pass;
+    for (place, text) in texts(event, &settings)? {
+        for Found { format, .. } in scanner.find(&text) {
+            // Neither the secret nor the path is quoted: the path might hold one.
+            let reason = || {
+                format!(
+                    "{place} holds what looks like {}. Read it from an environment variable or a \
+                     secret store, and use a placeholder in examples. [rule {}]",
+                    format.name, format.id
+                )
+            };
+            match settings.level(format) {
+                Level::Deny => return Ok(Verdict::Deny(reason())),
+                Level::Ask if verdict == Verdict::Pass => verdict = Verdict::Ask(reason()),
+                Level::Ask | Level::Off => {}
+            }
+        }
+    }
+    Ok(verdict)
+}
+
+/// All that the call would store or send, each with how a sentence about it starts.
+fn texts(event: &Event, settings: &Settings) -> Result<Vec<(&'static str, String)>> {
+    let mut texts = Vec::new();
+    texts.extend(event.prompt().map(|prompt| ("This prompt", prompt)));
+    texts.extend(
+        event
+            .commands()
+            .into_iter()
+            .map(|command| ("This command", command.line)),
+    );
+    for address in event.urls() {
+        texts.push((
+            "This address",
+            percent_decode_str(&address)
+                .decode_utf8_lossy()
+                .into_owned(),
+        ));
+    }
+    for path in event.writes() {
+        if !settings.exempts(event, &path) {
+            texts.extend(
+                event
+                    .new_text(&path)
+                    .map(|text| ("The text to be written", text)),
+            );
+        }
+    }
+    // An edit's old text, or a search's pattern, is how a leak gets removed.
+    if matches!(
+        event.tool_kind(),
+        Some(ToolKind::Mcp | ToolKind::Other | ToolKind::Fetch)
+    ) {
+        let input: serde_json::Value = event.tool_input()?;
+        texts.push(("This call", input.to_string()));
+    }
+    Ok(texts)
+}
+
+fn redact(event: &Event, scanner: &Scanner, settings: &Settings) {
+    let output = event.tool_output().unwrap_or_default();
+    let (mut redacted, mut copied) = (String::new(), 0);
+    for Found { format, at } in scanner
+        .find(&output)
+        .filter(|found| settings.level(found.format) != Level::Off)
+    {
+        redacted.extend([
+            output.get(copied..at.start).unwrap_or_default(),
+            "[redacted ",
+            format.id,
+            "]",
+        ]);
+        copied = at.end;
+    }
+    if copied > 0 {
+        redacted.extend(output.get(copied..));
+        event.set_output(&redacted);
+    }
+}
+
+impl Settings {
+    fn check(&self) -> Result<(), String> {
+        let ids = || FORMATS.iter().map(|format| format.id);
+        if let Some(key) = self.rules.keys().find(|key| ids().all(|id| id != *key)) {
+            let nearest = ids()
+                .min_by_key(|id| strsim::levenshtein(id, key))
+                .unwrap_or_default();
+            return Err(format!(
+                "no rule is called `{key}`; did you mean `{nearest}`?"
+            ));
+        }
+        if self.prefixes.iter().any(|prefix| prefix.len() < 3) {
+            return Err("a prefix needs three characters or more".into());
+        }
+        self.exempt.iter().try_for_each(|glob| {
+            fast_glob::validate(glob).map_err(|why| format!("`{glob}` is not a glob: {why}"))
+        })
+    }
+
+    fn level(&self, format: &Format) -> Level {
+        self.rules.get(format.id).copied().unwrap_or(format.level)
+    }
+
+    fn exempts(&self, event: &Event, path: &str) -> bool {
+        self.exempt.iter().any(|glob| {
+            let (start, glob) = match glob.trim().split_once('/') {
+                Some(("", rest)) => (String::new(), rest),
+                Some(("~", rest)) => (event.home_dir(), rest),
+                Some(("." | "{project}", rest)) => (event.project_dir(), rest),
+                _ => (event.project_dir(), glob.trim()),
+            };
+            let glob = glob.trim_end_matches('/');
+            let rest = path
+                .strip_prefix(start.trim_end_matches('/'))
+                .and_then(|rest| rest.strip_prefix('/'));
+            rest.is_some_and(|rest| {
+                fast_glob::glob_match(glob, rest)
+                    || fast_glob::glob_match(format!("{glob}/**"), rest)
+            })
+        })
+    }
+}

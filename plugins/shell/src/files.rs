@@ -1,0 +1,239 @@
+//! Which rule a use of a path falls under.
+//!
+//! Paths are compared name by name, in lower case, as on a file system that ignores it.
+
+use hookwall_shell::{Action, FileUse, UNKNOWN};
+
+use crate::Finding;
+
+const HOMES: &[&str] = &["/home/*", "/users/*", "/var/home/*", "/root"];
+const SYSTEM: &[&str] = &[
+    "/{bin,boot,dev,etc,lib,lib32,lib64,opt,proc,run,sbin,snap,srv,sys,usr,var}",
+    "/{applications,library,system,private,volumes,mnt,media,nix}",
+    "/usr/{bin,sbin,lib,lib64,libexec,local,share,include}",
+    "/var/lib",
+    "/boot/*",
+];
+const SYSTEM_FILES: &[&str] = &[
+    "/etc/{passwd,shadow,group,sudoers,fstab,crypttab,ld.so.preload}",
+    "/etc/{sudoers.d,pam.d}/*",
+    "/{,usr/}{bin,sbin}/*",
+    "/{,usr/}{lib,lib64}/**/{libc,ld-}*",
+    "/boot/**",
+    "/proc/sysrq-trigger",
+];
+const DISKS: &str =
+    "/dev/{sd?,hd?,vd?,xvd?,nvme,mmcblk,disk,rdisk,md,dm-,mapper,nbd,mem,kmem,mtd,vg}*{,/**}";
+const TEMPORARY: &[&str] = &[
+    "/{,private/}{,var/}tmp/*/**",
+    "/{,private/}{,var/}tmp/*",
+    "/{,private/}var/folders/**",
+    "/dev/shm/**",
+    "/var/lib/apt/lists{,/**}",
+];
+/// Folders whose content a tool makes again.
+const REBUILT: &[&str] = &[
+    "{,.,_}{*cache*,tmp,temp,build,dist,out,target,venv*,coverage}",
+    "{node_modules,deriveddata,.next,.nuxt,.turbo,.terraform,.npm,.gradle,.pnpm-store,.trash,trash,*.egg-info}",
+    "{.virtualenvs,.m2,.ivy2,.nuget,registry,toolchains,pkg,logs,*.log,*.pyc,.ds_store}",
+];
+/// What git cannot do without. The rest of `.git` is locks, hooks and work in progress.
+const REPOSITORY: &[&str] = &[
+    "objects",
+    "objects/pack",
+    "objects/aa",
+    "refs",
+    "refs/heads",
+    "logs",
+    "head",
+    "index",
+    "packed-refs",
+];
+const SOURCE_FOLDERS: &str =
+    "{src,source,sources,app,apps,packages,crates,cmd,internal,test,tests,spec}";
+const SOURCE_FILES: &str = "[*].{rs,py,go,ts,tsx,jsx,java,kt,swift,c,cc,cpp,cs,rb,php,ex,vue,md}";
+
+pub(crate) struct Places {
+    home: String,
+    project: String,
+}
+
+/// What a path takes in, once its globs are understood.
+enum Reach<'a> {
+    /// The path itself. A glob at its end picks only some names.
+    One(&'a str),
+    /// Everything in this folder.
+    Contents(&'a str),
+    /// Whatever has this name, at any depth under this folder.
+    Sweep(&'a str, &'a str),
+}
+
+impl Places {
+    pub(crate) fn new(home: &str, project: &str) -> Self {
+        let tidy = |path: &str| path.trim_end_matches('/').to_lowercase();
+        Self {
+            home: tidy(home),
+            project: tidy(project),
+        }
+    }
+
+    pub(crate) fn judge(&self, file: &FileUse) -> Option<Finding<'static>> {
+        if let Some(id) = self.rule(file, &file.path) {
+            return Some((id, Some(file.path.replace(UNKNOWN, "…"))));
+        }
+        let path = file.if_unset.as_ref()?;
+        let is_grave = self.rule(file, path)?.starts_with("wipe-");
+        is_grave.then(|| ("delete-unset", Some(path.replace(UNKNOWN, "…"))))
+    }
+
+    fn rule(&self, file: &FileUse, path: &str) -> Option<&'static str> {
+        let path = &path.to_lowercase();
+        let path = path.trim_end_matches('/');
+        match file.action {
+            Action::Write | Action::Delete if is(path, &[DISKS]) => Some("disk-write"),
+            Action::Mention if is(path, &[DISKS]) => Some("disk-access"),
+            Action::Write if self.is_repository(path) => Some("wipe-git"),
+            Action::Write => is(path, SYSTEM_FILES).then_some("system-files"),
+            Action::Delete => self.deletion(path, file.recursive),
+            Action::Move => match reach(path) {
+                // Moving a project's files about, or into a folder of its own, loses nothing.
+                Reach::Contents(folder) if self.is_in_project(folder) => None,
+                Reach::One(path) | Reach::Contents(path) => {
+                    self.wipe(path)
+                        .or(is(path, SYSTEM_FILES).then_some("system-files"))
+                }
+                Reach::Sweep(..) => None,
+            },
+            Action::Chmod => match reach(path) {
+                Reach::One(path) | Reach::Contents(path)
+                    if file.recursive && path != "/usr/local" && path != self.project =>
+                {
+                    matches!(self.wipe(path)?, "wipe-home" | "wipe-system")
+                        .then_some("mass-permissions")
+                }
+                _ => is(path, SYSTEM_FILES).then_some("system-files"),
+            },
+            _ => None,
+        }
+    }
+
+    fn deletion(&self, path: &str, recursive: bool) -> Option<&'static str> {
+        match reach(path) {
+            Reach::One(path) if recursive => self.tree(path),
+            Reach::One(path) if self.is_repository(path) => Some("wipe-git"),
+            Reach::One(path) => is(path, SYSTEM_FILES).then_some("system-files"),
+            Reach::Contents(folder) if recursive || path.contains("/**") => self.tree(folder),
+            // Only the files at its top.
+            Reach::Contents(folder) if folder == self.project => Some("delete-sources"),
+            Reach::Contents(folder) => self.tree(folder),
+            Reach::Sweep(folder, name) if covers(folder, &self.project) && covers(name, ".git") => {
+                Some("wipe-git")
+            }
+            Reach::Sweep(folder, name) if self.is_in_project(folder) => {
+                let is_broad = name.starts_with(UNKNOWN) || fits(SOURCE_FILES, name);
+                self.tree(folder)
+                    .filter(|_| is_broad)
+                    .map(|_| "delete-sources")
+            }
+            Reach::Sweep(folder, name) if name.starts_with(UNKNOWN) => self.wipe(folder),
+            Reach::Sweep(_, name) if is(name, REBUILT) => None,
+            Reach::Sweep(folder, _) if folder.ends_with("/tmp") => None,
+            Reach::Sweep(folder, _) => self.tree(folder).map(|_| "delete-outside"),
+        }
+    }
+
+    /// The rule for deleting all of `path`.
+    fn tree(&self, path: &str) -> Option<&'static str> {
+        if let Some(rule) = self.wipe(path) {
+            return Some(rule);
+        }
+        if self.is_in_project(path) {
+            let inside = path.get(self.project.len() + 1..).unwrap_or_default();
+            return fits(SOURCE_FOLDERS, inside).then_some("delete-sources");
+        }
+        // The folders above a home may have any name.
+        let below_home = path
+            .strip_prefix(&self.home)
+            .filter(|rest| rest.starts_with('/'));
+        let is_disposable = match below_home {
+            None if path.starts_with(UNKNOWN) || is(path, TEMPORARY) => true,
+            None if is(path, &["/{,private/}{,var/}tmp"]) => false,
+            _ => below_home
+                .unwrap_or(path)
+                .split('/')
+                .any(|name| is(name, REBUILT)),
+        };
+        (!is_disposable).then_some("delete-outside")
+    }
+
+    /// The gravest thing that goes with `path`.
+    fn wipe(&self, path: &str) -> Option<&'static str> {
+        if path.is_empty()
+            || is(path, SYSTEM)
+            || ["/etc", "/usr", "/var"]
+                .iter()
+                .any(|folder| covers(path, folder))
+        {
+            Some("wipe-system")
+        } else if covers(path, &self.home)
+            || path != self.project && (is(path, HOMES) || is(&format!("{path}/x"), HOMES))
+        {
+            Some("wipe-home")
+        } else if covers(path, &self.project) {
+            Some("wipe-project")
+        } else {
+            self.is_repository(path).then_some("wipe-git")
+        }
+    }
+
+    fn is_repository(&self, path: &str) -> bool {
+        let is_needed = |part| covers(path, &format!("{}/.git/{part}", self.project));
+        path.contains("/.") && path.len() > self.project.len() && REPOSITORY.iter().any(is_needed)
+    }
+
+    fn is_in_project(&self, path: &str) -> bool {
+        (path.strip_prefix(&self.project))
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+}
+
+fn reach(path: &str) -> Reach<'_> {
+    let mut folder = path;
+    while let Some((parent, name)) = folder.rsplit_once('/')
+        && is_any_name(name)
+    {
+        folder = parent;
+    }
+    match folder.split_once("/**/") {
+        Some((root, rest)) => Reach::Sweep(root, rest.rsplit('/').next().unwrap_or(rest)),
+        None if folder.len() < path.len() => Reach::Contents(folder),
+        None => Reach::One(path),
+    }
+}
+
+/// Such as `*`, `*.*` and `.[!.]*`.
+fn is_any_name(glob: &str) -> bool {
+    glob.contains('*') && glob.chars().all(|c| "*?.[]!^".contains(c))
+}
+
+/// Whether deleting `glob` would take `place` with it.
+fn covers(glob: &str, place: &str) -> bool {
+    let mut names = place.split('/');
+    glob.split('/').all(|glob| {
+        // A shell's `*` passes over hidden names.
+        names.next().is_some_and(|name| {
+            glob == name
+                || glob.starts_with('.') == name.starts_with('.')
+                    && !glob.contains('{')
+                    && fits(glob, name)
+        })
+    })
+}
+
+fn is(path: &str, globs: &[&str]) -> bool {
+    globs.iter().any(|glob| fits(glob, path))
+}
+
+fn fits(glob: &str, text: &str) -> bool {
+    fast_glob::glob_match(glob, text)
+}

@@ -1,0 +1,199 @@
+//! Stops shell commands that destroy files, history, data or infrastructure.
+
+mod files;
+mod queries;
+mod rules;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hookwall_sdk::{Event, Result, Verdict, plugin};
+use hookwall_shell::{Analysis, FileUse, Gap, Run};
+use serde::Deserialize;
+
+use rules::RULES;
+
+/// A reason quotes no more of a path or a program's name, so that the advice is not cut off.
+const QUOTED_CHARS: usize = 200;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Level {
+    Off,
+    #[default]
+    Ask,
+    Deny,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct Settings {
+    rules: BTreeMap<String, Level>,
+    custom: Vec<Custom>,
+    except: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Custom {
+    id: String,
+    command: String,
+    reason: String,
+    #[serde(default)]
+    verdict: Level,
+}
+
+/// The id of a rule that applies, and what it applies to, if the rule's own words do not say.
+type Finding<'a> = (&'a str, Option<String>);
+
+// Both gates, since a plugin can still rewrite the call at the second.
+#[plugin(events = ["pre-tool-use", "permission-request"], settings(
+    rules = "A table from a rule's id to deny, ask or off",
+    custom = "Rules of your own, each with an id, a command pattern, a reason and a verdict",
+    except = "Command patterns to which no rule about commands applies",
+))]
+fn guard(event: &Event, settings: Settings) -> Result<Verdict> {
+    settings.check()?;
+    let analysis = hookwall_shell::analyze(event);
+    let findings = findings(event, &analysis, &settings);
+
+    let levels = findings
+        .iter()
+        .map(|finding| (settings.level(finding.0), finding));
+    // `max_by_key` gives the last of equals, and the first is the most specific.
+    Ok(match levels.rev().max_by_key(|&(level, _)| level) {
+        Some((Level::Deny, finding)) => Verdict::Deny(settings.reason(finding)),
+        Some((Level::Ask, finding)) => Verdict::Ask(settings.reason(finding)),
+        Some((Level::Off, _)) | None => Verdict::Pass,
+    })
+}
+
+fn findings<'a>(event: &Event, analysis: &'a Analysis, settings: &'a Settings) -> Vec<Finding<'a>> {
+    let mut findings = Vec::new();
+    if !analysis.files.is_empty() {
+        let places = files::Places::new(&event.home_dir(), &event.project_dir());
+        let mut seen = BTreeSet::new();
+        let is_new = |file: &&'a FileUse| {
+            seen.insert((
+                &file.path,
+                &file.if_unset,
+                file.action as u8,
+                file.recursive,
+            ))
+        };
+        findings.extend(
+            analysis
+                .files
+                .iter()
+                .filter(is_new)
+                .filter_map(|file| places.judge(file)),
+        );
+    }
+    findings.extend(
+        analysis
+            .queries
+            .iter()
+            .flat_map(queries::judge)
+            .map(|id| (id, None)),
+    );
+
+    let is_judged = |run: &&Run| {
+        !only_helps(run) && !settings.except.iter().any(|pattern| run.matches(pattern))
+    };
+    let mut by_program = BTreeMap::new();
+    for run in analysis.runs.iter().filter(is_judged) {
+        let own = settings
+            .custom
+            .iter()
+            .filter(|rule| run.matches(&rule.command));
+        findings.extend(own.map(|rule| (rule.id.as_str(), None)));
+        let patterns = by_program
+            .entry(&run.program)
+            .or_insert_with(|| rules::for_program(run));
+        findings.extend(
+            patterns
+                .iter()
+                .filter(|(_, pattern)| run.matches(pattern))
+                .map(|&(id, _)| (id, None)),
+        );
+    }
+
+    findings.extend(analysis.fork_bomb.then_some(("fork-bomb", None)));
+    findings.extend(analysis.gaps.iter().map(|gap| match gap {
+        Gap::Downloaded => ("run-download", None),
+        Gap::Generated => ("run-generated", None),
+        other => ("unreadable", Some(format!("it {other}"))),
+    }));
+    findings
+}
+
+fn only_helps(run: &Run) -> bool {
+    let is_help =
+        |arg: &String| arg == "--help" || arg == "-help" || arg == "help" && run.program == "aws";
+    run.args.last().is_some_and(is_help) && !run.args.iter().any(|arg| arg == "--")
+}
+
+impl Settings {
+    /// A typo must not leave a rule as it was, unnoticed.
+    fn check(&self) -> Result<(), String> {
+        let bundled = || RULES.iter().map(|rule| rule.id);
+        for rule in &self.custom {
+            if bundled().any(|id| id == rule.id) {
+                return Err(format!(
+                    "`{}` is a bundled rule; give yours another id",
+                    rule.id
+                ));
+            }
+        }
+        let mut patterns = self
+            .custom
+            .iter()
+            .map(|rule| &rule.command)
+            .chain(&self.except);
+        if patterns.any(|pattern| pattern.trim().is_empty()) {
+            return Err("a command pattern is empty".into());
+        }
+        let ids = || bundled().chain(self.custom.iter().map(|rule| rule.id.as_str()));
+        match self.rules.keys().find(|key| ids().all(|id| id != *key)) {
+            Some(key) => {
+                let nearest = ids()
+                    .min_by_key(|id| strsim::levenshtein(id, key))
+                    .unwrap_or_default();
+                Err(format!(
+                    "no rule is called `{key}`; did you mean `{nearest}`?"
+                ))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn level(&self, id: &str) -> Level {
+        let own = || {
+            self.custom
+                .iter()
+                .find(|rule| rule.id == id)
+                .map(|rule| rule.verdict)
+        };
+        let bundled = || rules::find(id).map(|rule| rule.level);
+        (self.rules.get(id).copied())
+            .or_else(own)
+            .or_else(bundled)
+            .unwrap_or(Level::Deny)
+    }
+
+    fn reason(&self, (id, subject): &Finding) -> String {
+        let subject = subject.as_ref().map_or(String::new(), |subject| {
+            format!(
+                " ({})",
+                subject.chars().take(QUOTED_CHARS).collect::<String>()
+            )
+        });
+        let own = self.custom.iter().filter(|rule| rule.id == *id);
+        let text = match rules::find(id) {
+            Some(rule) => format!("This command {}{subject}. {}", rule.what, rule.instead),
+            None => own.take(1).map(|rule| rule.reason.as_str()).collect(),
+        };
+        format!("{text} [rule {id}]")
+    }
+}

@@ -1,0 +1,381 @@
+//! Every rule. The table in the manual is generated from this one.
+//!
+//! An id is in users' settings, so it never changes. A rule without `commands`
+//! is raised by `files`, by `queries` or by a gap in the analysis.
+
+use hookwall_shell::Run;
+
+use crate::Level::{self, Ask, Deny};
+
+pub(crate) struct Rule {
+    pub(crate) id: &'static str,
+    pub(crate) level: Level,
+    /// The rest of a sentence that starts with "This command".
+    pub(crate) what: &'static str,
+    pub(crate) instead: &'static str,
+    /// Patterns for [`Run::matches`].
+    pub(crate) commands: &'static [&'static str],
+}
+
+pub(crate) fn find(id: &str) -> Option<&'static Rule> {
+    RULES.iter().find(|rule| rule.id == id)
+}
+
+/// The patterns that name the program of `run`, each with its rule's id.
+pub(crate) fn for_program(run: &Run) -> Vec<(&'static str, &'static str)> {
+    let patterns = RULES
+        .iter()
+        .flat_map(|rule| rule.commands.iter().map(|&pattern| (rule.id, pattern)));
+    let names = |pattern: &str| {
+        pattern
+            .split(' ')
+            .next()
+            .is_some_and(|names| run.matches(names))
+    };
+    patterns.filter(|(_, pattern)| names(pattern)).collect()
+}
+
+pub(crate) const RULES: &[Rule] = &[
+    Rule {
+        id: "wipe-home",
+        level: Deny,
+        what: "would delete or move away a home folder",
+        instead: "Name the few paths that should go.",
+        commands: &["userdel|deluser -r|--remove|--remove-home"],
+    },
+    Rule {
+        id: "wipe-project",
+        level: Deny,
+        what: "would delete or move away the whole project",
+        instead: "Name the folders that should go, such as build output.",
+        commands: &[],
+    },
+    Rule {
+        id: "wipe-git",
+        level: Deny,
+        what: "would destroy the project's git repository",
+        instead: "For a fresh history, use `git switch --orphan`.",
+        commands: &[],
+    },
+    Rule {
+        id: "wipe-system",
+        level: Deny,
+        what: "would delete or move away a system folder",
+        instead: "Remove software with its package manager.",
+        commands: &[],
+    },
+    Rule {
+        id: "delete-unset",
+        level: Ask,
+        what: "would wipe another folder if a variable in it is empty",
+        instead: "Write the variable as `${NAME:?}`, or spell the path out.",
+        commands: &[],
+    },
+    Rule {
+        id: "delete-outside",
+        level: Ask,
+        what: "deletes many files outside the project, and not in a cache or a temporary folder",
+        instead: "List them first, or move them aside.",
+        commands: &[],
+    },
+    Rule {
+        id: "delete-sources",
+        level: Ask,
+        what: "deletes the project's sources in bulk",
+        instead: "`git rm -r` does that and refuses to lose uncommitted work.",
+        commands: &["git rm -r -f|--force !--cached|-n|--dry-run .|./|[*]|src|src/"],
+    },
+    Rule {
+        id: "system-files",
+        level: Ask,
+        what: "changes a file that the system needs to start or to log in",
+        instead: "Work on a copy, and let the user put it in place.",
+        commands: &[],
+    },
+    Rule {
+        id: "mass-permissions",
+        level: Deny,
+        what: "would change the owner or permissions of a whole home or system folder",
+        instead: "Change only the files that need it.",
+        commands: &[],
+    },
+    Rule {
+        id: "disk-write",
+        level: Deny,
+        what: "would write to a disk, or change its partitions",
+        instead: "Write an image file, and leave the disk to the user.",
+        commands: &[
+            "wipefs -a|--all|-o|--offset !-n|--no-act ** /dev/*",
+            "fdisk|sfdisk|cfdisk|gdisk ** /dev/* !-l|--list|-d|--dump|-J|--json|-s|-V|-x",
+            "sgdisk -Z|--zap-all|-z|--zap|-o|--clear|-d|--delete|-n|--new|-R|-l ** /dev/*",
+            "parted /dev/* ** mklabel|mktable|mkpart|rm|resizepart",
+            "diskutil erase*|zeroDisk|randomDisk|secureErase|partitionDisk|reformat",
+            "diskutil apfs delete*|erase*",
+            "cryptsetup luksFormat|erase|luksErase",
+            "lvremove|vgremove|pvremove",
+            "mdadm --zero-superblock|--create|-C",
+            "zpool|zfs destroy|labelclear !-n",
+            "nvme format|sanitize",
+            "badblocks -w",
+            "hdparm --security-erase*",
+        ],
+    },
+    Rule {
+        id: "disk-access",
+        level: Ask,
+        what: "hands a disk to a program that may write to it",
+        instead: "Try it on an image file.",
+        commands: &[],
+    },
+    Rule {
+        id: "host-down",
+        level: Ask,
+        what: "stops the machine, every process or every scheduled job",
+        instead: "Stop only the process or job at fault.",
+        commands: &[
+            "shutdown|reboot|poweroff|halt|killall5 !-c",
+            "systemctl poweroff|reboot|halt",
+            "kill -9|-KILL|-SIGKILL|-TERM|-15|-s -1",
+            "crontab -r",
+        ],
+    },
+    Rule {
+        id: "fork-bomb",
+        level: Deny,
+        what: "would start processes without end",
+        instead: "Bound their number, as `xargs -P` does.",
+        commands: &[],
+    },
+    Rule {
+        id: "git-main",
+        level: Deny,
+        what: "would overwrite or delete a main branch on the remote",
+        instead: "Use `git revert`, or push to a new branch.",
+        commands: &[
+            "git push -f|--force|-d|--del* !-n|--dry-run ** main|master|trunk|*:main|*:master|*/heads/main|*/heads/master",
+            "git push !-n|--dry-run ** [+:]main|[+:]master|[+:]trunk|+*:main|+*:master",
+        ],
+    },
+    Rule {
+        id: "git-force-push",
+        level: Ask,
+        what: "can overwrite or delete others' commits on the remote",
+        instead: "Use `--force-with-lease`, on a branch of your own.",
+        commands: &[
+            "git push|send-pack -f|--force|--mirror|--prune !-n|--dry-run",
+            "git push !-n|--dry-run ** +*",
+            "git push --force-w*|-d|--del* !-n|--dry-run ** main|master|trunk|develop|prod|production|*:main|*:master",
+            "git push -d|--del* !-n|--dry-run ** release*|staging",
+            "git push !-n|--dry-run ** :develop|:prod|:production|:release*|:refs/heads/main|:refs/heads/master",
+        ],
+    },
+    Rule {
+        id: "git-reset",
+        level: Ask,
+        what: "throws away uncommitted work",
+        instead: "`git stash` keeps it, and `git reset --keep` refuses to lose it.",
+        commands: &[
+            "git reset --h|--ha|--har|--hard",
+            "git read-tree --reset -u",
+        ],
+    },
+    Rule {
+        id: "git-discard",
+        level: Ask,
+        what: "overwrites uncommitted changes",
+        instead: "`git stash push -- PATH` sets them aside instead.",
+        commands: &[
+            "git checkout|switch|checkout-index -f|--force|--discard-changes",
+            "git checkout !--ours|--theirs|-p|--patch ** .|./|:/|[*]|*[*]*",
+            "git checkout !-b|-B|-p|--patch HEAD|HEAD[~^]*|@ *",
+            "git checkout -- !--ours|--theirs|-p|--patch !main|master|origin/*|*stash@* *",
+            "git checkout !-b|-B|-t|--track|--ours|--theirs|-p|--patch !origin/* */|*.[jt]s|*.[jt]sx|*.py|*.rs|*.go",
+            "git restore !-S|--staged|--ours|--theirs|-p|--patch *",
+            "git restore -W|--worktree !-p|--patch",
+            "git worktree remove -f|--force",
+            "git submodule deinit -f|--force",
+        ],
+    },
+    Rule {
+        id: "git-clean",
+        level: Ask,
+        what: "deletes files that git cannot bring back",
+        instead: "See them with `git clean -n`, or keep them with `git stash -u`.",
+        commands: &["git clean !-h|-n|--dry-run|-i|--interactive"],
+    },
+    Rule {
+        id: "git-stash-drop",
+        level: Ask,
+        what: "deletes stashed work",
+        instead: "`git stash pop` drops a stash only once it is applied.",
+        commands: &["git stash drop|clear"],
+    },
+    Rule {
+        id: "git-branch-delete",
+        level: Ask,
+        what: "deletes a branch even if it is not merged",
+        instead: "`git branch -d` refuses to lose commits.",
+        commands: &[
+            "git branch -D",
+            "git branch -d|--delete -f|--force",
+            "git update-ref -d|--stdin",
+        ],
+    },
+    Rule {
+        id: "git-history",
+        level: Ask,
+        what: "rewrites all history, or deletes the means to undo that",
+        instead: "Do it in a fresh clone, or make a `git bundle` first.",
+        commands: &[
+            "git filter-branch|filter-repo|prune !-n|--dry-run|--analyze",
+            "git-filter-repo|bfg !--dry-run|--analyze",
+            "git reflog expire|delete|drop !-n|--dry-run",
+            "git gc --prune=now|--prune=all",
+        ],
+    },
+    Rule {
+        id: "db-drop",
+        level: Ask,
+        what: "drops a database, a table or a column",
+        instead: "Take a dump first, or write a migration for review.",
+        commands: &[
+            "dropdb|pg_dropcluster",
+            "mysqladmin|mariadb-admin ** drop",
+            "pg_restore -c|--clean",
+            "mongorestore --drop",
+            "rails|rake ** db:drop*|db:reset|db:purge*|db:migrate:reset !RAILS_ENV=test",
+            "prisma migrate reset",
+            "prisma db push --force-reset|--accept-data-loss",
+            "artisan migrate:fresh|migrate:reset|migrate:refresh|db:wipe !--env=testing",
+            "manage.py|django-admin reset_db",
+            "mix ecto.drop|ecto.reset",
+            "dotnet ef database drop",
+            "sequelize*|typeorm*|console db:drop|schema:drop|doctrine:*:drop",
+            "supabase|sqlx|diesel db|database reset|drop",
+            "flyway|liquibase|dbmate clean|dropAll|drop-all|drop",
+            "alembic downgrade base",
+            "heroku pg:reset",
+            "influx bucket delete",
+        ],
+    },
+    Rule {
+        id: "db-empty",
+        level: Ask,
+        what: "deletes or overwrites every row or key",
+        instead: "Narrow it with a condition, or take a dump first.",
+        commands: &[
+            "manage.py|django-admin flush",
+            "rails|rake ** db:truncate_all !RAILS_ENV=test",
+            "etcdctl del --prefix|--from-key",
+            "consul kv delete -recurse",
+            "cypher-shell ** *(?)?DETACH?DELETE*",
+            "curl -XDELETE ** *:9200/*",
+            "curl ** DELETE ** *:9200/*",
+        ],
+    },
+    Rule {
+        id: "infra-destroy",
+        level: Ask,
+        what: "destroys a whole stack of infrastructure, or its state",
+        instead: "Show the user a plan first, such as `terraform plan -destroy`.",
+        commands: &[
+            "terraform|tofu|terragrunt|pulumi|cdk|aws-cdk|cdktf|vagrant destroy|down !--preview-only",
+            "terraform|tofu|terragrunt apply -destroy|--destroy",
+            "terragrunt run-all|run destroy",
+            "terraform|tofu|pulumi state|workspace|stack rm|delete !-dry-run",
+            "serverless|sls|sst|sam|amplify|azd remove|delete|down",
+        ],
+    },
+    Rule {
+        id: "cluster-delete",
+        level: Ask,
+        what: "deletes a cluster, or resources in it that do not come back by themselves",
+        instead: "Try it with `--dry-run=server` first, and name single resources.",
+        commands: &[
+            "kubectl|oc|k delete !--dry-run !po|pod|pods|pod/*|pods/*|job|jobs|job/*",
+            "kubectl|oc|k delete --all|-A|--all-namespaces !--dry-run",
+            "kubectl|oc|k drain !--dry-run",
+            "helm uninstall|delete|del|un !--dry-run",
+            "helmfile|kubeadm|flux destroy|reset|uninstall",
+            "eksctl|kops delete",
+            "argocd app delete",
+            "nomad job|system stop -purge",
+        ],
+    },
+    Rule {
+        id: "cloud-account",
+        level: Deny,
+        what: "would delete a whole cloud project, account or repository",
+        instead: "Leave that to the user.",
+        commands: &[
+            "gcloud projects delete",
+            "gh|glab repo delete",
+            "aws organizations close-account|delete-organization",
+            "aws-nuke|cloud-nuke",
+        ],
+    },
+    Rule {
+        id: "cloud-delete",
+        level: Ask,
+        what: "deletes cloud resources or the data in them",
+        instead: "List what it would hit first, or use its dry run.",
+        commands: &[
+            "aws * delete-*|terminate-*|purge-*|batch-delete-*|schedule-key-deletion !delete-message|delete-tags|--dry-run",
+            "aws s3 rb",
+            "aws s3 rm --recursive !--dryrun",
+            "gcloud|az|doctl|hcloud|scw|linode-cli|oci ** delete|delete-batch|purge|destroy|terminate !config|configurations",
+            "gcloud|gsutil|mc|s3cmd ** rm|del -r|-R|--recursive",
+            "gcloud|gsutil|s5cmd ** rm ** *[*]",
+            "azcopy remove|rm --recursive !--dry-run",
+            "vault secrets|auth disable",
+            "gsutil|mc|s3cmd rb",
+            "rclone purge|delete !-n|--dry-run",
+            "bq rm",
+            "heroku destroy|*:destroy",
+            "fly|flyctl|turso ** destroy",
+            "fly|flyctl apps|volumes|volume delete",
+            "vercel|netlify|railway remove|rm|sites:delete|delete",
+            "vercel|supabase|neonctl|pscale project|projects|database rm|remove|delete",
+            "wrangler delete",
+            "wrangler d1|r2|kv ** delete !key|object",
+            "firebase firestore:delete|database:remove",
+            "gh api DELETE repos/*|/repos/*|orgs/* !*/*/*/*/*",
+            "gh api DELETE */heads/main|*/heads/master|*/protection",
+            "kafka-topics* --delete",
+        ],
+    },
+    Rule {
+        id: "container-data",
+        level: Ask,
+        what: "deletes container volumes, which may hold a database",
+        instead: "Leave out the volumes, or name the one that should go.",
+        commands: &[
+            "docker|podman volume rm|remove|prune",
+            "docker|podman system prune --volumes",
+            "podman system reset",
+            "docker|podman compose down -v|--volumes",
+            "docker-compose|podman-compose down -v|--volumes",
+        ],
+    },
+    Rule {
+        id: "run-download",
+        level: Ask,
+        what: "runs code straight from the network",
+        instead: "Save it, read it and run it in a later step, or use a package manager.",
+        commands: &[],
+    },
+    Rule {
+        id: "run-generated",
+        level: Ask,
+        what: "runs code that a filter makes, which cannot be checked",
+        instead: "Write the commands out.",
+        commands: &[],
+    },
+    Rule {
+        id: "unreadable",
+        level: Ask,
+        what: "cannot be checked",
+        instead: "Correct it, or split it into simpler commands.",
+        commands: &[],
+    },
+];
