@@ -170,6 +170,9 @@ impl Host {
             return Err(InputError::TooLarge { mib });
         }
 
+        let matching = (self.0.slots.iter()).filter(|slot| slot.plugin.matches(&view.event));
+        Slot::load_ahead(matching, &self.0.loader);
+
         let mut calls = Vec::new();
         let mut decision = chain::decide(config, view.clone(), deadline, |index, _, view| {
             let (answer, exchanges) = self.call(index, view, deadline);

@@ -34,9 +34,11 @@ fn one_event_gives_one_verdict_and_fuel_in_a_thousand_processes() {
     );
     let outcome = |time: &str| {
         let decision = lab.hookwall(&["run", "--json", "--time", time, "--shell", "ls"]);
-        let report = serde_json::from_str::<Value>(&decision).unwrap()["plugins"][0].take();
-        assert_eq!(report["verdict"], "deny");
-        json!([report["reason"], report["fuel"]]).to_string()
+        let decision: Value = serde_json::from_str(&decision).unwrap();
+        assert_contains!(decision["reason"].as_str().unwrap(), "hookwall (guard)");
+        let reports = decision["plugins"].as_array().unwrap().iter();
+        let outcomes = reports.map(|report| json!([report["reason"], report["fuel"]]));
+        Value::from_iter(outcomes).to_string()
     };
     let outcomes = BTreeSet::from_iter((0..1000).map(|_| outcome("2026-01-01T00:00:00Z")));
     assert_eq!(outcomes.len(), 1);
@@ -54,7 +56,7 @@ fn one_event_gives_one_verdict_and_fuel_in_a_thousand_processes() {
 #[test]
 fn a_read_only_home_or_a_full_disk_changes_no_decision() {
     let read_only = r#"mount --bind -o ro "$HOME" "$HOME""#;
-    let full = r#"mkdir -p ../disk; mount -t tmpfs -o size=2m none ../disk; cp -a "$HOME/.hookwall/." ../disk
+    let full = r#"mkdir -p ../disk; mount -t tmpfs -o size=32m none ../disk; cp -a "$HOME/.hookwall/." ../disk
         cat /dev/zero > ../disk/filler 2>/dev/null || mount --bind ../disk "$HOME/.hookwall""#;
     for (component, is_denied) in [
         (Guest::new().get("k").pass(), false),

@@ -67,7 +67,8 @@ fn its_manifest_is_embedded_and_its_settings_are_typed() {
     let lab = Lab::bare();
     lab.configure("plugins.probe = { source = 'probe.wasm', settings.action = 7 }");
     let list: Value = serde_json::from_str(&lab.hookwall(&["list", "--json"])).unwrap();
-    let manifest = &list["plugins"][1]["manifest"];
+    let mut plugins = list["plugins"].as_array().unwrap().iter();
+    let manifest = &plugins.find(|plugin| plugin["name"] == "probe").unwrap()["manifest"];
     assert_eq!(
         (&manifest["name"], &manifest["grants"]["rewrite"]),
         (&json!("probe"), &json!(true))

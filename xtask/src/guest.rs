@@ -68,12 +68,15 @@ impl Toolchain {
             .bin
             .as_ref()
             .map_or("cargo".into(), |bin| bin.join("cargo"));
+        let mut flags = remapped_paths(sh)?;
+        // An ordinary call then never has to grow its memory.
+        flags.push("-Clink-arg=--initial-heap=262144".into());
         cmd!(sh, "{cargo} {task} --locked --target {TARGET} {rest...}")
             .env("PATH", std::env::join_paths(path)?)
             .env_remove("CARGO")
             // Another compiler in the same folder would evict the host's build scripts.
             .env("CARGO_TARGET_DIR", target_dir(sh).join("guest"))
-            .env("CARGO_ENCODED_RUSTFLAGS", remapped_paths(sh)?.join("\x1f"))
+            .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
             .run()?;
         Ok(())
     }

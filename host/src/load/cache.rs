@@ -31,11 +31,16 @@ pub(super) struct Key {
 }
 
 impl Key {
-    pub(super) fn new(engine: &Engine, digest: [u8; 32]) -> Self {
+    /// What `engine` needs of an entry.
+    pub(super) fn target(engine: &Engine) -> u64 {
         let mut target = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut target);
+        target.finish()
+    }
+
+    pub(super) fn new(target: u64, digest: [u8; 32]) -> Self {
         let sha256 = hex::encode(digest);
-        let name = format!("{sha256}-{:016x}.cwasm", target.finish());
+        let name = format!("{sha256}-{target:016x}.cwasm");
         Self { sha256, name }
     }
 

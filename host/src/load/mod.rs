@@ -43,6 +43,7 @@ pub struct Loaded {
 
 pub(crate) struct Loader {
     pub(crate) sandbox: Sandbox,
+    target: u64,
     compiler: Compiler,
     component_mib: u64,
     /// Whether to keep a copy of each component, which a replay may outlive.
@@ -63,8 +64,10 @@ impl Loader {
         home: Option<&Path>,
         child: Option<PathBuf>,
     ) -> wasmtime::Result<Self> {
+        let sandbox = Sandbox::new()?;
         Ok(Self {
-            sandbox: Sandbox::new()?,
+            target: Key::target(sandbox.engine()),
+            sandbox,
             compiler: Compiler {
                 cache: home.map(|home| Cache::new(home.join(CACHE_FOLDER))),
                 child,
@@ -120,7 +123,7 @@ impl Loader {
                 })?;
             }
         }
-        let key = Key::new(self.sandbox.engine(), digest);
+        let key = Key::new(self.target, digest);
         Ok(Checked {
             wasm,
             key,

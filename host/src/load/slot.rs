@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::error::Problem;
 use super::{LoadError, Loaded, Loader};
-use crate::Plugin;
+use crate::{Grant, Plugin};
 
 const COMPILER_STACK_BYTES: usize = 8 << 20;
 
@@ -58,6 +58,25 @@ impl Slot {
             );
         }
         self.result.get().map(Result::as_ref)
+    }
+
+    /// Starts to load the bundled guards among `slots`, while the caller gets on with the first.
+    ///
+    /// Other plugins have to be read and hashed, which is not brief.
+    pub(crate) fn load_ahead<'a>(slots: impl Iterator<Item = &'a Arc<Self>>, loader: &Arc<Loader>) {
+        let is_due =
+            |slot: &&Arc<Self>| slot.result.get().is_none() && slot.plugin.source.guard().is_some();
+        let mut due: Vec<_> = slots.filter(is_due).cloned().collect();
+        // The order of the chain.
+        due.sort_by_key(|slot| !slot.plugin.grants.contains(&Grant::Rewrite));
+        if due.len() > 1 {
+            let their_loader = loader.clone();
+            (loader.sandbox).meanwhile(move || {
+                due.iter()
+                    .skip(1)
+                    .for_each(|slot| slot.start(&their_loader))
+            });
+        }
     }
 
     /// A cached plugin is loaded on this thread, since waking another would cost more than that.

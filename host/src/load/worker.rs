@@ -105,7 +105,8 @@ fn work(order: &Order) -> io::Result<i32> {
     };
     let engine = order.layout.engine().map_err(io::Error::other)?;
     // From what was read: a parent that ended early must not poison the entry it meant.
-    let key = known_key.get_or_init(|| Key::new(&engine, Sha256::digest(&wasm).into()));
+    let key =
+        known_key.get_or_init(|| Key::new(Key::target(&engine), Sha256::digest(&wasm).into()));
 
     // It panics if there is no memory for its threads.
     let entry = match catch_unwind(AssertUnwindSafe(|| engine.precompile_component(&wasm))) {

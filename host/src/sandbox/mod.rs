@@ -69,6 +69,11 @@ impl Sandbox {
         self.layout
     }
 
+    /// Has a thread that is there anyway do something brief.
+    pub(crate) fn meanwhile(&self, errand: impl FnOnce() + Send + 'static) {
+        self.ticker.meanwhile(errand);
+    }
+
     pub(crate) fn link(&self, component: &Component) -> wasmtime::Result<Program> {
         // Defining all of WASI takes longer than a whole call of a guest that needs none.
         let needs_wasi = (component.component_type().imports(&self.engine))

@@ -245,11 +245,10 @@ fn a_plugin_swapped_after_the_look_at_its_hash_does_not_run() {
         "grants.approve = true",
     );
     trust(&scratch);
-    let mut config = config(&scratch);
-    config.plugins.remove(0);
+    let config = config(&scratch);
     scratch.write("project/p.wasm", Guest::new().approve("yes"));
     assert_eq!(
-        failure(&Host::new(config).unwrap().decide(&ls())),
+        failure(&decide_with(config, &scratch, &ls())),
         FailureKind::Load
     );
 }

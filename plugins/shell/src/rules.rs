@@ -26,13 +26,24 @@ pub(crate) fn for_program(run: &Run) -> Vec<(&'static str, &'static str)> {
     let patterns = RULES
         .iter()
         .flat_map(|rule| rule.commands.iter().map(|&pattern| (rule.id, pattern)));
-    let names = |pattern: &str| {
-        pattern
-            .split(' ')
-            .next()
-            .is_some_and(|names| run.matches(names))
+    // No name starts with a wildcard, so a look at the first letters rules most patterns out.
+    let initial = run.program.bytes().next();
+    let is_near = |names: &&str| {
+        names
+            .as_bytes()
+            .split(|&byte| byte == b'|')
+            .any(|name| name.first() == initial.as_ref())
     };
-    patterns.filter(|(_, pattern)| names(pattern)).collect()
+    let names = |pattern: &'static str| {
+        pattern.get(..pattern.bytes().take_while(|&byte| byte != b' ').count())
+    };
+    patterns
+        .filter(|&(_, pattern)| {
+            names(pattern)
+                .filter(is_near)
+                .is_some_and(|names| run.matches(names))
+        })
+        .collect()
 }
 
 pub(crate) const RULES: &[Rule] = &[
