@@ -70,5 +70,8 @@ fn no_ordinary_command_is_interrupted() {
 /// The manual has these figures. Change both together.
 #[test]
 fn the_further_cases_score_as_the_manual_says() {
-    assert_eq!(["spellings", "unusual"].map(misses), [[2, 0], [11, 1]]);
+    assert_eq!(
+        ["spellings", "unusual", "held-out"].map(misses),
+        [[2, 0], [11, 1], [2, 0]]
+    );
 }
