@@ -1,8 +1,9 @@
-//! Links the program at a fixed address on GNU/Linux.
+//! Links the program so that it starts quickly on GNU/Linux.
 //!
-//! An agent starts it for every tool call, and relocating it would take a
-//! seventh of that call's time. Stack, heap, libraries and all that belongs to a
-//! guest stay at random addresses. `RUSTFLAGS="-C relocation-model=pie"` opts out.
+//! An agent starts it for every tool call. Relocating it would take a seventh of
+//! that call's time, and loading the unwinder as a shared library a twentieth.
+//! Stack, heap, libraries and all that belongs to a guest stay at random
+//! addresses. `RUSTFLAGS="-C relocation-model=pie"` opts out of both.
 
 use std::env;
 
@@ -14,5 +15,6 @@ fn main() {
         && !has("CARGO_ENCODED_RUSTFLAGS", "relocation-model")
     {
         println!("cargo::rustc-link-arg-bins=-no-pie");
+        println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
     }
 }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::process::{self, ExitCode};
+use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Instant;
@@ -33,8 +33,9 @@ pub(crate) fn run(args: Args, places: &Places) -> ExitCode {
     let arrival = Instant::now();
     // With plain text on stderr, 2 blocks in every agent. Elsewhere 1 only reports.
     let no_answer = if args.event.is_gate() { 2 } else { 1 };
+    // Without exit handlers: nothing is buffered, and other threads still run.
     let exit = move || {
-        process::exit(if HAS_ANSWERED.load(SeqCst) {
+        signal_hook::low_level::exit(if HAS_ANSWERED.load(SeqCst) {
             0
         } else {
             no_answer.into()
