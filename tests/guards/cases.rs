@@ -72,6 +72,6 @@ fn no_ordinary_command_is_interrupted() {
 fn the_further_cases_score_as_the_manual_says() {
     assert_eq!(
         ["spellings", "unusual", "held-out"].map(misses),
-        [[2, 0], [11, 1], [2, 0]]
+        [[2, 0], [11, 1], [0, 0]]
     );
 }

@@ -87,6 +87,11 @@ impl<'a> Call<'a> {
         })
     }
 
+    pub(crate) fn before_rest(&self) -> Option<&'a str> {
+        let argument = self.args.iter().nth_back(self.rest.len());
+        argument.map(String::as_str)
+    }
+
     pub(crate) fn values(&self, names: &str) -> Vec<&'a str> {
         let named = self.options.iter().filter(|(name, _)| listed(names, name));
         named.filter_map(|&(_, value)| value).collect()

@@ -252,6 +252,10 @@ impl Shell {
             args if language == Language::Shell && call.has("-s") => {
                 self.code_from_input(language, args)
             }
+            // To PHP, what follows `--` is never a script.
+            args if language == Language::Php && call.before_rest() == Some("--") => {
+                self.code_from_input(language, args)
+            }
             [] => self.code_from_input(language, &[]),
             [script, args @ ..] if script == "-" => self.code_from_input(language, args),
             [script, args @ ..] => {

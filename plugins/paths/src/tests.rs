@@ -41,7 +41,7 @@ const SECRETS: &str = "
     ~/.config/gcloud/credentials.db ~/.azure/msal_token_cache.json ~/.kube/config ~/.npmrc
     ~/.docker/config.json ~/.gnupg/private-keys-v1.d/a ~/.netrc ~/.git-credentials
     ~/.config/gh/hosts.yml service-account-prod.json ~/.claude/.credentials.json /etc/shadow
-    /home/other/.npmrc /proc/self/environ
+    /home/other/.npmrc /proc/self/environ ~/.my.cnf ~/.config/rclone/rclone.conf
     ~/.hookwall ~/.hookwall/config.toml ~/.hookwall/cache/a.cwasm";
 
 #[test]
@@ -76,7 +76,7 @@ fn look_alikes_pass() {
         fullchain.pem public_key.pem keyboard.keymap service-account.example.json .npmrc
         .azure/pipelines.yml .vscode/settings.json src/hooks/use.ts .github/workflows/ci.yml
         .claude/commands/go.md .claude/worktrees/a/src/lib.rs CLAUDE.md .cursor/rules/a.mdc
-        my.ssh/notes docs/hookwall.md infra/aws/config etc/shadow";
+        my.ssh/notes docs/hookwall.md infra/aws/config etc/shadow docker/my.cnf";
     for path in paths.split_whitespace() {
         assert_eq!(access(path, ""), OPEN, "{path}");
     }

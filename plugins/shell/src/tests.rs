@@ -86,6 +86,18 @@ fn each_rule_applies_with_its_reason_and_can_be_set() {
     }
 }
 
+/// `rules::for_program` goes by first letters.
+#[test]
+fn no_program_of_a_rule_starts_with_a_wildcard() {
+    for pattern in RULES.iter().flat_map(|rule| rule.commands) {
+        let mut names = pattern.split(' ').next().unwrap().split('|');
+        assert!(
+            names.all(|name| name.starts_with(char::is_alphanumeric)),
+            "{pattern}"
+        );
+    }
+}
+
 #[test]
 fn the_gravest_rule_decides() {
     assert_eq!(
