@@ -170,8 +170,7 @@ impl Host {
             return Err(InputError::TooLarge { mib });
         }
 
-        let matching = (self.0.slots.iter()).filter(|slot| slot.plugin.matches(&view.event));
-        Slot::load_ahead(matching, &self.0.loader);
+        Slot::load_ahead(&self.0.slots, &view.event, &self.0.loader);
 
         let mut calls = Vec::new();
         let mut decision = chain::decide(config, view.clone(), deadline, |index, _, view| {

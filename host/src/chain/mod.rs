@@ -47,6 +47,11 @@ pub(crate) fn sort(plugins: &mut [Plugin]) {
     plugins.sort_by(|a, b| (&a.layer, a.priority, &a.name).cmp(&(&b.layer, b.priority, &b.name)));
 }
 
+/// Those that may rewrite run before the rest, which then judge what will really happen.
+pub(crate) fn goes_first(plugin: &Plugin) -> bool {
+    plugin.grants.contains(&Grant::Rewrite)
+}
+
 /// Judges `view`. `call` runs one of `config.plugins`, and gets its index there.
 pub(crate) fn decide(
     config: &Config,
@@ -104,7 +109,7 @@ struct Chain<F> {
 impl<F: FnMut(usize, &Plugin, &Arc<View>) -> Answer> Chain<F> {
     fn enforce(&mut self, plugins: Vec<Link>) -> ControlFlow<End> {
         let (rewriters, judges): (Vec<Link>, Vec<Link>) =
-            (plugins.into_iter()).partition(|(_, plugin)| plugin.grants.contains(&Grant::Rewrite));
+            (plugins.into_iter()).partition(|(_, plugin)| goes_first(plugin));
 
         // Whoever ran before the last change saw an earlier form.
         let mut outdated = 0;

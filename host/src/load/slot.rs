@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::error::Problem;
 use super::{LoadError, Loaded, Loader};
-use crate::{Grant, Plugin};
+use crate::{Event, Plugin, chain};
 
 const COMPILER_STACK_BYTES: usize = 8 << 20;
 
@@ -60,15 +60,17 @@ impl Slot {
         self.result.get().map(Result::as_ref)
     }
 
-    /// Starts to load the bundled guards among `slots`, while the caller gets on with the first.
+    /// Starts to load the bundled guards for `event`, while the caller gets on with the first.
     ///
     /// Other plugins have to be read and hashed, which is not brief.
-    pub(crate) fn load_ahead<'a>(slots: impl Iterator<Item = &'a Arc<Self>>, loader: &Arc<Loader>) {
-        let is_due =
-            |slot: &&Arc<Self>| slot.result.get().is_none() && slot.plugin.source.guard().is_some();
-        let mut due: Vec<_> = slots.filter(is_due).cloned().collect();
-        // The order of the chain.
-        due.sort_by_key(|slot| !slot.plugin.grants.contains(&Grant::Rewrite));
+    pub(crate) fn load_ahead(slots: &[Arc<Self>], event: &Event, loader: &Arc<Loader>) {
+        let is_due = |slot: &&Arc<Self>| {
+            slot.result.get().is_none()
+                && slot.plugin.source.guard().is_some()
+                && slot.plugin.matches(event)
+        };
+        let mut due: Vec<_> = slots.iter().filter(is_due).cloned().collect();
+        due.sort_by_key(|slot| !chain::goes_first(&slot.plugin));
         if due.len() > 1 {
             let their_loader = loader.clone();
             (loader.sandbox).meanwhile(move || {
