@@ -27,23 +27,13 @@ pub(crate) fn for_program(run: &Run) -> Vec<(&'static str, &'static str)> {
         .iter()
         .flat_map(|rule| rule.commands.iter().map(|&pattern| (rule.id, pattern)));
     // No name starts with a wildcard, so a look at the first letters rules most patterns out.
-    let initial = run.program.bytes().next();
-    let is_near = |names: &&str| {
-        names
-            .as_bytes()
-            .split(|&byte| byte == b'|')
-            .any(|name| name.first() == initial.as_ref())
+    let initial = run.program.as_bytes().first();
+    let is_named = |pattern: &str| {
+        let names = pattern.split_ascii_whitespace().next().unwrap_or_default();
+        let mut choices = names.as_bytes().split(|&byte| byte == b'|');
+        choices.any(|name| name.first() == initial) && run.matches(names)
     };
-    let names = |pattern: &'static str| {
-        pattern.get(..pattern.bytes().take_while(|&byte| byte != b' ').count())
-    };
-    patterns
-        .filter(|&(_, pattern)| {
-            names(pattern)
-                .filter(is_near)
-                .is_some_and(|names| run.matches(names))
-        })
-        .collect()
+    patterns.filter(|(_, pattern)| is_named(pattern)).collect()
 }
 
 pub(crate) const RULES: &[Rule] = &[
