@@ -35,6 +35,7 @@ fn one_event_gives_one_verdict_and_fuel_in_a_thousand_processes() {
     let outcome = |time: &str| {
         let decision = lab.hookwall(&["run", "--json", "--time", time, "--shell", "ls"]);
         let decision: Value = serde_json::from_str(&decision).unwrap();
+        assert_eq!(decision["decision"], "deny");
         assert_contains!(decision["reason"].as_str().unwrap(), "hookwall (guard)");
         let reports = decision["plugins"].as_array().unwrap().iter();
         let outcomes = reports.map(|report| json!([report["reason"], report["fuel"]]));
