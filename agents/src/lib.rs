@@ -8,6 +8,7 @@ mod abilities;
 mod claude_code;
 mod document;
 mod settings;
+mod sketch;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -16,7 +17,9 @@ use hookwall_core::{Decision, Dialect, Event, EventKind, InputError, Payload};
 use serde_json::Value;
 
 pub use abilities::Abilities;
+pub use claude_code::ScriptHook;
 pub use settings::SettingsError;
+pub use sketch::{Call, Sketch};
 
 /// Every supported agent.
 pub const AGENTS: &[&dyn Agent] = &[&claude_code::ClaudeCode];
@@ -32,8 +35,8 @@ pub trait Agent: Sync {
     /// What makes sense of its tools' arguments.
     fn dialect(&self) -> &'static dyn Dialect;
 
-    /// The payload that it would send before running `line`.
-    fn shell_payload(&self, line: &str) -> Value;
+    /// The payload that it would send for a made-up event.
+    fn payload(&self, sketch: &Sketch) -> Value;
 
     /// Which parts of `decision` it can be told at `event`.
     fn abilities(&self, event: &Event, decision: &Decision) -> Abilities;

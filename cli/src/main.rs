@@ -26,7 +26,10 @@ use std::sync::Arc;
 use clap::{Parser, Subcommand};
 use hookwall_host::EventKind;
 
-use commands::{add, hook, init, list, log as audit, remove, replay, run, sync, trust, uninstall};
+use commands::{
+    add, build, hook, init, list, log as audit, new, remove, replay, run, sync, test, trust,
+    uninstall,
+};
 use places::Places;
 
 /// Runs AI agents' hooks as WebAssembly components. A plugin gets only what it
@@ -62,6 +65,12 @@ enum Command {
     Log(audit::Args),
     /// Judge recorded events again, touching no state, file or server
     Replay(replay::Args),
+    /// Start a plugin in Rust, JavaScript, TypeScript or Python
+    New(new::Args),
+    /// Make a component of a plugin's source, or of an existing hook script
+    Build(build::Args),
+    /// Run a file of cases against a plugin, or against a whole configuration
+    Test(test::Args),
     /// Answer an agent: its payload on stdin, its protocol on stdout
     Hook(hook::Args),
 }
@@ -77,7 +86,7 @@ fn main() -> ExitCode {
     };
     terminal::log_to_stderr(match &command {
         Command::Run(args) => args.json,
-        Command::Replay(_) => false,
+        Command::Replay(_) | Command::Test(_) => false,
         _ => true,
     });
     let outcome = match command {
@@ -92,6 +101,9 @@ fn main() -> ExitCode {
         Command::Replay(args) => replay::run(&args, &places),
         Command::List(args) => list::run(&args, &places),
         Command::Run(args) => run::run(&args, &places),
+        Command::New(args) => new::run(&args),
+        Command::Build(args) => build::run(&args, &places),
+        Command::Test(args) => test::run(&args, &places),
     };
     outcome.unwrap_or_else(|error| {
         // Whoever pipes into `head` wants no complaint.

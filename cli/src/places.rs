@@ -7,6 +7,8 @@ use hookwall_agents::{AGENTS, Scope};
 use hookwall_host::internal::{AUDIT_FILE, Layers};
 use hookwall_host::{AuditLog, Config, Host};
 
+use crate::terminal::whole;
+
 /// No flag or variable moves it: a project can set both.
 const SYSTEM_FILE: &str = "/etc/hookwall/config.toml";
 
@@ -99,6 +101,13 @@ pub(crate) fn working_folder() -> Result<PathBuf> {
 
 pub(crate) fn user_home() -> Result<PathBuf> {
     std::env::home_dir().context("there is no home folder; set HOME, or pass --home")
+}
+
+/// For a person: from the working folder, if it lies there.
+pub(crate) fn shown(path: &Path) -> String {
+    let folder = working_folder().ok();
+    let inside = folder.and_then(|folder| path.strip_prefix(folder).ok());
+    whole(inside.unwrap_or(path).display())
 }
 
 /// Expands `~` too, which a shell leaves alone in `--home=~/x`.

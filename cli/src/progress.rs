@@ -1,10 +1,11 @@
-//! Shows that a plugin is being compiled, which can take a minute.
+//! Shows that a plugin is being built or compiled, which can take a minute.
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use hookwall_author::build::Progress;
 use hookwall_host::{Host, Plugin};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -29,6 +30,14 @@ pub(crate) fn load(host: &Host) -> impl Iterator<Item = (&Plugin, Status<'_>)> {
             );
             during(message, || loading.next())
         })
+}
+
+pub(crate) struct Spinner;
+
+impl Progress for Spinner {
+    fn during<T>(&self, message: &str, work: impl FnOnce() -> T) -> T {
+        during(inline(message, 100), work)
+    }
 }
 
 fn during<T>(message: String, work: impl FnOnce() -> T) -> T {

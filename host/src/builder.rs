@@ -106,10 +106,7 @@ impl HostBuilder {
         let host = Host(Arc::new(Inner {
             loader: Arc::new(loader),
             slots: config.plugins.iter().cloned().map(Slot::new).collect(),
-            world: Arc::new(World {
-                store,
-                secret_files,
-            }),
+            world: Arc::new(World::real(store, secret_files)),
             audit: self.audit.map(|log| log.rotated_by(&config)),
             config,
         }));

@@ -163,7 +163,10 @@ impl Host {
 
     fn run_chain(&self, event: Event, deadline: Instant) -> Result<Decision, InputError> {
         let config = &self.0.config;
-        let links = Arc::new(Links::live(config.record));
+        let links = Arc::new(match self.0.world.is_real() {
+            true => Links::live(config.record),
+            false => Links::Absent,
+        });
         let view = Arc::new(View::new(event, links.clone())?);
         if view.raw.len() as u64 > config.payload_bytes() {
             let mib = config.payload_mib;

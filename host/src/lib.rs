@@ -25,6 +25,7 @@ mod manifest;
 mod policy;
 mod replay;
 mod sandbox;
+mod scene;
 mod view;
 
 pub use audit::AuditLog;
@@ -46,10 +47,11 @@ pub use policy::OnFailure;
 pub mod internal {
     pub use crate::audit::{AUDIT_FILE, AuditReader};
     pub use crate::config::{
-        Layer, Layers, Pins, Project, Standing, Trust, USER_FILE, grants_line,
+        Entry, Layer, Layers, Pins, Project, Standing, Trust, USER_FILE, grants_line, read_toml,
     };
     pub use crate::grants::state::erase_state;
     pub use crate::replay::{
         CallOutcome, Outcome, Recording, RecordingError, ReplayError, Replayer, Substitute,
     };
+    pub use crate::scene::{CannedAnswer, Rehearsal, Scene, SceneError, Sent};
 }

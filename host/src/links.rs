@@ -19,6 +19,8 @@ pub(crate) type Spellings = BTreeMap<String, Option<Vec<String>>>;
 #[derive(Debug)]
 pub(crate) enum Links {
     Live,
+    /// A scene has none.
+    Absent,
     Recording(Mutex<Spellings>),
     /// The flag is set once it has been asked about another path.
     Replay(Spellings, AtomicBool),
@@ -40,6 +42,7 @@ impl Links {
     pub(crate) fn spellings(&self, path: &str) -> io::Result<Vec<String>> {
         match self {
             Self::Live => spellings(path),
+            Self::Absent => Ok(vec![normalize(path)]),
             Self::Recording(recorded) => {
                 let mut recorded = recorded.lock().unwrap_or_else(PoisonError::into_inner);
                 // The first answer stands, since a replay has only one.

@@ -9,7 +9,6 @@ use wasmparser::{Parser, Payload};
 use crate::config::suggest;
 use crate::{Permit, PermitError};
 
-const SECTION: &str = "hookwall-manifest";
 const VERSION: u32 = 1;
 /// The parser holds memory for each level of nesting, here and not in the compiler's process.
 const MAX_PARTS: usize = 4096;
@@ -36,7 +35,7 @@ pub struct Manifest {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum ManifestError {
+pub enum ManifestError {
     #[error(transparent)]
     Wasm(#[from] wasmparser::BinaryReaderError),
     #[error("the manifest is not valid: {0}")]
@@ -52,8 +51,22 @@ pub(crate) enum ManifestError {
 }
 
 impl Manifest {
+    #[doc(hidden)]
+    pub const SECTION: &str = "hookwall-manifest";
+
+    /// An empty manifest of the current version.
+    #[doc(hidden)]
+    pub fn new(name: &str) -> Self {
+        Self {
+            manifest_version: VERSION,
+            name: name.into(),
+            ..Self::default()
+        }
+    }
+
     /// Finds the manifest at any depth: linkers leave it in the core module.
-    pub(crate) fn read(wasm: &[u8]) -> Result<Option<Self>, ManifestError> {
+    #[doc(hidden)]
+    pub fn read(wasm: &[u8]) -> Result<Option<Self>, ManifestError> {
         let (mut found, mut parts) = (None, 0);
         for payload in Parser::new(0).parse_all(wasm) {
             match payload? {
@@ -61,7 +74,7 @@ impl Manifest {
                     return Err(ManifestError::TooManyParts);
                 }
                 Payload::Version { .. } => parts += 1,
-                Payload::CustomSection(section) if section.name() != SECTION => {}
+                Payload::CustomSection(section) if section.name() != Self::SECTION => {}
                 Payload::CustomSection(_) if found.is_some() => {
                     return Err(ManifestError::Repeated);
                 }

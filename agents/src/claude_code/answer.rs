@@ -3,7 +3,7 @@
 use hookwall_core::{Decision, Event, EventKind, Verdict};
 use serde_json::{Map, Value, json};
 
-use super::{EVENTS, TOOL_FAILED, output};
+use super::{TOOL_FAILED, event_name, output};
 use crate::Abilities;
 
 const WITHHELD: &str = "hookwall withheld this output.";
@@ -54,7 +54,7 @@ pub(super) fn answer(event: &Event, decision: &Decision) -> Option<Value> {
     let mut answer = Answer {
         top: Map::new(),
         specific: Map::new(),
-        event_name: EVENTS.iter().find(|(_, kind)| *kind == event.kind)?.0,
+        event_name: event_name(event.kind)?,
         warnings: decision.warnings.clone(),
     };
     let is_silent =

@@ -2,15 +2,19 @@
 
 mod answer;
 mod output;
+mod script;
+mod sketch;
 mod tools;
 mod wiring;
 
 use std::path::PathBuf;
 
 use hookwall_core::{Decision, Dialect, Event, EventKind, InputError, Payload, ToolCall};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::{Abilities, Agent, Scope, SettingsError, Wiring};
+pub use script::ScriptHook;
+
+use crate::{Abilities, Agent, Scope, SettingsError, Sketch, Wiring};
 
 const NAME: &str = "claude-code";
 /// A tool that fails reports through an event of its own.
@@ -85,12 +89,8 @@ impl Agent for ClaudeCode {
         &tools::Tools
     }
 
-    fn shell_payload(&self, line: &str) -> Value {
-        json!({
-            "hook_event_name": "PreToolUse",
-            "tool_name": "Bash",
-            "tool_input": { "command": line },
-        })
+    fn payload(&self, sketch: &Sketch) -> Value {
+        sketch::payload(sketch)
     }
 
     fn abilities(&self, event: &Event, decision: &Decision) -> Abilities {
@@ -124,6 +124,11 @@ impl Agent for ClaudeCode {
     fn obstacle(&self, settings: &str) -> Option<&'static str> {
         wiring::obstacle(settings)
     }
+}
+
+fn event_name(kind: EventKind) -> Option<&'static str> {
+    let known = EVENTS.iter().find(|(_, known)| *known == kind);
+    known.map(|(name, _)| *name)
 }
 
 fn kind(name: Option<&str>, expected: Option<EventKind>) -> Result<EventKind, InputError> {

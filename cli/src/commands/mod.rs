@@ -1,14 +1,17 @@
 //! One module for each subcommand.
 
 pub(crate) mod add;
+pub(crate) mod build;
 pub(crate) mod hook;
 pub(crate) mod init;
 pub(crate) mod list;
 pub(crate) mod log;
+pub(crate) mod new;
 pub(crate) mod remove;
 pub(crate) mod replay;
 pub(crate) mod run;
 pub(crate) mod sync;
+pub(crate) mod test;
 pub(crate) mod trust;
 pub(crate) mod uninstall;
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
-use hookwall_agents::Agent;
+use hookwall_agents::{Agent, Sketch};
 use hookwall_host::{
     Config, Decision, EventKind, FailureKind, Mode, Permit, PermitError, Report, Verdict,
 };
@@ -114,7 +114,10 @@ fn alone(file: &Path, args: &Args) -> Result<Config> {
 
 fn input(args: &Args) -> Result<Box<dyn Read>> {
     Ok(match (&args.shell, &args.file) {
-        (Some(line), _) => Box::new(io::Cursor::new(args.agent.shell_payload(line).to_string())),
+        (Some(line), _) => {
+            let payload = args.agent.payload(&Sketch::shell(line));
+            Box::new(io::Cursor::new(payload.to_string()))
+        }
         (None, Some(file)) if file != Path::new("-") => {
             let opened = File::open(absolute(file)?);
             Box::new(opened.with_context(|| format!("{} cannot be opened", file.display()))?)

@@ -159,6 +159,12 @@ impl Event {
         self.0.warn(message);
     }
 
+    /// Whether the plugin has anything under this key of `grants`, such as `approve` or `read`.
+    /// In a plain `cargo test` it has everything.
+    pub fn is_granted(&self, grant: &str) -> bool {
+        self.0.is_granted(grant)
+    }
+
     /// Puts text before the model. Needs the `inform` grant.
     pub fn inform(&self, text: &str) {
         self.0.inform(text);

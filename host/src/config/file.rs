@@ -1,19 +1,17 @@
 //! The keys of a configuration file. One that is not enforced is not accepted.
 
 use std::collections::HashMap;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use hookwall_core::{EventKind, Mode, ToolKind};
 
-use super::reader::{Document, Entry, Result, get, suggest};
+use super::reader::{self, Entry, Result, get, suggest};
 use super::{ConfigError, Limits, Permit, Plugin, Source, grants};
 use crate::audit::MAX_KEPT;
 use crate::{OnFailure, bundled};
 
-pub(super) const MAX_BYTES: u64 = 1 << 20;
-const VERSION: i64 = 1;
 const TOP_KEYS: &[&str] = &[
     "version",
     "event-deadline-ms",
@@ -83,45 +81,21 @@ impl File {
     }
 
     pub(super) fn read(path: &Path) -> Result<Self> {
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)
-            .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|cause| ConfigError::unreadable(path, cause))?;
-        Self::decode(&bytes, path)
+        Self::decode(&reader::load(path)?, path)
     }
 
     pub(super) fn decode(bytes: &[u8], path: &Path) -> Result<Self> {
-        let error = |message: &str| ConfigError::new(path, None, message.into());
-        if bytes.len() as u64 > MAX_BYTES {
-            return Err(error("is larger than the limit of 1 MiB"));
-        }
-        match encoding_rs::UTF_8.decode(bytes) {
-            (text, _, false) => Self::parse(&text, path),
-            (_, _, true) => Err(error("is not valid UTF-8; save it as UTF-8")),
-        }
+        Self::parse(&reader::decode(bytes, path)?, path)
     }
 
     pub(super) fn parse(text: &str, path: &Path) -> Result<Self> {
         let path =
             std::path::absolute(path).map_err(|cause| ConfigError::unreadable(path, cause))?;
-        parse(text, &path)
+        reader::parse(text, &path, "version", |entries| read(entries, &path))
     }
 }
 
-fn parse(text: &str, path: &Path) -> Result<File> {
-    let document = Document::new(text, path);
-    let root = document.parse()?;
-    let entries = document.entries(root.get_ref());
-
-    // First, since a later version's keys would be reported as typos.
-    if let Some(version) = get(&entries, "version")
-        && version.integer()? != VERSION
-    {
-        return Err(version.error(format!(
-            "this hookwall reads `version = {VERSION}`; set that, or upgrade hookwall"
-        )));
-    }
-
+fn read(entries: Vec<Entry>, path: &Path) -> Result<File> {
     let mut file = File {
         path: path.into(),
         ..File::default()

@@ -158,6 +158,11 @@ impl Plugin {
             .chain(self.reach.http.iter().cloned().map(Permit::Http))
     }
 
+    /// Whether it has anything under this key of `grants`.
+    pub(crate) fn has_grant(&self, key: &str) -> bool {
+        self.permits().any(|permit| permit.key() == key)
+    }
+
     pub(crate) fn require(&self, grant: Grant) -> Result<(), Cause> {
         if !self.grants.contains(&grant) {
             return Err(Cause::not_granted(Permit::Flag(grant)));

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::file::{self, File, Options};
+use super::file::{File, Options};
+use super::reader;
 use super::{ConfigError, Layer, Limits, Plugin, Standing};
 use crate::bundled::Guard;
 use crate::disk;
@@ -67,7 +68,7 @@ impl Project {
                 "is a link that leads out of the project; put the file itself there".into(),
             ));
         }
-        let bytes = disk::read(path, file::MAX_BYTES + 1)
+        let bytes = disk::read(path, reader::MAX_BYTES + 1)
             .map_err(|why| ConfigError::unreadable(path, why))?;
         let file = File::decode(&bytes, path)?;
         if file.plugins.len() > MAX_PLUGINS {

@@ -1,5 +1,7 @@
 //! Typed access to TOML, with errors that name the line and the nearest valid word.
 
+use std::borrow::Cow;
+use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -14,6 +16,57 @@ pub(super) type Result<T> = std::result::Result<T, ConfigError>;
 /// Dotted keys get past the parser's own limit. Deeper JSON can overflow a stack, or make a record unreadable.
 const MAX_DEPTH: usize = 100;
 
+pub(super) const MAX_BYTES: u64 = 1 << 20;
+const VERSION: i64 = 1;
+
+/// Hands `read` the entries of a TOML file of hookwall's, whose format is named by `version_key`.
+pub fn read_toml<T>(
+    path: &Path,
+    version_key: &str,
+    read: impl FnOnce(Vec<Entry>) -> Result<T>,
+) -> Result<T> {
+    parse(&decode(&load(path)?, path)?, path, version_key, read)
+}
+
+pub(super) fn load(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|cause| ConfigError::unreadable(path, cause))?;
+    Ok(bytes)
+}
+
+pub(super) fn decode<'a>(bytes: &'a [u8], path: &Path) -> Result<Cow<'a, str>> {
+    let error = |message: &str| ConfigError::new(path, None, message.into());
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(error("is larger than the limit of 1 MiB"));
+    }
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text),
+        (_, _, true) => Err(error("is not valid UTF-8; save it as UTF-8")),
+    }
+}
+
+pub(super) fn parse<T>(
+    text: &str,
+    path: &Path,
+    version_key: &str,
+    read: impl FnOnce(Vec<Entry>) -> Result<T>,
+) -> Result<T> {
+    let document = Document::new(text, path);
+    let root = document.parse()?;
+    let entries = document.entries(root.get_ref());
+    // First, since a later version's keys would be reported as typos.
+    if let Some(version) = get(&entries, version_key)
+        && version.integer()? != VERSION
+    {
+        return Err(version.error(format!(
+            "this hookwall reads `{version_key} = {VERSION}`; set that, or upgrade hookwall"
+        )));
+    }
+    read(entries)
+}
+
 /// A file's text, for turning offsets into lines.
 pub(super) struct Document<'a> {
     pub(super) path: &'a Path,
@@ -22,7 +75,7 @@ pub(super) struct Document<'a> {
 }
 
 impl<'a> Document<'a> {
-    pub(super) fn new(text: &'a str, path: &'a Path) -> Self {
+    fn new(text: &'a str, path: &'a Path) -> Self {
         let line_breaks = text.match_indices('\n').map(|(at, _)| at).collect();
         Self {
             path,
@@ -31,7 +84,7 @@ impl<'a> Document<'a> {
         }
     }
 
-    pub(super) fn parse(&self) -> Result<Spanned<DeTable<'a>>> {
+    fn parse(&self) -> Result<Spanned<DeTable<'a>>> {
         DeTable::parse(self.text).map_err(|error| {
             let line = error.span().map(|span| self.line(span));
             let message = format!("this is not valid TOML: {}", error.message());
@@ -40,7 +93,7 @@ impl<'a> Document<'a> {
     }
 
     /// The entries of `table`, in the order of the file.
-    pub(super) fn entries(&'a self, table: &'a DeTable<'a>) -> Vec<Entry<'a>> {
+    fn entries(&'a self, table: &'a DeTable<'a>) -> Vec<Entry<'a>> {
         let entries = table.iter().map(|(key, value)| Entry {
             document: self,
             key: key.get_ref(),
@@ -63,44 +116,46 @@ pub(super) fn get<'a>(entries: &[Entry<'a>], key: &str) -> Option<Entry<'a>> {
 
 /// A key and its value, or one element of its list.
 #[derive(Clone, Copy)]
-pub(super) struct Entry<'a> {
+#[doc(hidden)]
+pub struct Entry<'a> {
     pub(super) document: &'a Document<'a>,
-    pub(super) key: &'a str,
-    pub(super) line: usize,
+    pub key: &'a str,
+    pub line: usize,
     value: &'a DeValue<'a>,
 }
 
+#[doc(hidden)]
 impl<'a> Entry<'a> {
-    pub(super) fn error(&self, message: impl Into<String>) -> ConfigError {
+    pub fn error(&self, message: impl Into<String>) -> ConfigError {
         ConfigError::new(self.document.path, Some(self.line), message.into())
     }
 
-    pub(super) fn unknown_key(&self, valid: &[&str]) -> ConfigError {
+    pub fn unknown_key(&self, valid: &[&str]) -> ConfigError {
         let key = self.key;
         self.error(format!("unknown key `{key}`; {}", suggest(key, valid)))
     }
 
-    pub(super) fn expected(&self, what: &str) -> ConfigError {
+    pub fn expected(&self, what: &str) -> ConfigError {
         self.error(format!("`{}` must be {what}", self.key))
     }
 
-    pub(super) fn table(&self) -> Result<Vec<Entry<'a>>> {
+    pub fn table(&self) -> Result<Vec<Entry<'a>>> {
         let table = self.value.as_table();
         Ok(self
             .document
             .entries(table.ok_or_else(|| self.expected("a table"))?))
     }
 
-    pub(super) fn boolean(&self) -> Result<bool> {
+    pub fn boolean(&self) -> Result<bool> {
         (self.value.as_bool()).ok_or_else(|| self.expected("true or false, without quotes"))
     }
 
-    pub(super) fn string(&self) -> Result<&'a str> {
+    pub fn string(&self) -> Result<&'a str> {
         (self.value.as_str()).ok_or_else(|| self.expected("a string in quotes"))
     }
 
     /// A path, from the file's own folder or from `~/`.
-    pub(super) fn path(&self) -> Result<PathBuf> {
+    pub fn path(&self) -> Result<PathBuf> {
         let text = self.string()?;
         let path = match text.strip_prefix("~/") {
             _ if text.is_empty() => return Err(self.expected("a path")),
@@ -112,41 +167,41 @@ impl<'a> Entry<'a> {
         Ok(path.components().collect())
     }
 
-    pub(super) fn is_table(&self) -> bool {
+    pub fn is_table(&self) -> bool {
         self.value.is_table()
     }
 
-    pub(super) fn integer(&self) -> Result<i64> {
+    pub fn is_list(&self) -> bool {
+        self.value.is_array()
+    }
+
+    pub fn integer(&self) -> Result<i64> {
         (self.value.as_integer())
             .and_then(|number| i64::from_str_radix(number.as_str(), number.radix()).ok())
             .ok_or_else(|| self.expected("a whole number, without quotes"))
     }
 
-    pub(super) fn at_least(&self, least: u64) -> Result<u64> {
+    pub fn at_least(&self, least: u64) -> Result<u64> {
         (u64::try_from(self.integer()?).ok())
             .filter(|&number| number >= least)
             .ok_or_else(|| self.expected(&format!("at least {least}")))
     }
 
     /// The one of `choices` that the value spells.
-    pub(super) fn choice<T: Copy>(&self, choices: &[T], name: fn(T) -> &'static str) -> Result<T> {
+    pub fn choice<T: Copy>(&self, choices: &[T], name: fn(T) -> &'static str) -> Result<T> {
         let (key, word) = (self.key, self.string()?);
         find(word, choices, name)
             .map_err(|hint| self.error(format!("unknown value \"{word}\" for `{key}`; {hint}")))
     }
 
     /// The one of `choices` that the key spells.
-    pub(super) fn key_choice<T: Copy>(
-        &self,
-        choices: &[T],
-        name: fn(T) -> &'static str,
-    ) -> Result<T> {
+    pub fn key_choice<T: Copy>(&self, choices: &[T], name: fn(T) -> &'static str) -> Result<T> {
         let key = self.key;
         find(key, choices, name).map_err(|hint| self.error(format!("unknown key `{key}`; {hint}")))
     }
 
     /// A list that selects when a plugin runs, and so must not be empty.
-    pub(super) fn selection<T>(&self, read: impl Fn(Self) -> Result<T>) -> Result<Vec<T>> {
+    pub fn selection<T>(&self, read: impl Fn(Self) -> Result<T>) -> Result<Vec<T>> {
         let elements = self.elements()?;
         if elements.is_empty() {
             let key = self.key;
@@ -157,7 +212,7 @@ impl<'a> Entry<'a> {
         elements.into_iter().map(read).collect()
     }
 
-    pub(super) fn json(&self) -> Result<Json> {
+    pub fn json(&self) -> Result<Json> {
         self.json_within(MAX_DEPTH)
     }
 
@@ -185,7 +240,7 @@ impl<'a> Entry<'a> {
         })
     }
 
-    pub(super) fn elements(&self) -> Result<Vec<Self>> {
+    pub fn elements(&self) -> Result<Vec<Self>> {
         let list = (self.value.as_array()).ok_or_else(|| self.expected("a list, in [ and ]"))?;
         let elements = list.iter().map(|element| Self {
             line: self.document.line(element.span()),

@@ -29,12 +29,24 @@ pub struct Pins {
 impl Pins {
     /// The pins of `project` as it is now.
     pub fn take(project: &Project, component_mib: u64) -> Result<Self, LoadError> {
+        Self::take_knowing(project, component_mib, |_| None)
+    }
+
+    /// `known` spares reading the plugins whose hash it has.
+    fn take_knowing(
+        project: &Project,
+        component_mib: u64,
+        known: impl Fn(&Source) -> Option<[u8; 32]>,
+    ) -> Result<Self, LoadError> {
         let mut plugins = BTreeMap::new();
         for plugin in &project.file.plugins {
             // A bundled guard changes with hookwall, and not at the project's will.
             if plugin.enabled && matches!(plugin.source, Source::File(_)) {
-                let wasm = load::read(&plugin.source, component_mib)?;
-                plugins.insert(plugin.name.clone(), hex::encode(Sha256::digest(&wasm)));
+                let sha256 = match known(&plugin.source) {
+                    Some(sha256) => sha256,
+                    None => Sha256::digest(load::read(&plugin.source, component_mib)?).into(),
+                };
+                plugins.insert(plugin.name.clone(), hex::encode(sha256));
             }
         }
         Ok(Self {
@@ -64,14 +76,15 @@ pub enum Standing {
 /// The user's records of trust.
 #[derive(Clone, Debug)]
 pub struct Trust {
+    home: PathBuf,
     folder: PathBuf,
 }
 
 impl Trust {
     /// The records in hookwall's folder.
     pub fn new(home: &Path) -> Self {
-        let folder = home.join("trust");
-        Self { folder }
+        let (home, folder) = (home.into(), home.join("trust"));
+        Self { home, folder }
     }
 
     /// Any trouble here leaves the project untrusted.
@@ -89,7 +102,8 @@ impl Trust {
         if record.config != project.sha256 {
             return Standing::Lapsed("it has changed".into());
         }
-        match Pins::take(project, component_mib) {
+        let known = |source: &Source| load::known_sha256(&self.home, source, component_mib);
+        match Pins::take_knowing(project, component_mib, known) {
             Ok(pins) if pins.plugins == record.plugins => Standing::Trusted(pins),
             Ok(_) => Standing::Lapsed("one of its plugins has changed".into()),
             Err(_) => Standing::Lapsed("one of its plugins cannot be read".into()),

@@ -25,6 +25,7 @@ pub(crate) use tape::{Exchange, Tape};
 use crate::Plugin;
 use crate::config::Layer;
 use crate::failure::Cause;
+use crate::scene::Servers;
 
 /// What the questions and answers of one call may add up to.
 const MAX_TRAFFIC: usize = 64 << 20;
@@ -67,9 +68,28 @@ pub(crate) struct Caller<'a> {
 /// What all plugins of a host reach into.
 pub(crate) struct World {
     pub(crate) store: Box<dyn state::Store>,
+    pub(crate) disk: Box<dyn files::Disk>,
+    /// In a scene, what answers in place of the network.
+    pub(crate) servers: Option<Servers>,
     /// Files that no grant opens: they hold tokens, or what belongs to other plugins.
     /// Each is closed from its layer down, or a lower layer could blind a higher one's guard.
     pub(crate) secret_files: Vec<(Layer, PathBuf)>,
+}
+
+impl World {
+    /// This machine's disk and network.
+    pub(crate) fn real(store: Box<dyn state::Store>, secret_files: Vec<(Layer, PathBuf)>) -> Self {
+        Self {
+            store,
+            disk: Box::new(files::Real),
+            servers: None,
+            secret_files,
+        }
+    }
+
+    pub(crate) fn is_real(&self) -> bool {
+        self.servers.is_none()
+    }
 }
 
 /// The end of one call's time.

@@ -76,10 +76,9 @@ impl Tape {
         question: &Q,
         plugin: &Plugin,
     ) -> Result<Q::Answer, Cause> {
-        let is_granted = plugin.permits().any(|permit| permit.key() == Q::GRANT);
         match self.find(question) {
             Some(Err(cause)) => Err(cause),
-            _ if !is_granted => Err(Cause::Recorded(FailureKind::NotGranted)),
+            _ if !plugin.has_grant(Q::GRANT) => Err(Cause::Recorded(FailureKind::NotGranted)),
             Some(answer) => answer,
             None => {
                 self.stumped_by = Some(Q::NAME);
@@ -160,11 +159,8 @@ mod tests {
     fn is_answered(recorded: &str, asked: &str) -> bool {
         let live = |steps| {
             let mut bench = Bench::new("grants.state = true");
-            bench.world = crate::grants::World {
-                store: Box::new(crate::grants::state::Sqlite::in_memory()),
-                secret_files: Vec::new(),
-            }
-            .into();
+            let store = Box::new(crate::grants::state::Sqlite::in_memory());
+            bench.world = crate::grants::World::real(store, Vec::new()).into();
             let mut outside = Outside::live(bench.world.clone(), true);
             (
                 perform(&bench, &mut outside, steps),

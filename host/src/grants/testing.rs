@@ -27,10 +27,10 @@ impl Bench {
         let mut event = Event::new(EventKind::PreToolUse);
         (event.cwd, event.project_dir) = (scratch.text("project"), scratch.text("project"));
         event.home_dir = scratch.text("home");
-        let world = Arc::new(World {
-            store: Box::new(Sqlite::in_folder(scratch.path("state"))),
-            secret_files: vec![(Layer::User, scratch.path("home/token"))],
-        });
+        let world = Arc::new(World::real(
+            Box::new(Sqlite::in_folder(scratch.path("state"))),
+            vec![(Layer::User, scratch.path("home/token"))],
+        ));
         Self {
             plugin: plugin(&scratch, keys),
             time: Duration::from_secs(60),

@@ -172,6 +172,14 @@ impl Cache {
         marked.is_ok_and(|time| time.elapsed().is_ok_and(|age| age < MARK_LIFE))
     }
 
+    /// A small file from [`Self::write`].
+    pub(super) fn note(&self, name: &str) -> io::Result<Vec<u8>> {
+        let path = self.folder.join(name);
+        check_private(&fs::metadata(&self.folder)?)?;
+        check_private(&fs::metadata(&path)?)?;
+        disk::read(&path, 1 << 20)
+    }
+
     pub(super) fn copy_of(&self, sha256: &str) -> PathBuf {
         self.folder.join(format!("{sha256}.wasm"))
     }
@@ -192,7 +200,7 @@ impl Cache {
         check_private(&fs::metadata(&self.folder)?)
     }
 
-    fn write(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+    pub(super) fn write(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
         self.prepare()?;
         self.prune(MAX_BYTES.saturating_sub(bytes.len() as u64))?;
         disk::replace(&self.folder, name, bytes)

@@ -3,6 +3,7 @@
 mod cache;
 mod compiler;
 mod error;
+mod identity;
 mod slot;
 mod worker;
 
@@ -16,6 +17,7 @@ use wasmparser::Parser;
 use wasmtime::component::Component;
 
 pub use error::LoadError;
+pub(crate) use identity::known_sha256;
 pub(crate) use slot::Slot;
 pub use worker::compile_if_asked;
 
@@ -27,6 +29,7 @@ use crate::{Config, Manifest, Plugin, Source, disk};
 use cache::{Cache, Key};
 use compiler::{CompileError, Compiler};
 use error::Problem;
+use identity::{Identity, Stamp};
 
 /// The cache's place in hookwall's folder.
 pub(crate) const CACHE_FOLDER: &str = "cache";
@@ -84,29 +87,34 @@ impl Loader {
         Some(self.compiler.cache.as_ref()?.copy_of(&hex::encode(sha256)))
     }
 
+    /// Loads a plugin without reading it, if its file is as it was and nothing is amiss.
+    fn recall(&self, plugin: &Plugin) -> Option<Loaded> {
+        let cache = (self.compiler.cache.as_ref()).filter(|_| !self.keeps_copies)?;
+        check_place(plugin).ok()?;
+        let Identity { sha256, manifest } =
+            Stamp::of(&plugin.source, self.component_mib)?.recall(cache)?;
+        check_pin(plugin, sha256).ok()?;
+        check_settings(plugin, manifest.as_ref()).ok()?;
+        let key = Key::new(self.target, sha256);
+        let component = cache.get(self.sandbox.engine(), &key).ok()??;
+        Some(Loaded {
+            program: self.sandbox.link(&component).ok()?,
+            sha256: key.sha256,
+            manifest,
+        })
+    }
+
     fn check(&self, plugin: &Plugin) -> Result<Checked, LoadError> {
         let source = &plugin.source;
-        // Before any look at the file, whose existence and hash are none of the project's business.
-        if let (
-            Layer::Project {
-                root,
-                trusted: false,
-            },
-            Source::File(path),
-        ) = (&plugin.layer, source)
-            && !Resolved::new(path).starts_with(root)
-        {
-            return Err(Problem::Outside.with(source));
-        }
+        check_place(plugin)?;
+        let stamp = Stamp::of(source, self.component_mib);
         let wasm = read(source, self.component_mib)?;
 
         // Nothing parses a component before its hash is checked.
         let guard = source.guard();
-        let digest =
+        let sha256 =
             (guard.and_then(Guard::sha256)).unwrap_or_else(|| Sha256::digest(&wasm).into());
-        if plugin.sha256.is_some_and(|pinned| pinned != digest) {
-            return Err(Problem::Changed(hex::encode(digest)).with(source));
-        }
+        check_pin(plugin, sha256)?;
         let manifest = match guard.and_then(Guard::manifest) {
             Some(manifest) => Some(manifest),
             None if Parser::is_core_wasm(&wasm) => return Err(Problem::CoreModule.with(source)),
@@ -114,20 +122,18 @@ impl Loader {
                 Manifest::read(&wasm).map_err(|why| Problem::Invalid.with(source).because(why))?
             }
         };
-        if let Some(manifest) = &manifest {
-            for key in plugin.settings.keys() {
-                (manifest.check_setting(key)).map_err(|why| {
-                    Problem::UnknownSetting(clean(key))
-                        .with(source)
-                        .because(why)
-                })?;
-            }
+        check_settings(plugin, manifest.as_ref())?;
+
+        let identity = Identity { sha256, manifest };
+        if let (Some(stamp), Some(cache)) = (stamp, &self.compiler.cache)
+            && stamp.recall(cache).is_none()
+        {
+            stamp.remember(cache, &identity);
         }
-        let key = Key::new(self.target, digest);
         Ok(Checked {
             wasm,
-            key,
-            manifest,
+            key: Key::new(self.target, sha256),
+            manifest: identity.manifest,
         })
     }
 
@@ -178,6 +184,38 @@ impl Loader {
             program,
         })
     }
+}
+
+/// Comes before any look at the file, whose existence and hash are none of a project's business.
+fn check_place(plugin: &Plugin) -> Result<(), LoadError> {
+    match (&plugin.layer, &plugin.source) {
+        (Layer::Project { root, .. }, Source::File(path))
+            if plugin.is_untrusted() && !Resolved::new(path).starts_with(root) =>
+        {
+            Err(Problem::Outside.with(&plugin.source))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_pin(plugin: &Plugin, sha256: [u8; 32]) -> Result<(), LoadError> {
+    if plugin.sha256.is_some_and(|pinned| pinned != sha256) {
+        return Err(Problem::Changed(hex::encode(sha256)).with(&plugin.source));
+    }
+    Ok(())
+}
+
+fn check_settings(plugin: &Plugin, manifest: Option<&Manifest>) -> Result<(), LoadError> {
+    let Some(manifest) = manifest else {
+        return Ok(());
+    };
+    plugin.settings.keys().try_for_each(|key| {
+        (manifest.check_setting(key)).map_err(|why| {
+            Problem::UnknownSetting(clean(key))
+                .with(&plugin.source)
+                .because(why)
+        })
+    })
 }
 
 pub(crate) fn read(source: &Source, component_mib: u64) -> Result<Cow<'static, [u8]>, LoadError> {

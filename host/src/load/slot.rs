@@ -93,6 +93,9 @@ impl Slot {
             return;
         }
         self.attempt(|| {
+            if let Some(loaded) = loader.recall(&self.plugin) {
+                return Ok(Some(loaded));
+            }
             let checked = loader.check(&self.plugin)?;
             if let Some(component) = loader.cached(&checked) {
                 return loader.link(&self.plugin, checked, &component).map(Some);

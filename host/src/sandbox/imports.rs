@@ -133,6 +133,10 @@ impl host::Host for Guest {
     fn warn(&mut self, message: String) -> Result<()> {
         Ok(self.add_warning(&message)?)
     }
+
+    fn is_granted(&mut self, grant: String) -> Result<bool> {
+        Ok(self.plugin.has_grant(&grant))
+    }
 }
 
 impl context::Host for Guest {

@@ -7,7 +7,8 @@ use std::fmt::Write;
 use wit_component::{ComponentEncoder, StringEncoding};
 use wit_parser::Resolve;
 
-const HOOKWALL: &str = include_str!("../../../wit/hookwall.wit");
+/// The first release, so that every test also shows that its plugins still load.
+const HOOKWALL: &str = include_str!("../../wit/hookwall-1.0.0.wit");
 /// The part of WASI that the tests use, in its first release.
 const WORLD: &str = "
 package test:guest;

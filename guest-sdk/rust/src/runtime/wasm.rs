@@ -64,6 +64,10 @@ impl Backend {
         host::warn(message);
     }
 
+    pub(crate) fn is_granted(&self, grant: &str) -> bool {
+        host::is_granted(grant)
+    }
+
     pub(crate) fn inform(&self, text: &str) {
         context::inform(text);
     }

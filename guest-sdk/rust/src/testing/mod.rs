@@ -210,6 +210,10 @@ impl Backend {
         self.recorded.borrow_mut().warnings.push(message.into());
     }
 
+    pub(crate) fn is_granted(&self, _: &str) -> bool {
+        true
+    }
+
     pub(crate) fn inform(&self, text: &str) {
         self.recorded.borrow_mut().context.push(text.into());
     }

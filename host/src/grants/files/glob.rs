@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use hookwall_core::text::is_plain;
 
-use super::Resolved;
+use super::{Disk, Resolved};
 use crate::PermitError;
 
 const PROJECT: &str = "{project}";
@@ -38,6 +38,7 @@ enum Base {
 pub(super) struct Anchors<'a> {
     pub(super) project: &'a Path,
     pub(super) home: &'a Path,
+    pub(super) disk: &'a dyn Disk,
 }
 
 impl PathGlob {
@@ -112,7 +113,7 @@ impl Base {
         };
         // An event without a project must not make the root one.
         base.is_absolute()
-            .then(|| path.strip_prefix(&*Resolved::new(base)).ok())?
+            .then(|| path.strip_prefix(&*anchors.disk.resolve(base)).ok())?
     }
 }
 

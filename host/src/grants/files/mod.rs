@@ -3,21 +3,22 @@
 //! A path is resolved, checked, and then opened without following any link. So
 //! a link that appears after the check leads nowhere.
 
+mod disk;
 mod glob;
 mod resolved;
 #[cfg(test)]
 mod tests;
 
-use std::io::{self, Read as _, Seek, SeekFrom};
+use std::io;
 use std::path::Path;
 
-use rustix::fs::{Dir, FileType};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use disk::{Disk, Found, Real};
 pub use glob::PathGlob;
 pub(crate) use resolved::Resolved;
 
-use super::{Bytes, Caller, MAX_TRAFFIC, QUESTION_BYTES, Question, TOO_MUCH_TRAFFIC};
+use super::{Bytes, Caller, Question};
 use crate::Permit;
 use crate::config::Layer;
 use crate::failure::Cause;
@@ -69,8 +70,10 @@ fn admit(
     let path = hookwall_core::path::absolute(path, &event.cwd, &event.home_dir).map_err(|_| {
         Cause::Misuse("asked for a path that is too long, has a NUL or starts nowhere")
     })?;
-    let path = Resolved::new(path.as_ref());
+    let disk = caller.world.disk.as_ref();
+    let path = disk.resolve(path.as_ref());
     let anchors = Anchors {
+        disk,
         // What `trust` showed, wherever the agent started.
         project: match &plugin.layer {
             Layer::Project { root, .. } => root,
@@ -132,15 +135,7 @@ impl Question for Stat {
     type Answer = Result<Metadata, FileError>;
 
     fn answer(&self, caller: &Caller) -> Result<Self::Answer, Cause> {
-        let stat = admit_stat(caller, &self.path)?.stat();
-        Ok(stat.map_err(Into::into).map(|stat| Metadata {
-            kind: match FileType::from_raw_mode(stat.st_mode) {
-                FileType::RegularFile => FileKind::File,
-                FileType::Directory => FileKind::Folder,
-                _ => FileKind::Other,
-            },
-            size: stat.st_size.unsigned_abs(),
-        }))
+        Ok(caller.world.disk.stat(&admit_stat(caller, &self.path)?))
     }
 
     fn size(&self, _: &Self::Answer) -> usize {
@@ -159,27 +154,10 @@ impl Question for Entries {
     type Answer = Result<Vec<String>, FileError>;
 
     fn answer(&self, caller: &Caller) -> Result<Self::Answer, Cause> {
-        let folder = admit_stat(caller, &self.path)?.open(FileType::Directory);
-        let entries = match folder.and_then(|folder| Ok(Dir::new(folder)?)) {
-            Ok(entries) => entries,
-            Err(error) => return Ok(Err(error.into())),
-        };
-        let mut names = Vec::new();
-        for entry in entries {
-            caller.deadline.left()?;
-            if names.len() > MAX_TRAFFIC / QUESTION_BYTES {
-                return Err(TOO_MUCH_TRAFFIC);
-            }
-            let Ok(entry) = entry else {
-                return Ok(Err(FileError::Unreadable));
-            };
-            match &*entry.file_name().to_string_lossy() {
-                "." | ".." => {}
-                name => names.push(name.to_owned()),
-            }
-        }
-        names.sort();
-        Ok(Ok(names))
+        let folder = admit_stat(caller, &self.path)?;
+        let mut names = caller.world.disk.entries(&folder, caller.deadline)?;
+        names.iter_mut().for_each(|names| names.sort());
+        Ok(names)
     }
 
     fn size(&self, answer: &Self::Answer) -> usize {
@@ -208,23 +186,7 @@ impl Question for Read {
         if is_secret(caller, &path) {
             return Ok(Err(FileError::Unreadable));
         }
-        let opened = path.open(FileType::RegularFile);
-        let (mut file, size) =
-            match opened.and_then(|file| file.metadata().map(|about| (file, about.len()))) {
-                Ok(opened) => opened,
-                Err(error) => return Ok(Err(error.into())),
-            };
-        let length = size.saturating_sub(self.offset).min(self.limit.into());
-        // A short read would pass for the end of the file.
-        if length > MAX_TRAFFIC as u64 {
-            return Err(TOO_MUCH_TRAFFIC);
-        }
-        let mut bytes = Vec::with_capacity(length as usize);
-        let read = (file.seek(SeekFrom::Start(self.offset.min(size))))
-            .and_then(|_| file.take(length).read_to_end(&mut bytes));
-        Ok(read
-            .map(|_| Bytes(bytes))
-            .map_err(|_| FileError::Unreadable))
+        Ok((caller.world.disk.read(&path, self.offset, self.limit)?).map(Bytes))
     }
 
     fn size(&self, answer: &Self::Answer) -> usize {

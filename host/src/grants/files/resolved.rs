@@ -35,6 +35,11 @@ impl Resolved {
         Self(reached)
     }
 
+    /// For a disk that has no links.
+    pub(crate) fn without_links(absolute: &Path) -> Self {
+        Self(hookwall_core::path::normalize(&absolute.to_string_lossy()).into())
+    }
+
     pub(super) fn stat(&self) -> io::Result<Stat> {
         let (folder, name) = self.parent()?;
         Ok(stat_in(&folder, name)?)

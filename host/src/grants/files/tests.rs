@@ -5,6 +5,8 @@ use hookwall_tests::{assert_contains, seeded};
 use proptest::prelude::*;
 use proptest::{collection, sample};
 
+use rustix::fs::FileType;
+
 use super::*;
 use crate::grants::Outside;
 use crate::grants::testing::Bench;

@@ -90,6 +90,10 @@ impl Question for Send {
             Ok(request) => request,
             Err(error) => return Ok(Err(error)),
         };
+        let limit = caller.plugin.limits.response_mib.saturating_mul(1 << 20);
+        if let Some(servers) = &caller.world.servers {
+            return Ok(servers.answer(self, limit));
+        }
         let mut secrets = Vec::new();
         for header in &origin.headers {
             let (value, secret) = header
@@ -99,7 +103,6 @@ impl Question for Send {
             secrets.push(secret);
         }
 
-        let limit = caller.plugin.limits.response_mib.saturating_mul(1 << 20);
         let agent = agent(origin, caller.deadline.left()?)?;
         let received = (agent.run(request)).and_then(|response| receive(response, limit, &secrets));
         // However the client reports it, a guest does not get to handle its own deadline.

@@ -4,6 +4,7 @@ mod sqlite;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 use std::time::Duration;
@@ -14,9 +15,9 @@ use sha2::{Digest, Sha256};
 pub(crate) use sqlite::Sqlite;
 
 use super::{Bytes, Caller, Question};
-use crate::Grant;
 use crate::config::Layer;
 use crate::failure::Cause;
+use crate::{Grant, Plugin};
 
 /// Its place in hookwall's folder.
 pub(crate) const FOLDER: &str = "state";
@@ -56,6 +57,16 @@ pub(crate) struct Account {
     pub(crate) patience: Duration,
 }
 
+impl Account {
+    fn of(plugin: &Plugin, patience: Duration) -> Self {
+        Self {
+            owner: owner(&plugin.layer, &plugin.name),
+            quota_bytes: plugin.limits.state_mib.saturating_mul(1 << 20),
+            patience,
+        }
+    }
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum StoreError {
     OverQuota,
@@ -85,6 +96,16 @@ pub fn erase_state(home: &Path, layer: &Layer, name: &str) -> io::Result<()> {
     Sqlite::erase(&home.join(FOLDER), &owner(layer, name))
 }
 
+/// Gives `plugin` these values in a store that nobody else uses yet.
+pub(crate) fn preset(
+    store: &dyn Store,
+    plugin: &Plugin,
+    values: &BTreeMap<String, String>,
+) -> Result<(), StoreError> {
+    let account = Account::of(plugin, Duration::from_secs(60));
+    (values.iter()).try_for_each(|(key, value)| store.set(&account, key, value.as_bytes(), None))
+}
+
 /// Runs one operation on the caller's own state, if it may.
 fn operate<T>(
     caller: &Caller,
@@ -96,11 +117,7 @@ fn operate<T>(
     if key.len() > MAX_KEY_BYTES {
         return Err(Cause::Limit("used a key of more than 1 KiB"));
     }
-    let account = Account {
-        owner: owner(&plugin.layer, &plugin.name),
-        quota_bytes: plugin.limits.state_mib.saturating_mul(1 << 20),
-        patience: caller.deadline.left()?,
-    };
+    let account = Account::of(plugin, caller.deadline.left()?);
     operation(caller.world.store.as_ref(), &account).map_err(|error| match error {
         StoreError::OverQuota => Cause::Quota(plugin.limits.state_mib),
         StoreError::NotACounter => {

@@ -1,0 +1,109 @@
+//! How Claude Code's settings have it start a hook script.
+
+use std::path::Path;
+
+use hookwall_core::EventKind;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{EVENTS, event_name};
+use crate::SettingsError;
+use crate::document::Document;
+use crate::settings::list;
+
+/// One way in which Claude Code starts a script.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct ScriptHook {
+    /// Claude Code's name for the event.
+    pub event: String,
+    /// The tools, or the causes of the event, for which it runs. Empty for all.
+    pub matcher: String,
+    /// What follows the script's path.
+    pub arguments: Vec<String>,
+    /// Whether it has an `if` as well, or is part of a longer shell command.
+    #[serde(skip)]
+    pub is_conditional: bool,
+}
+
+impl ScriptHook {
+    /// One that runs at every event of this kind.
+    pub fn at(kind: EventKind) -> Self {
+        Self::named(event_name(kind).unwrap_or_default())
+    }
+
+    /// One for each event whose name is among `words`.
+    pub fn mentioned(words: &[String]) -> Vec<Self> {
+        let names = EVENTS.iter().map(|(name, _)| *name);
+        let mentioned = names.filter(|name| words.iter().any(|word| word == name));
+        mentioned.map(Self::named).collect()
+    }
+
+    /// Those in the text of a settings file that start `script`, an absolute path.
+    pub fn find(settings: &str, script: &Path) -> Result<Vec<Self>, SettingsError> {
+        let settings = Document::parse(settings)?.value()?;
+        let events = settings.get("hooks").and_then(Value::as_object);
+        let mut found = Vec::new();
+        for (event, groups) in events.into_iter().flatten() {
+            for group in list(Some(groups)) {
+                let matcher = group.get("matcher").and_then(Value::as_str);
+                for handler in list(group.get("hooks")) {
+                    let words = words(handler);
+                    let Some(at) = words.iter().position(|word| names(word, script)) else {
+                        continue;
+                    };
+                    let rest = words.iter().skip(at + 1);
+                    let arguments =
+                        Vec::from_iter(rest.take_while(|word| !is_syntax(word)).cloned());
+                    found.push(Self {
+                        event: event.clone(),
+                        matcher: matcher.unwrap_or_default().into(),
+                        is_conditional: handler.get("if").is_some()
+                            || words.iter().any(|word| is_syntax(word)),
+                        arguments,
+                    });
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// `None` for an event that hookwall does not handle.
+    pub fn kind(&self) -> Option<EventKind> {
+        let known = EVENTS.iter().find(|(name, _)| *name == self.event);
+        known.map(|(_, kind)| *kind)
+    }
+
+    fn named(event: &str) -> Self {
+        Self {
+            event: event.into(),
+            matcher: String::new(),
+            arguments: Vec::new(),
+            is_conditional: false,
+        }
+    }
+}
+
+/// With `args`, no shell reads the command.
+fn words(handler: &Value) -> Vec<String> {
+    let command = handler.get("command").and_then(Value::as_str);
+    match handler.get("args") {
+        None => command.and_then(shlex::split).unwrap_or_default(),
+        arguments => (command.into_iter())
+            .chain(list(arguments).iter().filter_map(Value::as_str))
+            .map(Into::into)
+            .collect(),
+    }
+}
+
+fn is_syntax(word: &str) -> bool {
+    (word.trim_start_matches(['1', '2'])).starts_with(['|', '&', ';', '<', '>'])
+}
+
+/// Whether `word` is the script's path, from whichever folder a variable stands for.
+fn names(word: &str, script: &Path) -> bool {
+    let rest = match word.split_once('/') {
+        Some((start, rest)) if start.starts_with('$') || matches!(start, "~" | ".") => rest,
+        _ => word,
+    };
+    !rest.is_empty() && script.ends_with(rest)
+}

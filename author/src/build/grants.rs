@@ -1,0 +1,139 @@
+//! Grants as an author writes them, as a scanner guesses them, and as a manifest holds them.
+
+use hookwall_host::internal::Entry;
+use hookwall_host::{ConfigError, Manifest, Permit};
+use serde_json::{Value, json};
+
+/// In a scanner's path, a part that only running the script would show.
+const UNKNOWN: char = '\0';
+const PROJECT: &str = "{project}";
+
+/// A list such as `["state", "read={project}/CODEOWNERS"]`.
+pub(crate) fn read(list: Entry) -> Result<Vec<Permit>, ConfigError> {
+    let permit = |item: Entry| (item.string()?.parse()).map_err(|why| item.error(format!("{why}")));
+    list.elements()?.into_iter().map(permit).collect()
+}
+
+pub(super) fn ask(manifest: &mut Manifest, permits: &[Permit]) {
+    manifest.grants.clear();
+    for permit in permits {
+        let slot = manifest.grants.entry(permit.key().into());
+        match (slot.or_insert(json!([])), permit.scope()) {
+            (Value::Array(scopes), Some(scope)) => scopes.push(scope.into()),
+            (flag, _) => *flag = true.into(),
+        }
+    }
+}
+
+/// The `read` or `stat` that covers a scanner's path. A device needs none.
+pub(super) fn covering(key: &str, path: &str) -> Option<Permit> {
+    let (first, rest) = path.split_once('/').unwrap_or((path, ""));
+    let (mut parts, rest) = match first {
+        _ if path.is_empty() || path.starts_with("/dev/") => return None,
+        "" | "~" | PROJECT => (vec![first.to_owned()], rest),
+        // Such as the file that a tool is about to write. Its kind and size tell little.
+        _ if key == "stat" && path.starts_with(UNKNOWN) => return "stat=/**".parse().ok(),
+        // The working folder follows the agent's `cd`.
+        _ => (vec![PROJECT.into(), "**".into()], path),
+    };
+    for part in rest.split('/') {
+        let is_deep = parts.last().is_some_and(|last| last == "**");
+        match part {
+            "" | "." => {}
+            ".." if parts.len() == 1 => parts = vec![String::new(), "**".into()],
+            ".." if is_deep => {}
+            ".." => _ = parts.pop(),
+            _ if part.chars().all(|c| c == UNKNOWN) => {
+                parts.extend((!is_deep).then(|| "**".into()))
+            }
+            _ => parts.push(escape(part)),
+        }
+    }
+    let glob = parts.join("/");
+    format!("{key}={}", if glob.is_empty() { "/" } else { &glob })
+        .parse()
+        .ok()
+}
+
+/// Without those that repeat another, or lie within one that ends in `**`.
+pub(super) fn fewest(mut permits: Vec<Permit>) -> Vec<Permit> {
+    permits.sort_by_cached_key(Permit::to_string);
+    permits.dedup();
+    let texts = Vec::from_iter(permits.iter().map(Permit::to_string));
+    let wide = Vec::from_iter(texts.iter().filter_map(|text| text.strip_suffix("**")));
+    permits.retain(|permit| {
+        let text = permit.to_string();
+        let covers = |start: &&str| match start.strip_suffix("=/") {
+            Some(key) => key == permit.key(),
+            None => format!("{text}/").starts_with(start),
+        };
+        !(wide.iter()).any(|start| text.strip_suffix("**") != Some(start) && covers(start))
+    });
+    permits
+}
+
+fn escape(part: &str) -> String {
+    let mut glob = String::new();
+    for c in part.chars() {
+        match c {
+            UNKNOWN if glob.ends_with('*') => {}
+            UNKNOWN => glob.push('*'),
+            '*' | '?' | '[' | ']' | '{' | '}' | '\\' | '!' => glob.extend(['\\', c]),
+            _ => glob.push(c),
+        }
+    }
+    glob
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn asked(needs: &[(&str, &str)]) -> Vec<String> {
+        let permits = needs.iter().filter_map(|(key, path)| covering(key, path));
+        fewest(permits.collect())
+            .iter()
+            .map(Permit::to_string)
+            .collect()
+    }
+
+    #[test]
+    fn a_guess_becomes_the_narrowest_grant_that_holds() {
+        for (path, glob) in [
+            (
+                "{project}/.claude/hooks/a.py/../../rules.json",
+                "{project}/.claude/rules.json",
+            ),
+            ("~/.config//x/\0.json", "~/.config/x/*.json"),
+            ("./rules[1].txt", r"{project}/**/rules\[1\].txt"),
+            ("\0/\0", "{project}/**"),
+            ("{project}/../other", "/**/other"),
+            ("/etc/hosts", "/etc/hosts"),
+        ] {
+            assert_eq!(asked(&[("read", path)]), [format!("read={glob}")]);
+        }
+        assert_eq!(asked(&[("read", "/dev/stdin")]), [""; 0]);
+        assert_eq!(
+            asked(&[
+                ("read", "~/a"),
+                ("read", "~/a/\0"),
+                ("read", "~/ab"),
+                ("stat", "~/a"),
+                ("stat", "\0")
+            ]),
+            ["read=~/a/**", "read=~/ab", "stat=/**"]
+        );
+    }
+
+    proptest::proptest! {
+        #![proptest_config(hookwall_tests::seeded(1024))]
+
+        #[test]
+        fn any_path_gives_a_grant_that_a_manifest_can_hold(path in r"(\{project\}/|~/|/|)[a.\x00/*{,\[ é]{1,12}") {
+            let permit = covering("read", &path).unwrap();
+            let mut manifest = Manifest::new("p");
+            ask(&mut manifest, &fewest(vec![permit.clone(), permit.clone()]));
+            assert_eq!(Vec::from_iter(manifest.permits().into_iter().flatten()), [permit]);
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! JavaScript and TypeScript: esbuild makes one script, and componentize-qjs puts QuickJS around it.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use super::tool::{Program, install_once};
+use super::{Interpreter, Progress, Request, Scan};
+use crate::assets::{self, JAVASCRIPT};
+
+const NODE: Program = Program {
+    name: "node",
+    install: ["sudo apt install nodejs npm", "brew install node"],
+};
+const NPM: Program = Program {
+    name: "npm",
+    ..NODE
+};
+/// `build/main.ts`, in a form that any Node can run.
+const BUILDER: &str = "build/main.mjs";
+
+pub(super) struct Node {
+    tools: PathBuf,
+    wit: PathBuf,
+}
+
+impl Node {
+    fn builder(&self, step: &str) -> Command {
+        let mut node = NODE.command();
+        node.arg(self.tools.join(BUILDER)).arg(step);
+        node
+    }
+}
+
+impl Interpreter for Node {
+    fn prepare(request: &Request, work: &Path, progress: &impl Progress) -> Result<Self> {
+        let tools = (request.tools).join(format!("javascript-{}", assets::digest(&JAVASCRIPT)));
+        install_once(&tools, BUILDER, || {
+            assets::extract(&JAVASCRIPT, &tools)?;
+            // The lock file pins each package by its hash, and none needs its install script.
+            let mut npm = NPM.command();
+            npm.args([
+                "ci",
+                "--ignore-scripts",
+                "--include=optional",
+                "--no-audit",
+                "--no-fund",
+            ]);
+            let message = "Installing componentize-qjs and esbuild from npm";
+            (progress.during(message, || NPM.run(npm.current_dir(&tools))))
+                .context("cannot install the tools for JavaScript")?;
+
+            let mut esbuild = NODE.command();
+            esbuild.args([
+                "node_modules/esbuild/bin/esbuild",
+                "build/main.ts",
+                "--bundle",
+            ]);
+            esbuild.args([
+                "--platform=node",
+                "--format=esm",
+                "--packages=external",
+                "--target=node18",
+            ]);
+            esbuild.arg(format!("--outfile={BUILDER}"));
+            NODE.run(esbuild.current_dir(&tools)).map(drop)
+        })?;
+        let wit = work.join("wit");
+        Ok(Self { tools, wit })
+    }
+
+    fn scan(&self, _: &Path, question: Value, _: &impl Progress) -> Result<Scan> {
+        let report = NODE.ask(&mut self.builder("scan"), &question)?;
+        Ok(serde_json::from_slice(&report)?)
+    }
+
+    fn inputs(&self, _: &Path, _: &Scan) -> String {
+        assets::digest(&JAVASCRIPT)
+    }
+
+    fn componentize(&self, _: &Path, scan: &Scan, output: &Path) -> Result<()> {
+        let Self { tools, wit } = self;
+        let question =
+            json!({ "recipe": scan.recipe, "tools": tools, "wit": wit, "output": output });
+        NODE.ask(&mut self.builder("componentize"), &question)
+            .map(drop)
+    }
+}

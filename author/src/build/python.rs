@@ -1,0 +1,176 @@
+//! Python: componentize-py takes a snapshot of CPython with the source loaded.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, anyhow};
+use serde_json::{Value, json};
+use toml::de::DeTable;
+use walkdir::{DirEntry, WalkDir};
+
+use super::tool::{Program, install_once};
+use super::{Interpreter, Progress, Request, Scan};
+use crate::assets::{self, PYTHON as RUNTIME};
+
+const COMPONENTIZE_PY: &str = "0.25.1";
+const PYTHON: Program = Program {
+    name: "python3",
+    install: [
+        "sudo apt install python3 python3-venv",
+        "brew install python",
+    ],
+};
+
+pub(super) struct Python {
+    /// A virtual environment with componentize-py.
+    tools: PathBuf,
+    work: PathBuf,
+}
+
+impl Python {
+    fn runtime(&self) -> PathBuf {
+        self.work.join("runtime")
+    }
+
+    fn tool(&self, arguments: &[&str]) -> Command {
+        let mut python = Command::new(self.tools.join("bin/python"));
+        python.arg("-I").args(arguments);
+        python
+    }
+
+    /// Only wheels, since building a source package would run a stranger's code.
+    fn pip(&self) -> Command {
+        let mut pip = self.tool(&["-m", "pip", "install", "--quiet", "--no-input"]);
+        pip.args(["--disable-pip-version-check", "--only-binary", ":all:"]);
+        pip
+    }
+}
+
+impl Interpreter for Python {
+    fn prepare(request: &Request, work: &Path, progress: &impl Progress) -> Result<Self> {
+        let tools = request
+            .tools
+            .join(format!("componentize-py-{COMPONENTIZE_PY}"));
+        let python = Self {
+            tools,
+            work: work.into(),
+        };
+        assets::extract(&RUNTIME, &python.runtime())?;
+        let install = || {
+            let mut venv = PYTHON.command();
+            venv.args(["-I", "-m", "venv"]).arg(&python.tools);
+            if !PYTHON.output(&mut venv)?.status.success() {
+                return Err(PYTHON.missing("`python3 -m venv` does not work"));
+            }
+            (PYTHON.run(
+                python
+                    .pip()
+                    .arg(format!("componentize-py=={COMPONENTIZE_PY}")),
+            ))
+            .context("cannot install the tools for Python")
+        };
+        // The link to the interpreter leads nowhere once that has been removed.
+        install_once(&python.tools, "bin/python", || {
+            (progress.during("Installing componentize-py from PyPI", install)).map(drop)
+        })?;
+        Ok(python)
+    }
+
+    fn scan(&self, entry: &Path, mut question: Value, progress: &impl Progress) -> Result<Scan> {
+        let wanted =
+            dependencies(&String::from_utf8_lossy(&fs::read(entry)?)).with_context(|| {
+                format!(
+                    "cannot read the `# /// script` block of {}",
+                    entry.display()
+                )
+            })?;
+        let packages = self.work.join("packages");
+        if !wanted.is_empty() {
+            let mut pip = self.pip();
+            pip.args(["--no-compile", "--target"])
+                .arg(&packages)
+                .arg("--")
+                .args(&wanted);
+            let message = format!("Installing {}", wanted.join(", "));
+            (progress.during(&message, || PYTHON.run(&mut pip)))
+                .context("cannot install the script's dependencies")?;
+        }
+        if let Value::Object(question) = &mut question {
+            question.insert("search-path".into(), json!([packages]));
+        }
+
+        // The author's own interpreter, which knows what is installed for the script.
+        let mut python = PYTHON.command();
+        python.arg("-B").arg(self.runtime().join("scan.py"));
+        let report = PYTHON.ask(python.current_dir(entry.with_file_name("")), &question)?;
+        Ok(serde_json::from_slice(&report)?)
+    }
+
+    /// A plugin's top level may read any file beside it.
+    fn inputs(&self, entry: &Path, scan: &Scan) -> String {
+        let is_input = |found: &DirEntry| {
+            let name = found.file_name().to_string_lossy();
+            let is_ours = [".wasm", "cases.toml", "__pycache__"]
+                .iter()
+                .any(|end| name.ends_with(end));
+            scan.uses_sdk && (found.depth() == 0 || !is_ours && !name.starts_with('.'))
+        };
+        let files = WalkDir::new(entry.with_file_name(""))
+            .max_depth(3)
+            .sort_by_file_name();
+        let changes = (files.into_iter().filter_entry(is_input).flatten())
+            .filter(|found| found.file_type().is_file())
+            .filter_map(|file| file.metadata().ok()?.modified().ok());
+        format!("{} {:?}", assets::digest(&RUNTIME), Vec::from_iter(changes))
+    }
+
+    fn componentize(&self, entry: &Path, scan: &Scan, output: &Path) -> Result<()> {
+        let recipe = self.runtime().join("hookwall_guest/recipe.json");
+        fs::write(recipe, serde_json::to_vec(&scan.recipe)?)?;
+        let mut tool = self.tool(&["-c", "import componentize_py; componentize_py.script()"]);
+        tool.args(["--quiet", "--wit-path", "wit", "--world", "hook"]);
+        tool.args(["componentize", "hookwall_guest.app", "--output"])
+            .arg(output);
+        // The runtime looks for a plugin in the second. A script's own files are in the recipe.
+        let own = scan.uses_sdk.then(|| entry.with_file_name(""));
+        for folder in [self.runtime()].iter().chain(&own).chain(&scan.python_path) {
+            tool.arg("--python-path").arg(folder);
+        }
+        PYTHON
+            .run(tool.env_remove("VIRTUAL_ENV").current_dir(&self.work))
+            .map(drop)
+    }
+}
+
+/// What a script declares in the block of PEP 723, which `uv run` installs.
+fn dependencies(source: &str) -> Result<Vec<String>> {
+    let lines = source
+        .lines()
+        .map(|line| line.trim_start_matches('\u{feff}').trim_end());
+    let block = (lines.skip_while(|&line| line != "# /// script").skip(1))
+        .take_while(|&line| line != "# ///")
+        .map_while(|line| line.strip_prefix('#'));
+    let block = Vec::from_iter(block).join("\n");
+    let table = DeTable::parse(&block).map_err(|error| anyhow!("{}", error.message()))?;
+    let Some(list) = table.get_ref().get("dependencies") else {
+        return Ok(Vec::new());
+    };
+    let names = list.get_ref().as_array().and_then(|list| {
+        let names = list
+            .iter()
+            .map(|name| name.get_ref().as_str().map(Into::into));
+        names.collect::<Option<_>>()
+    });
+    names.context("`dependencies` is not a list of strings")
+}
+
+#[test]
+fn dependencies_come_from_the_scripts_own_block() {
+    let script = "#!/usr/bin/env -S uv run\n# /// script\n# dependencies = [\n#   'pyyaml>=6',\n#\n# ]\n# ///\n# x\n";
+    for source in [script, &format!("\u{feff}{}", script.replace('\n', "\r\n"))] {
+        assert_eq!(dependencies(source).unwrap(), ["pyyaml>=6"]);
+    }
+    assert_eq!(dependencies("# dependencies = ['a']").unwrap(), [""; 0]);
+    assert!(dependencies("# /// script\n# dependencies = 'a'\n# ///").is_err());
+}

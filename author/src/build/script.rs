@@ -1,0 +1,265 @@
+//! What an existing Claude Code hook script needs in order to be a plugin.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{fmt, fs};
+
+use anyhow::{Context, Result, ensure};
+use hookwall_agents::ScriptHook;
+use hookwall_host::{EventKind, Grant, Manifest, Permit};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Scan, Starts, grants};
+
+/// Where Claude Code's hooks are set up, from any folder above the script.
+const SETTINGS_FILES: &[&str] = &[
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    "hooks/hooks.json",
+];
+/// The plugin sets these itself.
+const GIVEN_VARIABLES: &[&str] = &["HOME", "PWD", "CLAUDE_PROJECT_DIR"];
+/// The setting for variables that the build could not see.
+const OTHER_VARIABLES: &str = "env";
+
+/// A hook script, as far as reading it shows.
+#[derive(Clone, Debug)]
+pub struct Script {
+    /// When it runs.
+    pub hooks: Vec<ScriptHook>,
+    /// The settings files that say so.
+    pub settings_files: Vec<PathBuf>,
+    /// Whether nothing says so, and its events are a guess.
+    pub is_guessed: bool,
+    /// What it seems to need.
+    pub permits: Vec<Permit>,
+    /// The environment variables that it reads, which become its settings.
+    pub variables: BTreeSet<String>,
+    /// Its log files, and what will not work.
+    pub findings: Vec<Finding>,
+}
+
+/// Something that a scanner saw.
+#[derive(Clone, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Finding {
+    /// What it means.
+    pub kind: FindingKind,
+    /// As in `hook.py:12`.
+    place: String,
+    subject: String,
+}
+
+/// What a [`Finding`] is about.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(rename_all = "lowercase")]
+pub enum FindingKind {
+    /// A file that is read.
+    Read,
+    /// A path that is looked at.
+    Stat,
+    /// An environment variable.
+    Variable,
+    /// A file that is appended to.
+    Log,
+    /// A module that is not installed.
+    Missing,
+    /// Something that fails the call when it is reached.
+    Cannot,
+}
+
+impl Finding {
+    pub(super) fn is_trouble(&self) -> bool {
+        self.kind >= FindingKind::Missing
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { place, subject, .. } = self;
+        match self.kind {
+            FindingKind::Missing => write!(
+                f,
+                "{place}: `{subject}` is not installed, so importing it fails"
+            ),
+            FindingKind::Log => {
+                let name = subject.rsplit('/').next().unwrap_or(subject);
+                let name = name.replace('\0', "*");
+                write!(
+                    f,
+                    "{place}: what it appends to {name} goes to the audit record"
+                )
+            }
+            _ => write!(f, "{place}: {subject}"),
+        }
+    }
+}
+
+impl Script {
+    /// `declared` are the events in its `plugin.toml`.
+    pub(super) fn new(
+        entry: &Path,
+        scan: &Scan,
+        starts: &Starts,
+        declared: Option<&[EventKind]>,
+    ) -> Result<Self> {
+        let mut script = Self {
+            hooks: Vec::new(),
+            settings_files: Vec::new(),
+            is_guessed: false,
+            permits: Vec::new(),
+            variables: BTreeSet::new(),
+            findings: Vec::new(),
+        };
+        script.schedule(entry, &scan.words, starts, declared.unwrap_or_default())?;
+
+        for finding in BTreeSet::from_iter(&scan.findings) {
+            let subject = finding.subject.as_str();
+            match finding.kind {
+                FindingKind::Read => script.permits.extend(grants::covering("read", subject)),
+                FindingKind::Stat => script.permits.extend(grants::covering("stat", subject)),
+                FindingKind::Variable if GIVEN_VARIABLES.contains(&subject) => {}
+                FindingKind::Variable => _ = script.variables.insert(subject.into()),
+                _ => script.findings.push(finding.clone()),
+            }
+        }
+        let flags = script.flags(&scan.words).into_iter().map(Permit::Flag);
+        script.permits = flags.chain(grants::fewest(script.permits)).collect();
+        Ok(script)
+    }
+
+    /// Flags come first, then Claude Code's settings, then the events that the source names.
+    fn schedule(
+        &mut self,
+        entry: &Path,
+        words: &[String],
+        starts: &Starts,
+        declared: &[EventKind],
+    ) -> Result<()> {
+        let mut hooks = Vec::from_iter(starts.events.iter().copied().map(ScriptHook::at));
+        if hooks.is_empty() {
+            hooks = self.registered(entry)?;
+        }
+        if hooks.is_empty() {
+            hooks.extend(declared.iter().copied().map(ScriptHook::at));
+        }
+        if hooks.is_empty() {
+            self.is_guessed = true;
+            hooks = ScriptHook::mentioned(words);
+            let guess = match words.iter().any(|word| word.starts_with("tool_")) {
+                _ if !hooks.is_empty() => None,
+                false if words.iter().any(|word| word == "prompt") => Some(EventKind::PromptSubmit),
+                _ => Some(EventKind::PreToolUse),
+            };
+            hooks.extend(guess.map(ScriptHook::at));
+        }
+
+        for mut hook in hooks {
+            if hook.kind().is_none() {
+                log::warn!(
+                    "hookwall has no {} event; keep the native hook for it",
+                    hook.event
+                );
+                continue;
+            }
+            if hook.is_conditional {
+                log::warn!(
+                    "at {}, only the matcher and the arguments carry over, and not an `if` or the rest of the command",
+                    hook.event
+                );
+            }
+            hook.matcher = starts.matcher.clone().unwrap_or(hook.matcher);
+            if !starts.arguments.is_empty() {
+                hook.arguments.clone_from(&starts.arguments);
+            }
+            self.hooks.push(hook);
+        }
+        ensure!(
+            !self.hooks.is_empty(),
+            "the script has no event left; name one with --event"
+        );
+        Ok(())
+    }
+
+    fn registered(&mut self, entry: &Path) -> Result<Vec<ScriptHook>> {
+        let mut hooks = Vec::new();
+        for folder in entry.ancestors().skip(1) {
+            let files = SETTINGS_FILES.iter().map(|name| folder.join(name));
+            for file in files.filter(|file| file.is_file()) {
+                let read = || anyhow::Ok(ScriptHook::find(&fs::read_to_string(&file)?, entry)?);
+                let found = read().with_context(|| {
+                    format!("cannot use {}; mend it, or pass --event", file.display())
+                })?;
+                self.settings_files
+                    .extend((!found.is_empty()).then_some(file));
+                hooks.extend(found);
+            }
+            if !hooks.is_empty() {
+                break;
+            }
+        }
+        Ok(hooks)
+    }
+
+    fn events(&self) -> impl Iterator<Item = EventKind> {
+        let runs_at = |kind: &EventKind| self.hooks.iter().any(|hook| hook.kind() == Some(*kind));
+        EventKind::ALL.iter().copied().filter(runs_at)
+    }
+
+    fn flags(&self, words: &[String]) -> Vec<Grant> {
+        let says = |any: &[&str]| words.iter().any(|word| any.contains(&word.as_str()));
+        // There, plain text on stdout is context too.
+        let prints_context = (self.events())
+            .any(|kind| matches!(kind, EventKind::PromptSubmit | EventKind::SessionStart));
+        let approves = says(&["allow"]) && says(&["permissionDecision", "behavior"])
+            || says(&["approve"]) && says(&["decision"]);
+        let flags = [
+            (
+                Grant::Inform,
+                prints_context || says(&["additionalContext"]),
+            ),
+            (
+                Grant::Rewrite,
+                says(&["updatedInput", "updatedToolOutput", "updatedMCPToolOutput"]),
+            ),
+            (
+                Grant::Approve,
+                approves && self.events().any(EventKind::is_gate),
+            ),
+        ];
+        flags
+            .into_iter()
+            .filter_map(|(grant, is_used)| is_used.then_some(grant))
+            .collect()
+    }
+
+    pub(super) fn describe(&self, entry: &Path, manifest: &mut Manifest) {
+        let name = entry.file_name().unwrap_or_default().display();
+        manifest.description = format!("The Claude Code hook script {name}");
+        manifest.events = self.events().map(|kind| kind.to_string()).collect();
+        grants::ask(manifest, &self.permits);
+        let named = (self.variables.iter()).map(|name| (name.as_str(), "An environment variable"));
+        let all = named.chain([(OTHER_VARIABLES, "A table of other environment variables")]);
+        manifest.settings =
+            (all.map(|(key, text)| (key.into(), json!({ "description": text })))).collect();
+    }
+}
+
+/// The folders from which a script finds itself wherever it runs, nearest first.
+pub(super) fn anchors(entry: &Path, home: Option<&Path>) -> Vec<(&'static str, PathBuf)> {
+    let home = home.and_then(|home| home.canonicalize().ok());
+    let is_project = |folder: &&Path| {
+        [".claude", ".git"]
+            .iter()
+            .any(|mark| folder.join(mark).exists())
+    };
+    // Claude Code's plugins are repositories under `~/.claude`, and belong to no project.
+    let is_users = (home.iter()).any(|home| entry.starts_with(home.join(".claude")));
+    let project = (entry.ancestors().skip(1).find(is_project))
+        .filter(|&folder| !is_users && Some(folder) != home.as_deref());
+    let project = project.map(|folder| ("{project}", folder.into()));
+    project
+        .into_iter()
+        .chain(home.map(|home| ("~", home)))
+        .collect()
+}

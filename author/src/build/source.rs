@@ -1,0 +1,78 @@
+//! What kind of source is at a path.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::declared::{Declared, MANIFEST_FILE};
+use crate::Language;
+
+const CARGO_FILE: &str = "Cargo.toml";
+const MAX_MIB: u64 = 16;
+const NATIVE: &str = "Shell scripts and other programs stay native hooks.";
+
+pub(super) enum Source {
+    /// The folder of a Cargo package.
+    Crate(PathBuf),
+    /// The file that starts it, and its `plugin.toml` if it has one.
+    Text(PathBuf, Language, Option<Declared>),
+}
+
+/// Whether `folder` holds a plugin's source, and not just any Rust project.
+pub fn is_plugin_folder(folder: &Path) -> bool {
+    let cargo = fs::read_to_string(folder.join(CARGO_FILE)).unwrap_or_default();
+    folder.join(MANIFEST_FILE).is_file() || cargo.contains("cdylib") && cargo.contains("hookwall")
+}
+
+impl Source {
+    pub(super) fn locate(path: &Path) -> Result<Self> {
+        let path = resolve(path)?;
+        let folder = path.parent().unwrap_or(&path);
+        if path.ends_with(MANIFEST_FILE) || path.ends_with(CARGO_FILE) {
+            return Self::locate(folder);
+        }
+        if !path.is_dir() {
+            let declared = Declared::find(folder)?.filter(|declared| declared.entry == path);
+            return Ok(Self::Text(path.clone(), language(&path)?, declared));
+        }
+        match Declared::find(&path)? {
+            Some(declared) => {
+                let entry = resolve(&declared.entry)?;
+                Ok(Self::Text(entry.clone(), language(&entry)?, Some(declared)))
+            }
+            None if path.join(CARGO_FILE).is_file() => Ok(Self::Crate(path)),
+            None => bail!(
+                "{} has no {MANIFEST_FILE} or {CARGO_FILE}. Start a plugin with `hookwall new`, \
+                 or name a hook script, as in `hookwall build hook.py`.",
+                path.display()
+            ),
+        }
+    }
+}
+
+fn resolve(path: &Path) -> Result<PathBuf> {
+    (path.canonicalize()).with_context(|| format!("{} cannot be opened", path.display()))
+}
+
+/// By its ending, or for a script without one, by its first line.
+fn language(file: &Path) -> Result<Language> {
+    let (name, about) = (file.display(), file.metadata()?);
+    ensure!(about.is_file(), "{name} is not a regular file");
+    ensure!(
+        about.len() <= MAX_MIB << 20,
+        "{name} is larger than the limit of {MAX_MIB} MiB"
+    );
+    let text = String::from_utf8_lossy(&fs::read(file)?).into_owned();
+    let first = text.lines().next().filter(|line| line.starts_with("#!"));
+    let runs = |program| first.is_some_and(|line| line.contains(program));
+    Ok(match file.extension().and_then(|ending| ending.to_str()) {
+        Some("py") => Language::Python,
+        Some("js" | "cjs" | "mjs") => Language::JavaScript,
+        Some("ts" | "cts" | "mts") => Language::TypeScript,
+        Some("rs") => bail!("to build Rust, name the folder with its {CARGO_FILE}"),
+        None if runs("python") || runs("uv run") => Language::Python,
+        None if runs("node") => Language::JavaScript,
+        _ => bail!("{name} is not Python, JavaScript or TypeScript. {NATIVE}"),
+    })
+}

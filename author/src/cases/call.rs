@@ -1,0 +1,168 @@
+//! The keys of a case that say what happens.
+
+use std::fs::File;
+use std::io::Read;
+
+use hookwall_agents::{Call, Sketch};
+use hookwall_core::path;
+use hookwall_host::internal::Entry;
+use hookwall_host::{Config, ConfigError, Event, EventKind};
+use serde_json::json;
+
+use super::file::{get, text};
+use super::{HOME, PROJECT};
+
+pub(super) const KEYS: &[&str] = &[
+    "shell", "read", "search", "write", "fetch", "tool", "prompt", "payload", "event", "text",
+    "glob", "input", "output", "cwd",
+];
+/// A case has at most one of these.
+const SUBJECTS: &[&str] = &[
+    "shell", "read", "search", "write", "fetch", "tool", "prompt", "payload",
+];
+/// Each of these belongs to a subject.
+const DETAILS: &[(&str, &str)] = &[("text", "write"), ("glob", "search"), ("input", "tool")];
+
+pub(super) enum Occasion {
+    Sketch(Box<Sketch>),
+    /// As an agent sent it.
+    Payload(Vec<u8>),
+}
+
+impl Occasion {
+    /// Also gives a name for a case that has none.
+    pub(super) fn read(table: Entry, entries: &[Entry]) -> Result<(Self, String), ConfigError> {
+        let mut subjects = entries.iter().filter(|entry| SUBJECTS.contains(&entry.key));
+        let subject = subjects.next();
+        if let (Some(first), Some(second)) = (subject, subjects.next()) {
+            return Err(second.error(format!(
+                "a case has `{}` or `{}`, not both",
+                first.key, second.key
+            )));
+        }
+        let key = subject.map_or("", |subject| subject.key);
+        for (detail, owner) in DETAILS {
+            if let Some(detail) = get(entries, detail).filter(|_| key != *owner) {
+                return Err(detail.error(format!("`{}` goes with `{owner}`", detail.key)));
+            }
+        }
+        let value = text(entries, key)?.unwrap_or_default();
+        let occasion = match subject {
+            Some(subject) if key == "payload" => Self::Payload(payload(*subject, entries)?),
+            _ => Self::Sketch(sketch(table, key, &value, entries)?.into()),
+        };
+        let summary = match subject {
+            Some(_) => format!("{key} {value}"),
+            None => occasion.blank().kind.to_string(),
+        };
+        Ok((occasion, summary))
+    }
+
+    pub(super) fn is_one_agents(&self) -> bool {
+        match self {
+            Self::Payload(_) => true,
+            Self::Sketch(sketch) => {
+                matches!(&sketch.call, Some(Call::Named { name, .. }) if !name.starts_with("mcp__"))
+            }
+        }
+    }
+
+    /// Its event without the call. A payload that cannot be read gets a gate's treatment.
+    pub(super) fn blank(&self) -> Event {
+        match self {
+            Self::Sketch(sketch) => sketch.event.clone(),
+            Self::Payload(_) => blank(EventKind::PreToolUse),
+        }
+    }
+}
+
+/// The path that an entry's `text` names, from `folder` or `~`.
+pub(super) fn locate(entry: Entry, text: &str, folder: &str) -> Result<String, ConfigError> {
+    path::absolute(text, folder, HOME).map_err(|why| entry.error(why.to_string()))
+}
+
+fn blank(kind: EventKind) -> Event {
+    let mut event = Event::new(kind);
+    event.session_id = "test".into();
+    (event.cwd, event.project_dir, event.home_dir) = (PROJECT.into(), PROJECT.into(), HOME.into());
+    event
+}
+
+fn payload(file: Entry, entries: &[Entry]) -> Result<Vec<u8>, ConfigError> {
+    if let Some(other) = ["event", "output", "cwd"]
+        .iter()
+        .find_map(|key| get(entries, key))
+    {
+        return Err(other.error(format!("the `payload` has its own `{}`", other.key)));
+    }
+    let (path, limit) = (file.path()?, Config::default().payload_bytes());
+    let mut bytes = Vec::new();
+    match File::open(&path).and_then(|opened| opened.take(limit + 1).read_to_end(&mut bytes)) {
+        Ok(length) if length as u64 <= limit => Ok(bytes),
+        Ok(_) => Err(file.expected(&format!("a file of at most {} MiB", limit >> 20))),
+        Err(why) => Err(file.error(format!("{} cannot be read: {why}", path.display()))),
+    }
+}
+
+fn sketch(table: Entry, key: &str, value: &str, entries: &[Entry]) -> Result<Sketch, ConfigError> {
+    let cwd = match text(entries, "cwd")? {
+        Some(cwd) => path::normalize(&locate(table, &cwd, PROJECT)?),
+        None => PROJECT.into(),
+    };
+    let path = || locate(table, value, &cwd);
+    let call = match key {
+        "shell" => Some(Call::Shell { line: value.into() }),
+        "read" => Some(Call::Read { path: path()? }),
+        "search" => Some(Call::Search {
+            root: path()?,
+            glob: text(entries, "glob")?,
+        }),
+        "write" => Some(Call::Write {
+            path: path()?,
+            text: text(entries, "text")?.unwrap_or_default(),
+        }),
+        "fetch" => Some(Call::Fetch { url: value.into() }),
+        "tool" => Some(Call::Named {
+            name: value.into(),
+            input: get(entries, "input").map_or(Ok(json!({})), |input| input.json())?,
+        }),
+        _ => None,
+    };
+
+    let output = text(entries, "output")?;
+    let kind = match (get(entries, "event"), key) {
+        (Some(event), _) => event.choice(EventKind::ALL, EventKind::as_str)?,
+        (None, "prompt") => EventKind::PromptSubmit,
+        (None, "") => {
+            let subjects = SUBJECTS.join("`, `");
+            return Err(table.error(format!("a case needs one of `{subjects}` or `event`")));
+        }
+        (None, _) if output.is_some() => EventKind::PostToolUse,
+        (None, _) => EventKind::PreToolUse,
+    };
+    let is_after = kind == EventKind::PostToolUse;
+    for (needs, has, what) in [
+        (kind.has_tool(), call.is_some(), "a call, such as `shell`"),
+        (
+            kind == EventKind::PromptSubmit,
+            key == "prompt",
+            "a `prompt`",
+        ),
+        (is_after, is_after || output.is_some(), "an `output`"),
+    ] {
+        if needs != has {
+            let verb = if needs { "needs" } else { "cannot have" };
+            return Err(table.error(format!("a case at {kind} {verb} {what}")));
+        }
+    }
+
+    let mut event = blank(kind);
+    event.cwd = cwd;
+    event.prompt = (key == "prompt").then(|| value.into());
+    let output = is_after.then(|| output.unwrap_or_default());
+    Ok(Sketch {
+        event,
+        call,
+        output,
+    })
+}

@@ -1,0 +1,80 @@
+//! A file of cases.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use hookwall_host::ConfigError;
+use hookwall_host::internal::{Entry, read_toml};
+
+use super::call::{self, Occasion};
+use super::expected::{self, Expected};
+use super::setup::{self, Setup};
+use super::{Case, Shape};
+
+/// The file that `hookwall test` reads in a folder.
+pub const CASES_FILE: &str = "cases.toml";
+const KEYS: &[&str] = &["name", "agent", "times"];
+const MAX_TIMES: u64 = 10_000;
+
+/// Reads the cases in `file`, an absolute path. A key that would not be checked is an error.
+pub fn read(file: &Path) -> Result<Vec<Case>> {
+    let cases = read_toml(file, "version", |entries| {
+        let known = [&["version", "case"], setup::KEYS].concat();
+        check_keys(&entries, &known)?;
+        let shared = Arc::new(Setup::read(&entries)?);
+        let tables = get(&entries, "case").map(|list| list.elements());
+        let tables = tables.transpose()?.unwrap_or_default();
+        tables
+            .into_iter()
+            .map(|table| case(file, table, &shared))
+            .collect::<Result<Vec<_>, _>>()
+    })?;
+    ensure!(!cases.is_empty(), "{} has no [[case]]", file.display());
+    Ok(cases)
+}
+
+pub(super) fn get<'a>(entries: &[Entry<'a>], key: &str) -> Option<Entry<'a>> {
+    entries.iter().find(|entry| entry.key == key).copied()
+}
+
+pub(super) fn text(entries: &[Entry], key: &str) -> Result<Option<String>, ConfigError> {
+    get(entries, key)
+        .map(|entry| entry.string().map(Into::into))
+        .transpose()
+}
+
+pub(super) fn check_keys(entries: &[Entry], known: &[&str]) -> Result<(), ConfigError> {
+    let unknown = entries.iter().find(|entry| !known.contains(&entry.key));
+    unknown.map_or(Ok(()), |entry| Err(entry.unknown_key(known)))
+}
+
+fn case(file: &Path, table: Entry, shared: &Arc<Setup>) -> Result<Case, ConfigError> {
+    let entries = table.table()?;
+    check_keys(
+        &entries,
+        &[KEYS, call::KEYS, setup::KEYS, expected::KEYS].concat(),
+    )?;
+    let (occasion, summary) = Occasion::read(table, &entries)?;
+
+    let shapes = Shape::all();
+    let named = get(&entries, "agent").map(|agent| agent.choice(&shapes, Shape::name));
+    let default = shapes.first().copied().filter(|_| occasion.is_one_agents());
+    let times = match get(&entries, "times") {
+        Some(times) if times.at_least(1)? > MAX_TIMES => {
+            return Err(times.expected(&format!("at most {MAX_TIMES}")));
+        }
+        Some(times) => times.at_least(1)?,
+        None => 1,
+    };
+    Ok(Case {
+        name: text(&entries, "name")?.unwrap_or(summary),
+        file: file.into(),
+        line: table.line,
+        only: named.transpose()?.or(default),
+        occasion,
+        times,
+        setups: [shared.clone(), Setup::read(&entries)?.into()],
+        expected: Expected::read(table, &entries)?,
+    })
+}

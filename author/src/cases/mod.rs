@@ -1,0 +1,164 @@
+//! Test cases: made-up events, judged by the production host in a made-up world.
+
+mod call;
+mod expected;
+mod file;
+mod setup;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use hookwall_agents::{AGENTS, Agent};
+use hookwall_core::Payload;
+use hookwall_host::internal::Rehearsal;
+use hookwall_host::{Decision, Event, Fault, Host, Permit};
+use serde_json::{Map, Value};
+
+pub use expected::Difference;
+pub use file::{CASES_FILE, read};
+
+use call::Occasion;
+use expected::Expected;
+use setup::Setup;
+
+/// Where every case happens, so that reasons and fuel are the same on every machine.
+const HOME: &str = "/home/user";
+const PROJECT: &str = "/home/user/project";
+
+/// One `[[case]]`.
+pub struct Case {
+    /// What it is called, or else its call.
+    pub name: String,
+    /// The file that it is in.
+    pub file: PathBuf,
+    /// The line at which it starts.
+    pub line: usize,
+    /// The only shape that it has, if it is written in one agent's own words.
+    only: Option<Shape>,
+    occasion: Occasion,
+    /// How often the event happens. The last one counts.
+    times: u64,
+    /// Its file's, and its own.
+    setups: [Arc<Setup>; 2],
+    expected: Expected,
+}
+
+/// The form in which an event reaches hookwall.
+#[derive(Clone, Copy)]
+pub enum Shape {
+    /// This agent's payload.
+    Agent(&'static dyn Agent),
+    /// An event made by a program that embeds hookwall.
+    Library,
+}
+
+/// What came of one case in one shape.
+pub struct Outcome {
+    /// The plugins' decision.
+    pub decision: Decision,
+    /// The verdict that takes effect, where the agent cannot express that one.
+    pub effect: Option<&'static str>,
+    /// Empty if the case holds.
+    pub differences: Vec<Difference>,
+}
+
+impl Shape {
+    /// Every shape. The first is the default.
+    pub fn all() -> Vec<Self> {
+        let agents = AGENTS.iter().copied().map(Self::Agent);
+        agents.chain([Self::Library]).collect()
+    }
+
+    /// Its name on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Agent(agent) => agent.name(),
+            Self::Library => "library",
+        }
+    }
+}
+
+impl Case {
+    /// Those of `wanted` in which it runs. A case that has one shape always runs in that.
+    pub fn shapes(&self, wanted: &[Shape]) -> Vec<Shape> {
+        self.only.map_or_else(|| wanted.to_vec(), |only| vec![only])
+    }
+
+    /// The settings that it gives a plugin.
+    pub fn settings(&self) -> Map<String, Value> {
+        self.setups
+            .iter()
+            .flat_map(|setup| setup.settings.clone())
+            .collect()
+    }
+
+    /// The grants that it gives a plugin, in place of those that its manifest asks for.
+    pub fn grants(&self) -> Option<&[Permit]> {
+        self.setups
+            .iter()
+            .rev()
+            .find_map(|setup| setup.grants.as_deref())
+    }
+
+    /// Has `host` judge it, with no state, file or server but the case's own.
+    pub fn run(&self, host: &Host, shape: Shape) -> Result<Outcome> {
+        let place = |error| anyhow!("{}:{}: {error}", self.file.display(), self.line);
+        let rehearsal = Rehearsal::new(host, &setup::scene(&self.setups)).map_err(place)?;
+        let (event, (decision, sent)) = match self.event(shape) {
+            Ok(event) => {
+                let mut sent = Vec::new();
+                for _ in 1..self.times {
+                    sent.extend(rehearsal.decide(&event).1);
+                }
+                let (decision, last) = rehearsal.decide(&event);
+                sent.extend(last);
+                (event, (decision, sent))
+            }
+            Err(error) => {
+                let event = self.occasion.blank();
+                let decision = host.config().fault(event.kind, Fault::Input, error);
+                (event, (decision, Vec::new()))
+            }
+        };
+        let effect = match shape {
+            Shape::Agent(agent) => agent.fit(&event, decision.clone()).verdict.as_str(),
+            Shape::Library => decision.verdict.as_str(),
+        };
+        Ok(Outcome {
+            differences: self.expected.compare(&event, &decision, &sent),
+            effect: Some(effect).filter(|&effect| effect != decision.verdict.as_str()),
+            decision,
+        })
+    }
+
+    fn event(&self, shape: Shape) -> Result<Event> {
+        let blank = self.occasion.blank();
+        let mut event = match (shape, &self.occasion) {
+            (Shape::Library, Occasion::Sketch(sketch)) => sketch.embedded(),
+            (Shape::Library, Occasion::Payload(_)) => {
+                return Err(anyhow!("a payload needs an agent"));
+            }
+            (Shape::Agent(agent), Occasion::Sketch(sketch)) => {
+                let payload = agent.payload(sketch).to_string();
+                let mut event = agent.event(Payload::parse(payload.as_bytes())?, None)?;
+                event.project_dir = blank.project_dir;
+                event
+            }
+            (Shape::Agent(agent), Occasion::Payload(bytes)) => {
+                let payload = Payload::parse(bytes)?;
+                let cwd = payload
+                    .fields()
+                    .optional_text("cwd")?
+                    .unwrap_or(PROJECT)
+                    .to_owned();
+                let mut event = agent.event(payload, None)?;
+                (event.project_dir, event.cwd) = (cwd.clone(), cwd);
+                event
+            }
+        };
+        event.home_dir = blank.home_dir;
+        event.time_ms = setup::time_ms(&self.setups);
+        Ok(event)
+    }
+}

@@ -1,0 +1,132 @@
+//! The keys that say what the plugins find. They may stand in a case, or above all of them.
+
+use std::sync::Arc;
+use std::time::UNIX_EPOCH;
+
+use hookwall_core::path::normalize;
+use hookwall_host::internal::{CannedAnswer, Entry, Scene};
+use hookwall_host::{ConfigError, Permit};
+use serde_json::{Map, Value};
+
+use super::call::locate;
+use super::file::{check_keys, get, text};
+use super::{HOME, PROJECT};
+use crate::build::grants;
+
+pub(super) const KEYS: &[&str] = &["settings", "grants", "files", "state", "http", "time"];
+const ANSWER_KEYS: &[&str] = &["url", "method", "status", "headers", "body", "json", "down"];
+/// 2026-01-01T12:00:00Z, a Thursday.
+const TIME_MS: u64 = 1_767_268_800_000;
+
+#[derive(Default)]
+pub(super) struct Setup {
+    pub(super) settings: Map<String, Value>,
+    pub(super) grants: Option<Vec<Permit>>,
+    scene: Scene,
+    time_ms: Option<u64>,
+}
+
+impl Setup {
+    pub(super) fn read(entries: &[Entry]) -> Result<Self, ConfigError> {
+        let mut setup = Self::default();
+        for &entry in entries {
+            match entry.key {
+                "settings" => {
+                    for setting in entry.table()? {
+                        setup.settings.insert(setting.key.into(), setting.json()?);
+                    }
+                }
+                "grants" => setup.grants = Some(grants::read(entry)?),
+                "files" => {
+                    for file in entry.table()? {
+                        if file.is_table() {
+                            return Err(file.error(
+                                "a file's name goes in quotes, and its content is a string",
+                            ));
+                        }
+                        let path = normalize(&locate(file, file.key, PROJECT)?);
+                        let content =
+                            Some(file.string()?.into()).filter(|_| !file.key.ends_with('/'));
+                        setup.scene.files.insert(path.into(), content);
+                    }
+                }
+                "state" => setup.scene.state.extend(strings(entry)?),
+                "http" => {
+                    let answers = entry.elements()?.into_iter().map(answer);
+                    setup.scene.answers = answers.collect::<Result<_, _>>()?;
+                }
+                "time" => setup.time_ms = Some(time(entry)?),
+                _ => {}
+            }
+        }
+        Ok(setup)
+    }
+}
+
+/// What a later one says comes first.
+pub(super) fn scene(setups: &[Arc<Setup>]) -> Scene {
+    let mut scene = Scene::default();
+    scene
+        .files
+        .extend([HOME, PROJECT].map(|folder| (folder.into(), None)));
+    for setup in setups {
+        let own = setup.scene.clone();
+        scene.files.extend(own.files);
+        scene.state.extend(own.state);
+        scene.answers.splice(..0, own.answers);
+    }
+    scene
+}
+
+pub(super) fn time_ms(setups: &[Arc<Setup>]) -> u64 {
+    setups
+        .iter()
+        .rev()
+        .find_map(|setup| setup.time_ms)
+        .unwrap_or(TIME_MS)
+}
+
+fn strings(table: Entry) -> Result<Vec<(String, String)>, ConfigError> {
+    let pair = |entry: Entry| Ok((entry.key.into(), entry.string()?.into()));
+    table.table()?.into_iter().map(pair).collect()
+}
+
+/// With or without quotes.
+fn time(entry: Entry) -> Result<u64, ConfigError> {
+    let time = entry
+        .json()?
+        .as_str()
+        .and_then(|text| humantime::parse_rfc3339_weak(text).ok());
+    time.and_then(|time| {
+        time.duration_since(UNIX_EPOCH)
+            .ok()?
+            .as_millis()
+            .try_into()
+            .ok()
+    })
+    .ok_or_else(|| entry.expected("a time in UTC, such as 2026-01-31T09:00:00Z"))
+}
+
+fn answer(table: Entry) -> Result<CannedAnswer, ConfigError> {
+    let entries = table.table()?;
+    check_keys(&entries, ANSWER_KEYS)?;
+    let status = match get(&entries, "status") {
+        Some(status) => (status.integer()?.try_into().ok())
+            .filter(|number| (100..600).contains(number))
+            .ok_or_else(|| status.expected("from 100 to 599"))?,
+        None => 200,
+    };
+    let is_down = get(&entries, "down").map_or(Ok(false), |down| down.boolean())?;
+    let body = match (text(&entries, "body")?, get(&entries, "json")) {
+        (Some(_), Some(json)) => return Err(json.error("an answer has `body` or `json`, not both")),
+        (None, Some(json)) => json.json()?.to_string(),
+        (body, None) => body.unwrap_or_default(),
+    };
+    Ok(CannedAnswer {
+        url: text(&entries, "url")?.ok_or_else(|| table.error("an answer needs a `url`"))?,
+        method: text(&entries, "method")?,
+        status: (!is_down).then_some(status),
+        headers: get(&entries, "headers").map_or(Ok(Vec::new()), strings)?,
+        body,
+    })
+}

@@ -1,0 +1,94 @@
+//! A new plugin's folder.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::assets::{self, TEMPLATES};
+use crate::build::MANIFEST_FILE;
+
+const SDK_FOLDER: &str = "sdk";
+
+/// What a plugin can be written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the names say it")]
+pub enum Language {
+    Rust,
+    JavaScript,
+    TypeScript,
+    Python,
+}
+
+impl Language {
+    /// Every language.
+    pub const ALL: &[Self] = &[Self::Rust, Self::JavaScript, Self::TypeScript, Self::Python];
+
+    /// Its name on the command line.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Rust => "rust",
+            Self::JavaScript => "js",
+            Self::TypeScript => "ts",
+            Self::Python => "python",
+        }
+    }
+
+    /// The file with the template's code.
+    pub fn entry(self) -> &'static str {
+        match self {
+            Self::Rust => "src/lib.rs",
+            Self::JavaScript => "guard.js",
+            Self::TypeScript => "guard.ts",
+            Self::Python => "guard.py",
+        }
+    }
+
+    /// Puts a copy of the SDK into a plugin's folder, unless it has one.
+    pub(crate) fn supply_sdk(self, folder: &Path) -> Result<()> {
+        let target = folder.join(SDK_FOLDER);
+        let (source, target) = match self {
+            _ if target.exists() => return Ok(()),
+            Self::Rust => (Some(&assets::RUST), target),
+            Self::JavaScript | Self::TypeScript => (assets::JAVASCRIPT.get_dir("sdk"), target),
+            Self::Python => (
+                assets::PYTHON.get_dir("hookwall_sdk"),
+                target.join("hookwall_sdk"),
+            ),
+        };
+        assets::extract(source.context("this program has no such SDK")?, &target)
+    }
+}
+
+/// Writes a small guard into `folder`, an absolute path whose last part is the plugin's name.
+pub fn scaffold(folder: &Path, language: Language) -> Result<()> {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c);
+    ensure!(
+        name.starts_with(|c: char| c.is_ascii_lowercase())
+            && name.chars().all(is_plain)
+            && name.len() <= 64,
+        "`{name}` cannot name a plugin; use up to 64 lower-case letters, digits, `-` and `_`, \
+         and start with a letter"
+    );
+    // A fresh clone of an empty repository counts as empty.
+    let mut present = folder.read_dir().into_iter().flatten().flatten();
+    ensure!(
+        !folder.is_file() && present.all(|entry| entry.file_name() == ".git"),
+        "{} is there already; choose another name",
+        folder.display()
+    );
+
+    // In Rust, the manifest is an attribute.
+    let common = (TEMPLATES.files()).filter(|file| {
+        language != Language::Rust || file.path().with_extension("") != Path::new(MANIFEST_FILE)
+    });
+    let own = TEMPLATES.get_dir(language.as_str()).map(assets::files);
+    for file in common.chain(own.into_iter().flatten()) {
+        let path = (file.path().strip_prefix(language.as_str())).unwrap_or(file.path());
+        let text = String::from_utf8_lossy(file.contents())
+            .replace("@NAME@", &name)
+            .replace("@ENTRY@", language.entry());
+        assets::write(&folder.join(path), text.as_bytes())?;
+    }
+    language.supply_sdk(folder)
+}

@@ -1,0 +1,142 @@
+//! `hookwall build`: one component from a plugin's source, or from an existing hook script.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use hookwall_agents::ScriptHook;
+use hookwall_author::build::{self, Built, FindingKind, Request, Script, Starts};
+use hookwall_host::EventKind;
+
+use crate::describe::{self, join};
+use crate::places::{Places, absolute, shown};
+use crate::progress::Spinner;
+use crate::terminal::{BOLD, GOOD, field, inline, whole};
+
+/// Of each kind. A large script can have hundreds.
+const MAX_FINDINGS: usize = 20;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A plugin's folder, or a Claude Code hook script in Python, JavaScript or TypeScript
+    #[arg(default_value = ".")]
+    path: PathBuf,
+    /// Where the component goes [default: NAME.wasm beside the source]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Run the script at this event [default: as Claude Code's settings above the script say]
+    #[arg(long, value_parser = super::event())]
+    event: Vec<EventKind>,
+    /// Run the script only for these tools, as in 'Edit|Write' [default: likewise]
+    #[arg(long)]
+    matcher: Option<String>,
+    /// The script's own arguments [default: likewise]
+    #[arg(last = true)]
+    arguments: Vec<String>,
+}
+
+pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
+    let request = Request {
+        output: args.output.as_deref().map(absolute).transpose()?,
+        starts: Starts {
+            events: args.event.clone(),
+            matcher: args.matcher.clone(),
+            arguments: args.arguments.clone(),
+        },
+        ..request(&args.path, places)?
+    };
+    let mut out = anstream::stdout();
+    let built = build::build(&request, &Spinner, |script| {
+        Ok(preview(&mut out, &args.path, script)?)
+    })?;
+    show(&mut out, &built)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub(super) fn request(path: &Path, places: &Places) -> Result<Request> {
+    Ok(Request {
+        path: absolute(path)?,
+        tools: places.home()?.join("tools"),
+        home: std::env::home_dir(),
+        ..Request::default()
+    })
+}
+
+fn preview(out: &mut impl Write, path: &Path, script: &Script) -> io::Result<()> {
+    writeln!(out, "{BOLD}Wrapping {}{BOLD:#}", whole(path.display()))?;
+    let mut when = Vec::from_iter(script.hooks.iter().map(start));
+    when.extend((script.settings_files.iter()).map(|file| format!("(as in {})", shown(file))));
+    if script.is_guessed {
+        when.push("(a guess: if it is wrong, pass --event and --matcher)".into());
+    }
+    field(out, "runs at", when.join("\n"))?;
+    field(out, "needs", join(&script.permits))?;
+    if !script.variables.is_empty() {
+        field(
+            out,
+            "variables",
+            format_args!(
+                "{}: unset, unless its settings give them",
+                join(&script.variables)
+            ),
+        )?;
+    }
+    for (label, kind) in [
+        ("logs", FindingKind::Log),
+        ("missing", FindingKind::Missing),
+        ("will fail", FindingKind::Cannot),
+    ] {
+        let found = Vec::from_iter(
+            script
+                .findings
+                .iter()
+                .filter(|finding| finding.kind == kind),
+        );
+        let mut lines = Vec::from_iter(
+            found
+                .iter()
+                .take(MAX_FINDINGS)
+                .map(|finding| inline(finding, 300)),
+        );
+        if let more @ 1.. = found.len() - lines.len() {
+            lines.push(format!("and {more} more"));
+        }
+        if kind == FindingKind::Cannot && !lines.is_empty() {
+            lines
+                .push("A call that gets there fails, even if the script catches the error.".into());
+        }
+        if !lines.is_empty() {
+            field(out, label, lines.join("\n"))?;
+        }
+    }
+    writeln!(out)
+}
+
+fn start(hook: &ScriptHook) -> String {
+    let mut line = hook.event.clone();
+    match hook.matcher.as_str() {
+        "" | "*" if hook.kind().is_some_and(EventKind::has_tool) => line += ", for every tool",
+        "" | "*" => {}
+        matcher => line += &format!(", for {matcher}"),
+    }
+    if !hook.arguments.is_empty() {
+        line += &format!(", with {}", hook.arguments.join(" "));
+    }
+    whole(line)
+}
+
+fn show(out: &mut impl Write, built: &Built) -> io::Result<()> {
+    let size = match built.bytes as f64 {
+        bytes @ ..1e6 => format!("{:.0} KB", bytes / 1e3),
+        bytes => format!("{:.1} MB", bytes / 1e6),
+    };
+    writeln!(out, "{GOOD}Built {}{GOOD:#}", shown(&built.file))?;
+    field(out, "size", size)?;
+    let Some(manifest) = &built.manifest else {
+        return field(out, "manifest", "none");
+    };
+    field(out, "events", join(&manifest.events))?;
+    field(out, "settings", join(manifest.settings.keys()))?;
+    describe::permits(out, "asks for", manifest.permits().into_iter().flatten())
+}

@@ -1,0 +1,36 @@
+//! `hookwall new`: a plugin's folder, with a small guard and its tests.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use hookwall_author::cases::CASES_FILE;
+use hookwall_author::{Language, scaffold};
+
+use crate::places::absolute;
+use crate::terminal::{GOOD, field, whole};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The folder to create. Its last part names the plugin
+    name: PathBuf,
+    /// The language
+    #[arg(long, value_parser = super::one_of(Language::ALL, Language::as_str))]
+    lang: Language,
+}
+
+pub(crate) fn run(args: &Args) -> Result<ExitCode> {
+    scaffold(&absolute(&args.name)?, args.lang)?;
+    let mut out = anstream::stdout();
+    writeln!(out, "{GOOD}Created {}{GOOD:#}", whole(args.name.display()))?;
+    for (label, file) in [("code", args.lang.entry()), ("tests", CASES_FILE)] {
+        field(&mut out, label, args.name.join(file).display())?;
+    }
+    field(
+        &mut out,
+        "next",
+        "in that folder, `hookwall test`, then `hookwall build`",
+    )?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,112 @@
+//! `hookwall test`: cases against one plugin or a whole configuration, in the production sandbox.
+
+mod report;
+mod subject;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::builder::PossibleValuesParser;
+use hookwall_author::cases::{self, CASES_FILE, Case, Shape};
+
+use crate::places::{Places, absolute};
+use report::Row;
+use subject::Subject;
+
+const ALL: &str = "all";
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+In a plugin's folder, it builds that plugin and tests it alone. Elsewhere, or with --config, \
+it tests the whole configuration. Exits 0 if every case holds, and 1 otherwise.")]
+pub(crate) struct Args {
+    /// Files of cases, or folders with a cases.toml
+    #[arg(default_value = ".")]
+    cases: Vec<PathBuf>,
+    /// Test this component, or what `build` makes of this folder or script
+    #[arg(long, value_name = "PATH", conflicts_with = "config")]
+    plugin: Option<PathBuf>,
+    /// Run each case in this agent's payload shape. `library` is a program that embeds hookwall
+    #[arg(long, default_value = "claude-code", value_delimiter = ',', value_parser = shapes())]
+    agent: Vec<String>,
+    /// Run only the cases whose names contain this
+    #[arg(long, value_name = "TEXT")]
+    filter: Option<String>,
+    /// Print the results as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+fn shapes() -> PossibleValuesParser {
+    PossibleValuesParser::new(Shape::all().into_iter().map(Shape::name).chain([ALL]))
+}
+
+pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
+    let mut shapes = Shape::all();
+    shapes.retain(|shape| {
+        args.agent
+            .iter()
+            .any(|name| name == ALL || name == shape.name())
+    });
+    // All files first: a typo should not wait for a build.
+    let files = args
+        .cases
+        .iter()
+        .map(|path| read(path, args))
+        .collect::<Result<Vec<_>>>()?;
+    ensure!(
+        files.iter().any(|cases| !cases.is_empty()),
+        "no case's name contains that text"
+    );
+
+    let mut out = anstream::stdout();
+    let mut rows = Vec::new();
+    for cases in &files {
+        let Some(first) = cases.first() else { continue };
+        let mut subject = Subject::find(args.plugin.as_deref(), &first.file, places)?;
+        if !args.json {
+            report::heading(&mut out, &first.file, &subject.title())?;
+        }
+        for case in cases {
+            let host = subject.host(case)?;
+            for shape in case.shapes(&shapes) {
+                let row = Row {
+                    case,
+                    shape,
+                    outcome: case.run(host, shape)?,
+                };
+                if !args.json {
+                    row.show(&mut out, shapes.len() > 1)?;
+                }
+                rows.push(row);
+            }
+        }
+    }
+    match args.json {
+        true => writeln!(io::stdout(), "{}", report::json(&rows))?,
+        false => report::summary(&mut out, &rows)?,
+    }
+    Ok(ExitCode::from(u8::from(!rows.iter().all(Row::holds))))
+}
+
+fn read(path: &Path, args: &Args) -> Result<Vec<Case>> {
+    let mut file = absolute(path)?;
+    if file.is_dir() {
+        file.push(CASES_FILE);
+        ensure!(
+            file.exists(),
+            "there is no {}; `hookwall new` writes one to start from",
+            file.display()
+        );
+    }
+    ensure!(
+        file.extension().is_some_and(|ending| ending == "toml"),
+        "{} is not a .toml file of cases; name a plugin with --plugin",
+        path.display()
+    );
+    let mut cases = cases::read(&file)?;
+    cases.retain(|case| args.filter.iter().all(|text| case.name.contains(text)));
+    Ok(cases)
+}

@@ -1,0 +1,159 @@
+//! The results, for a person and for CI.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use hookwall_author::cases::{Case, Difference, Outcome, Shape};
+use serde_json::{Value, json};
+
+use crate::places::shown;
+use crate::terminal::{BAD, BOLD, DIM, GOOD, inline, quoted, verdict_style};
+
+const VERSION: u32 = 1;
+const MAX_VALUE_CHARS: usize = 2000;
+
+/// One case in one shape.
+pub(super) struct Row<'a> {
+    pub(super) case: &'a Case,
+    pub(super) shape: Shape,
+    pub(super) outcome: Outcome,
+}
+
+pub(super) fn heading(out: &mut impl Write, cases: &Path, subject: &str) -> io::Result<()> {
+    writeln!(
+        out,
+        "{BOLD}{}{BOLD:#} against {BOLD}{subject}{BOLD:#}",
+        shown(cases)
+    )?;
+    writeln!(
+        out,
+        "  {DIM}{:6}  {:7}  {:>13}  case{DIM:#}",
+        "", "verdict", "fuel"
+    )
+}
+
+pub(super) fn summary(out: &mut impl Write, rows: &[Row]) -> io::Result<()> {
+    let (passed, failed) = counts(rows);
+    let style = if failed == 0 { GOOD } else { BAD };
+    writeln!(out, "\n{style}{passed} passed, {failed} failed{style:#}")
+}
+
+pub(super) fn json(rows: &[Row]) -> Value {
+    let (passed, failed) = counts(rows);
+    let cases = rows.iter().map(|row| {
+        json!({
+            "name": row.case.name,
+            "file": row.case.file.to_string_lossy(),
+            "line": row.case.line,
+            "agent": row.shape.name(),
+            "ok": row.holds(),
+            "fuel": row.fuel(),
+            "differences": row.outcome.differences,
+            "effect": row.outcome.effect,
+            "result": row.outcome.decision,
+        })
+    });
+    json!({ "version": VERSION, "passed": passed, "failed": failed, "cases": Value::from_iter(cases) })
+}
+
+fn counts(rows: &[Row]) -> (usize, usize) {
+    let passed = rows.iter().filter(|row| row.holds()).count();
+    (passed, rows.len() - passed)
+}
+
+impl Row<'_> {
+    pub(super) fn holds(&self) -> bool {
+        self.outcome.differences.is_empty()
+    }
+
+    fn fuel(&self) -> u64 {
+        let plugins = self.outcome.decision.plugins.iter();
+        plugins.fold(0, |sum, report| sum.saturating_add(report.fuel))
+    }
+
+    pub(super) fn show(&self, out: &mut impl Write, names_shape: bool) -> io::Result<()> {
+        let Outcome {
+            decision,
+            effect,
+            differences,
+        } = &self.outcome;
+        let (mark, style) = if self.holds() {
+            ("ok", GOOD)
+        } else {
+            ("FAILED", BAD)
+        };
+        let (verdict, shape) = (decision.verdict.as_str(), self.shape.name());
+        let notes = [
+            names_shape.then(|| shape.into()),
+            effect.map(|effect| format!("takes effect as {effect} in {shape}")),
+            decision.plugins.is_empty().then(|| "no plugin ran".into()),
+        ];
+        let notes = String::from_iter(
+            notes
+                .iter()
+                .flatten()
+                .map(|note: &String| format!(" ({note})")),
+        );
+        let (colour, fuel, name) = (
+            verdict_style(verdict),
+            self.fuel(),
+            inline(&self.case.name, 100),
+        );
+        writeln!(
+            out,
+            "  {style}{mark:6}{style:#}  {colour}{verdict:7}{colour:#}  {fuel:>13}  {name}{DIM}{notes}{DIM:#}"
+        )?;
+        if self.holds() {
+            return Ok(());
+        }
+
+        let mut line = |label: &str, text: &str| {
+            writeln!(out, "          {DIM}{label:11}{DIM:#} {}", quoted(text, 22))
+        };
+        line(
+            "at",
+            &format!("{}:{}", shown(&self.case.file), self.case.line),
+        )?;
+        for Difference {
+            key,
+            expected,
+            actual,
+        } in differences
+        {
+            line(
+                key,
+                &format!("expected  {}\ngot       {}", value(expected), value(actual)),
+            )?;
+        }
+        if let Some(reason) = decision.verdict.reason()
+            && differences
+                .iter()
+                .all(|difference| difference.key != "reason")
+        {
+            line("its reason", reason)?;
+        }
+        for report in &decision.plugins {
+            // A failure that was tolerated is in no reason.
+            let failure = report
+                .result
+                .as_ref()
+                .err()
+                .filter(|_| decision.verdict.allows());
+            let lines = failure
+                .map(|failure| &failure.reason)
+                .into_iter()
+                .chain(&report.log);
+            lines
+                .into_iter()
+                .try_for_each(|text| line("its log", text))?;
+        }
+        Ok(())
+    }
+}
+
+fn value(value: &Value) -> String {
+    match value {
+        Value::Null => "none".into(),
+        value => inline(value, MAX_VALUE_CHARS),
+    }
+}

@@ -1,0 +1,121 @@
+//! What the cases are run against.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use hookwall_author::build::{self, Request};
+use hookwall_author::cases::Case;
+use hookwall_host::{Config, Host, Plugin};
+
+use crate::commands::build::request;
+use crate::describe::join;
+use crate::places::{Places, absolute, shown};
+use crate::progress::{self, Spinner};
+use crate::trial;
+
+pub(super) enum Subject<'a> {
+    /// One plugin, as `add --yes` would set it up, and a host with the last case's changes to that.
+    Alone {
+        places: &'a Places,
+        plugin: Box<Plugin>,
+        host: Host,
+    },
+    Configuration(Host),
+}
+
+impl<'a> Subject<'a> {
+    pub(super) fn find(plugin: Option<&Path>, cases: &Path, places: &'a Places) -> Result<Self> {
+        // The cases may be in a folder of their own within the plugin's.
+        let beside = cases
+            .ancestors()
+            .skip(1)
+            .take(2)
+            .find(|folder| build::is_plugin_folder(folder));
+        let is_configured = places.config_file()?.is_some();
+        let Some(path) = plugin.or(beside.filter(|_| !is_configured)) else {
+            let host = places.host(places.config()?)?;
+            (host.config().notes.iter()).for_each(|note| log::warn!("{note}"));
+            progress::load(&host).for_each(drop);
+            return Ok(Self::Configuration(host));
+        };
+
+        let file = match path.extension().is_some_and(|ending| ending == "wasm") {
+            true => absolute(path)?,
+            false => {
+                let request = Request {
+                    reuses: true,
+                    ..request(path, places)?
+                };
+                build::build(&request, &Spinner, |_| Ok(()))?.file
+            }
+        };
+        let mut plugin = trial::plugin(&file);
+        let host = trial::host(places, plugin.clone())?;
+        if let Some(manifest) = &trial::load(&host)?.manifest {
+            plugin.extend(manifest.permits().into_iter().flatten());
+            let events =
+                Vec::from_iter(manifest.events.iter().filter_map(|name| name.parse().ok()));
+            if !events.is_empty() {
+                plugin.events = events;
+            }
+        }
+        let plugin = plugin.into();
+        Ok(Self::Alone {
+            places,
+            plugin,
+            host,
+        })
+    }
+
+    pub(super) fn title(&self) -> String {
+        match self {
+            Self::Alone { plugin, .. } => shown(plugin.source.to_string().as_ref()),
+            Self::Configuration(host) => {
+                let plugins = host.config().plugins.iter().filter(|plugin| plugin.enabled);
+                format!(
+                    "the configuration ({})",
+                    join(plugins.map(|plugin| &plugin.name))
+                )
+            }
+        }
+    }
+
+    pub(super) fn host(&mut self, case: &Case) -> Result<&Host> {
+        let (places, plugin, host) = match self {
+            Self::Alone {
+                places,
+                plugin,
+                host,
+            } => (places, plugin, host),
+            Self::Configuration(host) => {
+                ensure!(
+                    case.settings().is_empty() && case.grants().is_none(),
+                    "{}:{}: a configuration has its own settings and grants; to test one plugin, pass --plugin",
+                    case.file.display(),
+                    case.line
+                );
+                return Ok(host);
+            }
+        };
+        let mut wanted = Plugin::new(&plugin.name, plugin.source.clone());
+        (wanted.layer, wanted.events) = (plugin.layer.clone(), plugin.events.clone());
+        wanted.settings = case.settings();
+        wanted.extend(
+            case.grants()
+                .map_or_else(|| plugin.permits().collect(), <[_]>::to_vec),
+        );
+
+        let is_wanted = |old: &Plugin| {
+            (&old.settings, &old.events) == (&wanted.settings, &wanted.events)
+                && old.permits().eq(wanted.permits())
+        };
+        if !host.config().plugins.iter().all(is_wanted) {
+            // Default limits, whatever this machine's configuration says.
+            let mut config = Config::default();
+            config.plugins = vec![wanted];
+            *host = places.host(config)?;
+            progress::load(host).for_each(drop);
+        }
+        Ok(host)
+    }
+}

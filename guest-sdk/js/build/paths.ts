@@ -1,0 +1,175 @@
+// Guesses which paths an expression stands for. `paths.py` is its twin.
+//
+// It goes by names, whatever their scope and order. A wrong guess costs a grant that is asked
+// for in vain, or one that a failure then names.
+
+import type { AnyNode, CallExpression, NewExpression } from "acorn";
+import { full } from "acorn-walk";
+
+export const UNKNOWN = "\0";
+const MAX_DEPTH = 48;
+const MAX_VALUES = 16;
+/** By the key of the environment or the payload that holds it. */
+const KEYS = new Map([
+  ["CLAUDE_PROJECT_DIR", "{project}"],
+  ["HOME", "~"],
+  ["PWD", "."],
+  ["cwd", "."],
+  ["transcript_path", `~/.claude/projects/${UNKNOWN}`],
+]);
+const ALWAYS_THERE = new Set(KEYS.values());
+/** These give their arguments, joined. */
+const JOINING = new Set(["join", "resolve", "normalize", "realpathSync", "fileURLToPath", "String"]);
+
+/** The last name in `a`, `a.b`, `a["b"]` or `(0, a.b)`. */
+export function name(node: AnyNode | null | undefined): string {
+  switch (node?.type) {
+    case "Identifier":
+    case "PrivateIdentifier":
+      return node.name;
+    case "Literal":
+      return String(node.value);
+    case "MemberExpression":
+      return node.computed && node.property.type !== "Literal" ? "" : name(node.property);
+    case "SequenceExpression":
+      return name(node.expressions.at(-1));
+    case "AssignmentPattern":
+      return name(node.left);
+    default:
+      return "";
+  }
+}
+
+export class Paths {
+  readonly #values = new Map<string, AnyNode[]>();
+  readonly #known = new Map<string, string[]>();
+  #depth = 0;
+
+  /** `files` are the places of `__hookwall.files`. */
+  constructor(
+    tree: AnyNode,
+    private readonly files: string[],
+  ) {
+    const parameters = new Map<string, string[]>();
+    const define = (key: string, value: AnyNode | null | undefined): void => {
+      if (value && "params" in value) {
+        parameters.set(key, value.params.map(name));
+        this.#note(key, value.body.type === "BlockStatement" ? undefined : value.body);
+        full(value.body, (inner) => inner.type === "ReturnStatement" && this.#note(key, inner.argument));
+      } else {
+        this.#note(key, value);
+      }
+    };
+    full(tree, (node) => {
+      if (node.type === "VariableDeclarator") define(name(node.id), node.init);
+      if (node.type === "FunctionDeclaration") define(name(node.id), node);
+      if (node.type === "Property" || node.type === "PropertyDefinition") define(name(node.key), node.value);
+      if (node.type === "MethodDefinition") define(name(node.key), node.value);
+      if (node.type === "AssignmentExpression" || node.type === "AssignmentPattern") define(name(node.left), node.right);
+      if (node.type === "ForOfStatement" && node.left.type === "VariableDeclaration") {
+        define(name(node.left.declarations[0]?.id), node.right);
+      }
+    });
+    full(tree, (node) => {
+      if (node.type !== "CallExpression") return;
+      parameters.get(name(node.callee))?.forEach((key, position) => this.#note(key, node.arguments[position]));
+      // As in `files.map((file) => …)`.
+      const [callback] = node.arguments;
+      if (callback && "params" in callback && node.callee.type === "MemberExpression") {
+        this.#note(name(callback.params[0]), node.callee.object);
+      }
+    });
+  }
+
+  of(node: AnyNode | null | undefined): string[] {
+    if (!node || this.#depth >= MAX_DEPTH) return [UNKNOWN];
+    this.#depth += 1;
+    const values = [...new Set(this.#evaluate(node))].slice(0, MAX_VALUES);
+    this.#depth -= 1;
+    return values;
+  }
+
+  #note(key: string, value: AnyNode | null | undefined): void {
+    if (key && value) this.#values.get(key)?.push(value) ?? this.#values.set(key, [value]);
+  }
+
+  #evaluate(node: AnyNode): string[] {
+    const of = (...nodes: (AnyNode | null)[]): string[] => nodes.flatMap((part) => this.of(part));
+    switch (node.type) {
+      case "Literal":
+        return typeof node.value === "string" ? [node.value] : typeof node.value === "number" ? ["/dev/fd"] : [];
+      case "Identifier":
+        return this.#named(node.name);
+      case "MemberExpression": {
+        const own = /^f\d+$/.test(name(node.object)) && this.files[Number(name(node.object).slice(1))];
+        if (own) return [name(node) === "dirname" ? `${own}/..` : own];
+        if (name(node) === "fd") return ["/dev/fd"];
+        const known = KEYS.get(name(node));
+        return known ? [known] : name(node.object) === "env" ? [UNKNOWN] : this.#named(name(node));
+      }
+      case "TemplateLiteral": {
+        const parts = node.quasis.flatMap(({ value, tail }, position) => {
+          const text = [value.cooked ?? ""];
+          return tail ? [text] : [text, this.of(node.expressions[position])];
+        });
+        return product(parts, (a, b) => a + b);
+      }
+      case "BinaryExpression":
+        return product([of(node.left), of(node.right)], (a, b) => a + b);
+      case "LogicalExpression": {
+        // What follows `||` is the default for what the plugin always has.
+        const first = node.operator === "&&" ? [] : of(node.left);
+        return first.length > 0 && first.every((path) => ALWAYS_THERE.has(path)) ? first : [...first, ...of(node.right)];
+      }
+      case "ConditionalExpression":
+        return of(node.consequent, node.alternate);
+      case "ArrayExpression":
+        return of(...node.elements);
+      case "ChainExpression":
+        return of(node.expression);
+      case "YieldExpression":
+      case "SpreadElement":
+        return this.of(node.argument);
+      case "CallExpression":
+      case "NewExpression":
+        return this.#called(node);
+      default:
+        return [UNKNOWN];
+    }
+  }
+
+  #called(call: CallExpression | NewExpression): string[] {
+    const callee = name(call.callee).replace(/\d+$/, "");
+    const parts = call.arguments.map((part) => this.of(part));
+    const [first = [UNKNOWN], second] = parts;
+    if (callee === "cwd") return ["."];
+    if (callee === "homedir") return ["~"];
+    if (callee === "dirname") return first.map(parent);
+    if (callee === "URL" && second) return product([second.map(parent), first], join);
+    return JOINING.has(callee) ? product(parts, join) : this.#named(name(call.callee));
+  }
+
+  #named(key: string): string[] {
+    let values = this.#known.get(key);
+    if (!values) {
+      // A name that leads back to itself adds nothing.
+      this.#known.set(key, []);
+      values = (this.#values.get(key) ?? []).flatMap((node) => this.of(node));
+      if (values.length === 0) values = [KEYS.get(key) ?? UNKNOWN];
+      this.#known.set(key, values);
+    }
+    return values;
+  }
+}
+
+const parent = (path: string): string => (path.endsWith(UNKNOWN) ? path : `${path}/..`);
+
+const join = (path: string, part: string): string => (!path || /^(\{project\}|~)/.test(part) ? part : `${path}/${part}`);
+
+function product(parts: string[][], combine: (start: string, part: string) => string): string[] {
+  return parts.reduce(
+    (starts, values) =>
+      starts.flatMap((start) => (values.length > 0 ? values : [UNKNOWN]).map((part) => combine(start, part))).slice(0, MAX_VALUES),
+    [""],
+  );
+}

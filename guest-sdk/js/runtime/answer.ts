@@ -1,0 +1,105 @@
+// What a script's exit code and output mean to Claude Code. `answer.py` is its twin.
+
+import { approve, ask, deny, pass, type Verdict } from "hookwall-sdk";
+
+import { event } from "./event.ts";
+import { Failure } from "./failure.ts";
+import type { Payload } from "./payload.ts";
+
+const NO_REASON = "The hook script gave no reason.";
+
+export interface Ending {
+  code: number;
+  stdout: string;
+  stderr: string;
+}
+
+/** Also does what the answer asks for beside its verdict. */
+export function verdict(payload: Payload, ending: Ending): Verdict {
+  const [stdout, stderr] = [ending.stdout.trim(), ending.stderr.trim()];
+  if (ending.code === 2) return deny(stderr || NO_REASON);
+  if (stderr) event.log(stderr);
+  if (ending.code !== 0) throw new Failure(`the script exited with ${ending.code}`);
+  if (stdout.startsWith("{")) return structured(payload, parse(stdout));
+  if (stdout) {
+    const informs = event.kind === "prompt-submit" || event.kind === "session-start";
+    event[informs ? "inform" : "log"](stdout);
+  }
+  return pass();
+}
+
+/** An approval counts only if it is for every part of the call. */
+export function strictest(verdicts: Verdict[]): Verdict {
+  const order = ["deny", "ask", "pass", "approve"];
+  return verdicts.toSorted((a, b) => order.indexOf(a.kind) - order.indexOf(b.kind))[0] ?? pass();
+}
+
+function parse(stdout: string): Payload {
+  try {
+    return JSON.parse(stdout) as Payload;
+  } catch (error) {
+    throw new Failure(`the script's answer is not valid JSON: ${String(error)}`);
+  }
+}
+
+function fields(value: unknown): Payload {
+  if (value && (typeof value !== "object" || Array.isArray(value))) {
+    throw new Failure(`the script's answer has ${JSON.stringify(value)} in place of an object`);
+  }
+  return (value || {}) as Payload;
+}
+
+function structured(payload: Payload, answer: Payload): Verdict {
+  const specific = fields(answer.hookSpecificOutput);
+  const request = fields(specific.decision);
+  if (answer.systemMessage) event.warn(text(answer.systemMessage));
+  if (answer.continue === false) {
+    // At `stop`, this asks for what is about to happen anyway.
+    return event.kind === "stop" ? pass() : deny(text(answer.stopReason || NO_REASON));
+  }
+
+  const said = [
+    [specific.permissionDecision, specific.permissionDecisionReason],
+    [request.behavior, request.message],
+    // `allow` is a frequent slip here, and approves nothing in Claude Code.
+    [answer.decision !== "allow" && answer.decision, answer.reason],
+  ];
+  const decided = strictest(said.filter(([word]) => word).map(([word, reason]) => decision(word, reason)));
+  if (specific.additionalContext) event.inform(text(specific.additionalContext));
+  if (decided.kind !== "deny") {
+    const input = specific.updatedInput ?? request.updatedInput;
+    if (input != null) setInput(payload, fields(input));
+    const output = specific.updatedToolOutput ?? specific.updatedMCPToolOutput;
+    if (output != null) event.setOutput(outputText(output));
+  }
+  return decided;
+}
+
+function decision(word: unknown, reason: unknown): Verdict {
+  const why = text(reason || NO_REASON);
+  if (word === "deny" || word === "block") return deny(why);
+  if (word === "ask") return ask(why);
+  if (word === "allow" || word === "approve") return event.isGranted("approve") ? approve(why) : pass();
+  throw new Failure(`the script's decision ${JSON.stringify(word)} is unknown`);
+}
+
+function setInput(payload: Payload, input: Payload): void {
+  const before = text(payload.tool_input);
+  if (payload.tool_name === event.toolName && (event.agent === "claude-code" || before === text(event.toolInput))) {
+    event.setInput(input);
+  } else if (payload.tool_name === "Bash") {
+    event.setCommand(input.command as string);
+  } else if (text(input) !== before) {
+    throw new Failure(`the script's \`updatedInput\` does not fit this tool of ${event.agent}`);
+  }
+}
+
+function outputText(output: unknown): string {
+  if (Array.isArray(output)) return output.map(outputText).join("\n");
+  const { stdout, stderr, file, content, result, text: block } = Object(output) as Payload;
+  if (typeof stdout === "string") return [stdout, stderr].filter(Boolean).join("\n");
+  const inner = (Object(file) as Payload).content ?? content ?? result ?? block;
+  return inner === undefined ? text(output) : outputText(inner);
+}
+
+const text = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));

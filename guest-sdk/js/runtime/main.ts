@@ -1,0 +1,37 @@
+// The component's export. The top level runs while the component is built.
+
+import "./promises.ts";
+
+import recipe from "hookwall:recipe";
+import type { Verdict } from "hookwall-sdk";
+
+import { begin, string } from "./event.ts";
+import { describe } from "./failure.ts";
+import { load } from "./plugin.ts";
+import type { Start } from "./recipe.ts";
+import { wrap } from "./script.ts";
+
+/** The toolchain takes a thrown string for the error of a result. */
+function explaining<T>(work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    // eslint-disable-next-line @typescript-eslint/only-throw-error
+    throw string(describe(error));
+  }
+}
+
+// As a module it would be strict, and a script that assigns to an undeclared name would throw.
+const start = (0, eval)(recipe.code) as Start;
+const judge: () => Verdict = explaining(() =>
+  recipe.script ? wrap(start, recipe.script.hooks) : load(start),
+);
+
+export const handler = {
+  handle: (): { tag: string; val?: string } =>
+    explaining(() => {
+      begin();
+      const verdict = judge();
+      return verdict.kind === "pass" ? { tag: "pass" } : { tag: verdict.kind, val: string(verdict.reason) };
+    }),
+};

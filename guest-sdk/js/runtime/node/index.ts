@@ -1,0 +1,82 @@
+// Node's modules and globals. What is not here is refused, since a missing function is an
+// error that a script could catch and then pass.
+
+import "core-js/stable/structured-clone";
+import "core-js/stable/url";
+import "core-js/stable/url-search-params";
+
+import { Buffer } from "buffer";
+import { EventEmitter } from "events";
+import * as sdk from "hookwall-sdk";
+import recipe from "hookwall:recipe";
+import path from "path-browserify";
+
+import { event } from "../event.ts";
+import { complete, refuse, unusable } from "../failure.ts";
+import { scheduling } from "../loop.ts";
+import { crypto } from "./crypto.ts";
+import { fileURLToPath, fs, fsPromises, readJson } from "./fs.ts";
+import { console, current } from "./process.ts";
+import { consumers, readline } from "./streams.ts";
+import { TextDecoder, TextEncoder, util } from "./util.ts";
+
+const PROCESS = "start a process";
+const NETWORK = "use the network";
+const ATTEMPTS: Record<string, string> = {
+  ...Object.fromEntries(["dgram", "dns", "http", "http2", "https", "net", "tls"].map((name) => [name, NETWORK])),
+  child_process: PROCESS,
+  cluster: PROCESS,
+  worker_threads: "start a thread",
+};
+
+export const pathToFileURL = (file: string): URL =>
+  new URL(`file://${path.resolve(file).replace(/[%?#\\]/g, encodeURIComponent)}`);
+
+const standIns: Record<string, object> = {
+  buffer: { Buffer },
+  console,
+  crypto,
+  events: EventEmitter,
+  fs,
+  "fs/promises": fsPromises,
+  module: { createRequire: () => require },
+  os: {
+    EOL: "\n",
+    homedir: () => current().env.HOME ?? event.homeDir,
+    platform: () => "linux",
+    tmpdir: () => "/tmp",
+  },
+  path,
+  "path/posix": path,
+  perf_hooks: { performance },
+  readline,
+  "readline/promises": readline,
+  "stream/consumers": consumers,
+  timers: scheduling,
+  "timers/promises": {
+    setTimeout: (delayMs: number, value: unknown) =>
+      new Promise((resolve) => scheduling.setTimeout(resolve, delayMs, value)),
+  },
+  tty: { isatty: () => false },
+  url: { URL, URLSearchParams, fileURLToPath, pathToFileURL },
+  util,
+};
+
+const modules = new Map<string, object>([["hookwall-sdk", sdk]]);
+for (const name of Object.keys(recipe["native-names"]).filter((name) => !/\.|globalThis|^process$/.test(name))) {
+  const absent = (): never => refuse(ATTEMPTS[name] ?? `use \`${name}\``);
+  modules.set(name, complete(name, standIns[name] ?? absent, ATTEMPTS[name]));
+}
+
+/** The build has bundled every file whose name it could see. */
+export function require(specifier: string): unknown {
+  const name = specifier.replace(/^node:/, "");
+  if (name === "process") return current();
+  if (name.startsWith("/") && name.endsWith(".json")) return readJson(name);
+  return modules.get(name) ?? refuse(`load \`${specifier}\` by a computed name`);
+}
+
+Object.assign(require, { resolve: unusable("require.resolve"), cache: {} });
+Object.assign(globalThis, { Buffer, TextDecoder, TextEncoder, console, global: globalThis });
+Object.assign(globalThis, { crypto: modules.get("crypto"), fetch: unusable("fetch", NETWORK) });
+complete("globalThis", globalThis);

@@ -1,0 +1,108 @@
+// `process` and `console`.
+
+import { EventEmitter } from "events";
+import path from "path-browserify";
+
+import { event } from "../event.ts";
+import { complete, describe, end, ensureRunning, Failure } from "../failure.ts";
+import { elapsed, nextTick } from "../loop.ts";
+import { Readable, Writable } from "./streams.ts";
+import { format } from "./util.ts";
+
+interface Streams {
+  input: string;
+  output: (text: string) => void;
+  errors: (text: string) => void;
+}
+
+/** The one that is running. */
+export const current = (): Process => globalThis.process as unknown as Process;
+
+export class Process extends EventEmitter {
+  readonly stdin: Readable;
+  readonly stdout: Writable;
+  readonly stderr: Writable;
+  readonly argv = ["/usr/bin/node"];
+  readonly execArgv = [];
+  readonly platform = "linux";
+  readonly pid = 1;
+  readonly version = "v20.0.0";
+  readonly versions = { node: "20.0.0" };
+  readonly nextTick = nextTick;
+  readonly hrtime = Object.assign(
+    ([seconds, nanos] = [0, 0]): number[] => [
+      Math.floor(elapsed() / 1e3) - seconds,
+      (elapsed() % 1e3) * 1e6 - nanos,
+    ],
+    { bigint: (): bigint => BigInt(Math.floor(elapsed() * 1e6)) },
+  );
+  env: Record<string, string> = {};
+  exitCode: number | undefined = undefined;
+  #cwd: string | undefined;
+  #isExiting = false;
+
+  constructor({ input, output, errors }: Streams) {
+    super();
+    this.stdin = new Readable(() => input);
+    this.stdout = new Writable(1, output);
+    this.stderr = new Writable(2, errors);
+  }
+
+  // Fields and not methods, since scripts import them by name.
+  readonly cwd = (): string => this.#cwd ?? event.cwd;
+  readonly chdir = (folder: string): void => void (this.#cwd = path.resolve(folder));
+  readonly uptime = (): number => elapsed() / 1e3;
+  readonly exit = (code?: number): never => {
+    ensureRunning();
+    this.exitCode = code ?? this.exitCode;
+    if (!this.#isExiting) {
+      this.#isExiting = true;
+      this.emit("exit", this.exitCode ?? 0);
+    }
+    const number = Number(this.exitCode ?? 0);
+    if (!Number.isInteger(number)) this.fail(new Failure(`the exit code ${this.exitCode} is no number`));
+    return end({ code: number & 0xff });
+  };
+
+  install(): void {
+    Object.assign(globalThis, { process: this });
+  }
+
+  fail(failure: Failure): never {
+    return end(failure);
+  }
+
+  /** A script may handle it, as in Node. */
+  uncaught(error: unknown): void {
+    let cause = error;
+    try {
+      ensureRunning();
+      if (this.emit("uncaughtException", error)) return;
+    } catch (second) {
+      cause = second;
+    }
+    try {
+      this.fail(new Failure(describe(cause)));
+    } catch {
+      // The loop sees that the run has ended.
+    }
+  }
+}
+
+complete("process", Process.prototype);
+
+const printer =
+  (stream: "stdout" | "stderr") =>
+  (...values: unknown[]): void =>
+    void current()[stream].write(`${format(...values)}\n`);
+const [out, errors] = [printer("stdout"), printer("stderr")];
+
+export const console = complete("console", {
+  log: out,
+  info: out,
+  debug: out,
+  dir: (value: unknown): void => out(value),
+  warn: errors,
+  error: errors,
+  trace: errors,
+});

@@ -1,0 +1,43 @@
+// Promises that run on our loop, and that show when work is left unfinished.
+
+import "./loop.ts";
+import "core-js/es/promise";
+import "core-js/es/array/from-async";
+
+let waiting = 0;
+let isRacing = false;
+
+/** Whether a `then` or an `await` still waits. */
+export const isUnfinished = (): boolean => waiting > 0;
+
+export function reset(): void {
+  waiting = 0;
+}
+
+// eslint-disable-next-line @typescript-eslint/unbound-method
+const { then } = Promise.prototype;
+
+Promise.prototype.then = function <A, B>(
+  this: Promise<unknown>,
+  onValue?: ((value: unknown) => A | PromiseLike<A>) | null,
+  onError?: ((error: unknown) => B | PromiseLike<B>) | null,
+): Promise<A | B> {
+  if (!isRacing) {
+    waiting += 1;
+    const settled = (): void => void (waiting -= 1);
+    void then.call(this, settled, settled);
+  }
+  return then.call(this, onValue, onError) as Promise<A | B>;
+};
+
+// The loser of a race, such as a timeout that was cleared, is no work left undone.
+for (const name of ["race", "any"] as const) {
+  const original = Promise[name] as (values: Iterable<unknown>) => Promise<never>;
+  Promise[name] = function (this: PromiseConstructor, values: Iterable<unknown>): Promise<never> {
+    const all = [...values];
+    isRacing = true;
+    const result = original.call(this, all);
+    isRacing = false;
+    return result;
+  };
+}

@@ -1,0 +1,30 @@
+/** What the build tells the runtime. */
+export interface Recipe {
+  /** The author's files as one sloppy-mode function, of {@link Start}'s type. */
+  code: string;
+  /** For each line of `code`, the author's `file:line`, or nothing. */
+  places: string[];
+  /** The files that ask where they are, from `{project}`, `~` or the root. The entry is first. */
+  files: string[];
+  /** What real Node has, by module or object. */
+  "native-names": Record<string, string[]>;
+  /** Null for a plugin that was written with the SDK. */
+  script: { hooks: Hook[] } | null;
+}
+
+/** One way in which Claude Code would start a script. */
+export interface Hook {
+  event: string;
+  matcher: string;
+  arguments: string[];
+}
+
+/** What `__hookwall` is in the author's code. */
+export interface Bridge {
+  /** By `f` and the position in {@link Recipe.files}. */
+  files: Record<string, { filename: string; dirname: string; url: string; main: boolean }>;
+  /** The entry's, once it has run. */
+  exports?: { default?: unknown };
+}
+
+export type Start = (require: (name: string) => unknown, bridge: Bridge) => Promise<void>;

@@ -1,0 +1,59 @@
+"""The component's export."""
+
+import gc
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from componentize_py_types import Err
+from hookwall_sdk import Event, Verdict
+from wit_world import exports
+from wit_world.exports import handler
+
+from . import call, files, modules, plugin, system
+from .script import Script
+
+_recipe = json.loads(Path(__file__).with_name("recipe.json").read_bytes())
+
+# First, so that no module keeps hold of a function that these replace.
+files.install()
+modules.preload(_recipe["imports"], _recipe["missing"])
+_judge: Callable[[Event], Verdict]
+if _recipe["script"]:
+    _judge = Script(_recipe["script"]["hooks"], _recipe["sources"]).judge
+else:
+    _judge = plugin.load(_recipe["sources"])
+system.install(_recipe["native-names"])
+modules.seal()
+
+del _recipe
+gc.collect()
+# A collection would otherwise copy every page of the snapshot.
+gc.freeze()
+
+
+class Handler(exports.Handler):
+    def handle(self) -> handler.Verdict:
+        try:
+            verdict = _judge(call.begin(Event()))
+            call.check()
+            return _lower(verdict)
+        except BaseException as error:  # noqa: BLE001
+            raise Err(call.describe(error)) from None
+        finally:
+            sys.stdout.flush()
+
+
+def _lower(verdict: Verdict) -> handler.Verdict:
+    if verdict.kind == "pass":
+        return handler.Verdict_Pass()
+    if not isinstance(verdict.reason, str):
+        raise TypeError(f"the reason of `{verdict.kind}` is not a string")
+    case = {
+        "ask": handler.Verdict_Ask,
+        "deny": handler.Verdict_Deny,
+        "approve": handler.Verdict_Approve,
+    }[verdict.kind]
+    lowered: handler.Verdict = case(call.well_formed(verdict.reason))
+    return lowered

@@ -1,0 +1,99 @@
+"""Imports. A component has only the modules that were loaded while it was built."""
+
+import importlib
+import re
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NoReturn
+
+from . import call
+
+# What the interpreter itself imports on first use.
+IMPLICIT = [
+    "_strptime",
+    "unicodedata",
+    *(f"encodings.{name}" for name in ["ascii", "cp1252", "idna", "latin_1", "utf_8_sig"]),
+    *(f"encodings.{name}" for name in ["utf_16", "utf_16_be", "utf_16_le", "unicode_escape"]),
+]
+# Large or noisy, and named only by other modules' own command lines and self-tests.
+UNWANTED = frozenset(
+    "antigravity asyncio code compileall doctest idlelib multiprocessing pdb pydoc site "  # noqa: SIM905
+    "test this tkinter turtle unittest webbrowser".split()
+)
+INNER_IMPORT = re.compile(r"^[ \t]+(?:import[ \t]+([\w.]+)|from[ \t]+(\w[\w.]*)[ \t]+import)", re.MULTILINE)
+
+# Modules that the native interpreter lacks too. A script may handle that as it does there.
+_missing: set[str] = set()
+
+
+class _Unusable(type):
+    """Stands for anything from a module that cannot run here. It is a class, for `except`."""
+
+    def __getattr__(cls, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return unusable(f"{cls.__name__}.{name}")
+
+    def __call__(cls, *_: Any, **__: Any) -> NoReturn:
+        call.refuse(f"use `{cls.__name__}`")
+
+    __bool__ = __iter__ = __getitem__ = __contains__ = __len__ = __str__ = __call__
+
+
+def unusable(name: str) -> type:
+    return _Unusable(name, (BaseException,), {})
+
+
+class _UnusableModule(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        return getattr(unusable(self.__name__), name)
+
+
+class _NoMore:
+    """Comes before the finder that looks at the disk."""
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        if call.event is None or name in _missing:
+            return None
+        call.refuse(f"import `{name}` by a name that the build could not see")
+
+
+def preload(names: Sequence[str], missing: Sequence[str]) -> None:
+    _missing.update(missing)
+    broken = [name for name in [*IMPLICIT, *names] if not _load(name)]
+    packages = {name.partition(".")[0] for name in names}
+    for name, module in list(sys.modules.items()):
+        if name.partition(".")[0] in packages:
+            _load_inner_imports(module)
+
+    # Last, so that other modules meet the ImportError that they expect.
+    for name in sorted(broken):
+        sys.modules[name] = module = _UnusableModule(name)
+        module.__path__ = []
+        parent, _, child = name.rpartition(".")
+        if parent in sys.modules:
+            setattr(sys.modules[parent], child, module)
+
+
+def seal() -> None:
+    sys.meta_path.insert(-1, _NoMore())
+
+
+def _load(name: str) -> bool:
+    try:
+        importlib.import_module(name)
+    except Exception:  # noqa: BLE001
+        return False
+    return True
+
+
+def _load_inner_imports(module: ModuleType) -> None:
+    with suppress(OSError, ValueError):
+        source = Path(getattr(module, "__file__", None) or "").read_text()
+        for name in ("".join(found) for found in INNER_IMPORT.findall(source)):
+            if name.partition(".")[0] not in UNWANTED and not _load(name):
+                _missing.add(name)

@@ -1,0 +1,95 @@
+"""What a script seems to need, and what in it cannot work."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from .paths import UNKNOWN, Paths
+from .source import Source
+
+CANNOT_WORK = {
+    r"subprocess\.(run|call|check_\w+|Popen|get\w*output)|os\.(system|popen|fork|exec.*|spawn.*)"
+    r"|asyncio\.create_subprocess_\w+": "starts a process",
+    r"urllib\.request\.url(open|retrieve)|http\.client\.\w+|socket\.(socket|create_\w+|get\w+)"
+    r"|asyncio\.open_connection": "uses the network",
+    r"threading\.(Thread|Timer)|asyncio\.to_thread|\.run_in_executor": "starts a thread",
+    r"os\.(remove|unlink|rename|replace|rmdir|chmod|utime|symlink)|shutil\.(copy\w*|move|rmtree)"
+    r"|\.(write_text|write_bytes|touch|unlink|rmdir)|tempfile\.(mk|\w*Temporary)\w*"
+    r"|sqlite3\.connect": "changes a file",
+    r"os\.path\.get[mca]time|shutil\.which": "needs a file's time or permissions",
+}
+# What each needs for its first argument, or for the object whose method it is.
+NEEDS = {
+    r"(io\.|codecs\.|\.)?open|\.read_(text|bytes)": "read",
+    r"logging\.(handlers\.)?\w*FileHandler": "log",
+    r"os\.path\.(l?exists|isfile|isdir|getsize|realpath)|os\.(stat|access|listdir)"
+    r"|\.(exists|is_file|is_dir|stat|resolve)": "stat",
+    r"os\.(walk|scandir)|\.(r?glob|iterdir)": "list",
+}
+
+
+def findings(paths: Paths) -> Iterator[dict[str, str]]:
+    for source in paths.sources:
+        for node in ast.walk(source.tree):
+            if isinstance(node, ast.expr):
+                for kind, subject in [*_variables(node, paths, source), *_call(node, paths, source)]:
+                    yield source.finding(kind, subject, node)
+
+
+def words(tree: ast.Module) -> Iterator[str]:
+    """The keys and values that an answer could be made of."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.keyword) and node.arg:
+            yield node.arg
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield from re.findall(r'(?:^|")(\w{1,32})(?=$|")', node.value)
+
+
+def _variables(node: ast.expr, paths: Paths, source: Source) -> Iterator[tuple[str, str]]:
+    key = None
+    if isinstance(node, ast.Subscript) and paths.dotted(node.value, source) == "os.environ":
+        key = node.slice
+    elif isinstance(node, ast.Compare) and paths.dotted(node.comparators[0], source) == "os.environ":
+        key = node.left
+    elif isinstance(node, ast.Call) and paths.callee(node, source) in ("os.getenv", "os.environ.get"):
+        key = next(iter(node.args), None)
+    if key:
+        yield from (("variable", name) for name in paths.of(key, source) if name.isidentifier())
+
+
+def _call(call: ast.expr, paths: Paths, source: Source) -> Iterator[tuple[str, str]]:
+    if not isinstance(call, ast.Call):
+        return
+    callee = paths.callee(call, source)
+    options = {key.arg: key.value for key in call.keywords}
+    arguments = call.args
+    if callee.startswith(".") and isinstance(call.func, ast.Attribute):
+        arguments = [call.func.value, *arguments]
+
+    if why := _look_up(CANNOT_WORK, callee):
+        yield "cannot", f"`{callee.lstrip('.')}` {why}"
+    elif callee == "logging.basicConfig" and "filename" in options:
+        yield from (("log", path) for path in paths.of(options["filename"], source))
+    elif callee in ("glob.glob", "glob.iglob"):
+        yield from (("stat", path) for path in paths.of(call, source))
+    elif (need := _look_up(NEEDS, callee)) and arguments:
+        if callee.endswith("open") and (mode := options.get("mode", [*arguments, None][1])):
+            letters = set("".join(paths.of(mode, source)))
+            need = "write" if letters & set("wx+") else "log" if "a" in letters else need
+        for path in paths.of(arguments[0], source):
+            if need == "write":
+                yield "cannot", "`open` changes a file"
+            elif need == "list":
+                yield "stat", f"{path}/{UNKNOWN}"
+            elif not (callee.endswith(("resolve", "realpath")) and _is_own(path, source)):
+                yield need, path
+
+
+def _is_own(path: str, source: Source) -> bool:
+    return path in (source.place, f"{source.place}/..")
+
+
+def _look_up(table: dict[str, str], callee: str) -> str | None:
+    return next((value for pattern, value in table.items() if re.fullmatch(pattern, callee)), None)

@@ -1,0 +1,119 @@
+"""Follows imports: which are the author's own files, which are installed, and which are missing."""
+
+from __future__ import annotations
+
+import ast
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import decode_source, resolve_name
+from pathlib import Path
+
+from .paths import UNKNOWN, Paths
+from .source import Source
+
+PROCESS = "starts a process"
+NETWORK = "uses the network"
+CANNOT_WORK = {
+    **dict.fromkeys(["multiprocessing", "pty", "concurrent"], "starts processes or threads"),
+    **dict.fromkeys(["aiohttp", "ftplib", "httpx", "requests", "smtplib", "urllib3"], NETWORK),
+    **dict.fromkeys(["ctypes", "grp", "mmap", "pwd", "resource", "ssl", "termios"], "is not in Wasm"),
+    **dict.fromkeys(["git", "pexpect", "sh"], PROCESS),
+}
+
+
+class Sources:
+    def __init__(self, entry: Path, anchors: Sequence[list[str]], search: Sequence[str]) -> None:
+        """`anchors` pairs `{project}` and `~` with their folders. `search` has installed packages."""
+        self.sources: dict[str, Source] = {}
+        self.imports: set[str] = set()
+        self.missing: set[str] = set()
+        # Where the imported packages are installed.
+        self.folders: set[str] = set()
+        self.findings: list[dict[str, str]] = []
+        self._entry, self._anchors = entry, anchors
+        self._own, self._installed = [str(entry.parent)], [*search, *sys.path[1:]]
+        self._add("__main__", entry, is_package=False)
+
+    def _add(self, module: str, file: Path, is_package: bool) -> None:
+        name = os.path.relpath(file, self._entry.parent)
+        try:
+            text = decode_source(file.read_bytes()) if file.is_file() else ""
+        except (SyntaxError, ValueError) as error:
+            sys.exit(f"{name}: {error}; save it as UTF-8")
+        source = Source(module, name, self._place(file), is_package, text, ast.parse(text, name))
+        self.sources[module] = source
+        self._own += self._added_to_path(source)
+        for node, imported, is_certain in _imports(source):
+            parts = imported.split(".")
+            for length in range(1, len(parts) + 1):
+                if not self._follow(".".join(parts[:length]), source, node, is_certain):
+                    break
+
+    def _follow(self, name: str, by: Source, node: ast.stmt | ast.expr, is_certain: bool) -> bool:
+        """Says whether the module is there."""
+        if name in self.sources or name in self.imports:
+            return True
+        top = name.partition(".")[0]
+        is_standard = top in sys.stdlib_module_names or top == "hookwall_sdk"
+        own = None if top in sys.builtin_module_names else _find(name, self._own)
+        # A mere folder does not hide an installed module.
+        if own and (own.origin or not (is_standard or _find(name, self._installed))):
+            folders = own.submodule_search_locations
+            file = own.origin or os.path.join(next(iter(folders or [])), "__init__.py")
+            self._add(name, Path(file), is_package=folders is not None)
+            return True
+        installed = _find(name, self._installed)
+        if not installed and not (is_standard and is_certain):
+            if is_certain and name not in self.missing:
+                self.findings.append(by.finding("missing", name, node))
+            self.missing.add(name)
+            return False
+        self.imports.add(name)
+        if name in CANNOT_WORK:
+            self.findings.append(by.finding("cannot", f"`{name}` {CANNOT_WORK[name]}", node))
+        elif name == top and not is_standard:
+            self.folders.update(folder for folder in self._installed if _find(name, [folder]))
+        return True
+
+    def _place(self, file: Path) -> str:
+        for anchor, folder in self._anchors:
+            if file.is_relative_to(folder):
+                return f"{anchor}/{file.relative_to(folder)}"
+        return str(file)
+
+    def _added_to_path(self, source: Source) -> Iterator[str]:
+        paths = Paths([source])
+        for call in source.calls():
+            if call.args and paths.callee(call, source) in ("sys.path.insert", "sys.path.append"):
+                for path in paths.of(call.args[-1], source):
+                    start, _, rest = path.partition("/")
+                    folder = {anchor: real for anchor, real in self._anchors}.get(start, start)
+                    if UNKNOWN not in path:
+                        yield os.path.normpath(f"{folder}/{rest}")
+
+
+def _find(name: str, folders: Sequence[str]) -> ModuleSpec | None:
+    """Unlike `importlib.util.find_spec`, this does not run the packages above it."""
+    spec = None
+    for part in name.split("."):
+        spec = PathFinder.find_spec(part, list(folders)) if folders else None
+        folders = list(spec.submodule_search_locations or []) if spec else []
+    return spec
+
+
+def _imports(source: Source) -> Iterator[tuple[ast.stmt | ast.expr, str, bool]]:
+    """Each name, and whether it must be a module."""
+    package = source.module if source.is_package else source.module.rpartition(".")[0]
+    for node in ast.walk(source.tree):
+        if isinstance(node, ast.Import):
+            yield from ((node, alias.name, True) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.level <= len(package.split(".")) * bool(package):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield node, module, True
+            yield from ((node, f"{module}.{alias.name}", False) for alias in node.names)
+        elif isinstance(node, ast.Call) and node.args and isinstance(node.args[0], ast.Constant):
+            name = getattr(node.func, "attr", getattr(node.func, "id", ""))
+            if name in ("__import__", "import_module", "find_spec"):
+                yield node, str(node.args[0].value), True

@@ -1,0 +1,10 @@
+"""The host's functions. They exist only in a component, and the SDK imports anywhere."""
+
+import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING or sys.platform == "wasi":
+    from componentize_py_types import Err
+    from wit_world.imports import context, event, files, host, http, rewrite, state
+
+__all__ = ["Err", "context", "event", "files", "host", "http", "rewrite", "state"]
