@@ -13,3 +13,4 @@ mod lab;
 mod model;
 mod paths;
 mod sdk;
+mod wrapped;

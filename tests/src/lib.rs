@@ -14,7 +14,7 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 pub use guest::Guest;
-pub use manual::assert_generated;
+pub use manual::{assert_generated, example};
 pub use scratch::Scratch;
 #[cfg(feature = "server")]
 pub use server::Server;

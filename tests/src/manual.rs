@@ -14,6 +14,13 @@ fn docs() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs")
 }
 
+/// The first block of this language on a page.
+pub fn example(page: &str, language: &str) -> String {
+    let page = fs::read_to_string(docs().join(page)).unwrap();
+    let (_, rest) = page.split_once(&format!("```{language}\n")).unwrap();
+    rest.split_once("```").unwrap().0.into()
+}
+
 /// Asserts that the generated part of a page is `text`, or with `BLESS` set, makes it so.
 pub fn assert_generated(page: &str, text: &str) {
     let old = fs::read_to_string(docs().join(page)).unwrap();

@@ -1,4 +1,5 @@
-//! Installs what the end-to-end tests need, and runs them where only loopback exists.
+//! Installs what the end-to-end tests need, and runs them: those with an agent where only
+//! loopback exists.
 
 use std::path::{Path, PathBuf};
 
@@ -22,6 +23,19 @@ pub(crate) fn run(sh: &Shell, filter: Option<String>) -> Result<()> {
     }
     std::os::unix::fs::symlink(install_claude_code(sh)?, kit.path().join("claude"))?;
     install_hookwall(sh, kit.path())?;
+    let variable = format!("HOOKWALL_E2E_KIT={}", kit.path().display());
+
+    // This installs the tools for Python, which nothing can do without the network.
+    let (folder, script) = (kit.path(), "tests/authoring/scripts/needs_a_package.py");
+    cmd!(
+        sh,
+        "{folder}/bin/hookwall --home {folder}/home build {script} -o {folder}"
+    )
+    .run()?;
+    let path = format!("PATH={}", toolchain.path(sh)?.display());
+    let target = format!("CARGO_TARGET_DIR={}/authoring", target_dir(sh).display());
+    let runner = ["env", "-u", "CARGO", &variable, &path, &target];
+    test(sh, "authoring", &runner, filter.as_deref())?;
 
     let mut runner = vec![
         "unshare",
@@ -34,18 +48,21 @@ pub(crate) fn run(sh: &Shell, filter: Option<String>) -> Result<()> {
     if cmd!(sh, "id -u").read()? != "0" {
         runner.push("--map-root-user");
     }
-    let variable = format!("HOOKWALL_E2E_KIT={}", kit.path().display());
     runner.extend(["env", "-i", "PATH=/usr/bin:/bin:/usr/sbin:/sbin", &variable]);
+    test(sh, "e2e", &runner, filter.as_deref())
+}
+
+/// Runs one test program through the command `runner`.
+fn test(sh: &Shell, name: &str, runner: &[&str], filter: Option<&str>) -> Result<()> {
     let runner = format!(
         "target.'cfg(unix)'.runner={}",
-        serde_json::to_string(&runner)?
+        serde_json::to_string(runner)?
     );
-    cmd!(
+    Ok(cmd!(
         sh,
-        "cargo test --locked --workspace --test e2e --config {runner} -- {filter...}"
+        "cargo test --locked --workspace --test {name} --config {runner} -- {filter...}"
     )
-    .run()?;
-    Ok(())
+    .run()?)
 }
 
 fn install_claude_code(sh: &Shell) -> Result<PathBuf> {

@@ -1,5 +1,7 @@
 //! Builds Rust plugins into components.
 
+use std::env;
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -60,10 +62,15 @@ impl Toolchain {
         )
     }
 
+    /// A `PATH` on which `cargo` is this one.
+    pub(crate) fn path(&self, sh: &Shell) -> Result<OsString> {
+        let inherited = sh.var("PATH")?;
+        let folders = self.bin.iter().cloned().chain(env::split_paths(&inherited));
+        Ok(env::join_paths(folders)?)
+    }
+
     fn cargo(&self, sh: &Shell, arguments: &[&str]) -> Result<()> {
         let (task, rest) = arguments.split_first().context("no cargo task")?;
-        let mut path: Vec<_> = self.bin.iter().cloned().collect();
-        path.extend(std::env::split_paths(&sh.var("PATH")?));
         let cargo = self
             .bin
             .as_ref()
@@ -72,7 +79,7 @@ impl Toolchain {
         // An ordinary call then never has to grow its memory.
         flags.push("-Clink-arg=--initial-heap=262144".into());
         cmd!(sh, "{cargo} {task} --locked --target {TARGET} {rest...}")
-            .env("PATH", std::env::join_paths(path)?)
+            .env("PATH", self.path(sh)?)
             .env_remove("CARGO")
             // Another compiler in the same folder would evict the host's build scripts.
             .env("CARGO_TARGET_DIR", target_dir(sh).join("guest"))

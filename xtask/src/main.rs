@@ -20,12 +20,12 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
-    /// Install hookwall and Claude Code, and test them together
+    /// Install hookwall, build plugins with it, and test it with Claude Code
     E2e {
         /// Run only the tests whose names contain this
         filter: Option<String>,
     },
-    /// Time one `hook` process beside a Python hook script
+    /// Time one `hook` process beside hook scripts
     Bench,
     /// Fuzz the payload and configuration readers and the component loader
     Fuzz {

@@ -20,9 +20,9 @@ pub struct ScriptHook {
     pub matcher: String,
     /// What follows the script's path.
     pub arguments: Vec<String>,
-    /// Whether it has an `if` as well, or is part of a longer shell command.
+    /// Whether there is more to it: an `if`, variables before it, or other commands.
     #[serde(skip)]
-    pub is_conditional: bool,
+    pub has_more: bool,
 }
 
 impl ScriptHook {
@@ -57,7 +57,8 @@ impl ScriptHook {
                     found.push(Self {
                         event: event.clone(),
                         matcher: matcher.unwrap_or_default().into(),
-                        is_conditional: handler.get("if").is_some()
+                        has_more: handler.get("if").is_some()
+                            || words.iter().take(at).any(|word| word.contains('='))
                             || words.iter().any(|word| is_syntax(word)),
                         arguments,
                     });
@@ -78,7 +79,7 @@ impl ScriptHook {
             event: event.into(),
             matcher: String::new(),
             arguments: Vec::new(),
-            is_conditional: false,
+            has_more: false,
         }
     }
 }

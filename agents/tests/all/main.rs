@@ -4,7 +4,9 @@
 
 mod answers;
 mod payloads;
+mod scripts;
 mod settings;
+mod sketches;
 
 use hookwall_agents::{AGENTS, Agent};
 use hookwall_core::{Event, EventKind, InputError, Payload};

@@ -81,9 +81,7 @@ impl Interpreter for Node {
     }
 
     fn componentize(&self, _: &Path, scan: &Scan, output: &Path) -> Result<()> {
-        let Self { tools, wit } = self;
-        let question =
-            json!({ "recipe": scan.recipe, "tools": tools, "wit": wit, "output": output });
+        let question = json!({ "recipe": scan.recipe, "wit": self.wit, "output": output });
         NODE.ask(&mut self.builder("componentize"), &question)
             .map(drop)
     }

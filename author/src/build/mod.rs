@@ -155,8 +155,8 @@ fn interpreted<I: Interpreter>(
     let mut script = None;
     if scan.uses_sdk {
         refuse_starts(request)?;
-        scan.findings
-            .iter()
+        script::in_order(&scan.findings)
+            .into_iter()
             .filter(|finding| finding.is_trouble())
             .for_each(|finding| log::warn!("{finding}"));
         manifest.events = vec![EventKind::PreToolUse.to_string()];

@@ -14,6 +14,8 @@ use super::{Interpreter, Progress, Request, Scan};
 use crate::assets::{self, PYTHON as RUNTIME};
 
 const COMPONENTIZE_PY: &str = "0.25.1";
+/// The runtime puts this before an error in the author's code, which ends a long traceback.
+const AUTHORS_PART: &str = "RuntimeError: hookwall: ";
 const PYTHON: Program = Program {
     name: "python3",
     install: [
@@ -137,9 +139,12 @@ impl Interpreter for Python {
         for folder in [self.runtime()].iter().chain(&own).chain(&scan.python_path) {
             tool.arg("--python-path").arg(folder);
         }
-        PYTHON
-            .run(tool.env_remove("VIRTUAL_ENV").current_dir(&self.work))
-            .map(drop)
+        let made = PYTHON.run(tool.env_remove("VIRTUAL_ENV").current_dir(&self.work));
+        made.map(drop).map_err(|error| {
+            let text = error.to_string();
+            text.rsplit_once(AUTHORS_PART)
+                .map_or(error, |(_, own)| anyhow!("{own}"))
+        })
     }
 }
 

@@ -41,7 +41,7 @@ pub struct Script {
 }
 
 /// Something that a scanner saw.
-#[derive(Clone, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Deserialize, PartialEq, Eq)]
 pub struct Finding {
     /// What it means.
     pub kind: FindingKind,
@@ -70,8 +70,24 @@ pub enum FindingKind {
 
 impl Finding {
     pub(super) fn is_trouble(&self) -> bool {
-        self.kind >= FindingKind::Missing
+        matches!(self.kind, FindingKind::Missing | FindingKind::Cannot)
     }
+}
+
+/// By file and line, each once.
+pub(super) fn in_order(findings: &[Finding]) -> Vec<&Finding> {
+    let mut sorted = Vec::from_iter(findings);
+    sorted.sort_by_key(|finding| {
+        let (file, line) = finding.place.rsplit_once(':').unwrap_or_default();
+        (
+            file,
+            line.parse::<u32>().ok(),
+            finding.kind,
+            &finding.subject,
+        )
+    });
+    sorted.dedup();
+    sorted
 }
 
 impl fmt::Display for Finding {
@@ -113,7 +129,7 @@ impl Script {
         };
         script.schedule(entry, &scan.words, starts, declared.unwrap_or_default())?;
 
-        for finding in BTreeSet::from_iter(&scan.findings) {
+        for finding in in_order(&scan.findings) {
             let subject = finding.subject.as_str();
             match finding.kind {
                 FindingKind::Read => script.permits.extend(grants::covering("read", subject)),
@@ -162,9 +178,10 @@ impl Script {
                 );
                 continue;
             }
-            if hook.is_conditional {
+            if hook.has_more {
                 log::warn!(
-                    "at {}, only the matcher and the arguments carry over, and not an `if` or the rest of the command",
+                    "at {}, only the matcher and the arguments carry over: no `if`, and no \
+                     variable or other part of the command",
                     hook.event
                 );
             }

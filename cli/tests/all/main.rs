@@ -3,7 +3,9 @@
 #![cfg(test)]
 
 mod add;
+mod authoring;
 mod bundled;
+mod cases;
 mod compiling;
 mod crowd;
 mod hook;

@@ -1,61 +1,48 @@
 // The two steps of `hookwall build` that need Node. Each takes a request as JSON on stdin.
 
 import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 
 import { componentize } from "componentize-qjs";
-import { build } from "esbuild";
 
 import type { Recipe } from "../runtime/recipe.ts";
 import { bundle, type Request } from "./bundle.ts";
 import { nativeNames } from "./native.ts";
 import { scan } from "./needs.ts";
+import { lacking, runtime } from "./runtime.ts";
+
+const TOOLS = fileURLToPath(new URL("..", import.meta.url));
 
 /** Prints what the source needs. It runs none of it. */
 async function report(request: Request): Promise<void> {
-  const bundled = await bundle(request);
-  const { findings, words } = scan(bundled);
-  const { code, places, files } = bundled;
-  const found = {
-    "uses-sdk": bundled.usesSdk,
-    findings: [...bundled.findings, ...findings],
-    words,
-    recipe: { code, places, files, "native-names": await nativeNames() },
+  const { code, places, files, usesSdk, missing } = await bundle(request);
+  const { platform } = process;
+  const recipe: Recipe = {
+    code,
+    places,
+    files,
+    platform,
+    "native-names": await nativeNames(),
+    script: null,
   };
-  process.stdout.write(JSON.stringify(found));
+  const { findings, words } = scan(recipe, await lacking(TOOLS, recipe));
+  process.stdout.write(
+    JSON.stringify({ "uses-sdk": usesSdk, findings: [...missing, ...findings], words, recipe }),
+  );
 }
 
-async function component({ recipe, tools, wit, output }: Record<"tools" | "wit" | "output", string> & { recipe: Recipe }): Promise<void> {
-  const { outputFiles } = await build({
-    entryPoints: [join(tools, "runtime/main.ts")],
-    absWorkingDir: tools,
-    alias: { "hookwall-sdk": "./sdk/index.js" },
-    define: { global: "globalThis" },
-    external: ["hookwall:plugin/*"],
-    bundle: true,
-    format: "esm",
-    supported: { "async-await": false, "async-generator": false, "for-await": false },
-    write: false,
-    logLevel: "silent",
-    plugins: [
-      {
-        name: "recipe",
-        setup(builder) {
-          builder.onResolve({ filter: /^hookwall:recipe$/ }, ({ path }) => ({ path, namespace: "recipe" }));
-          builder.onLoad({ filter: /./, namespace: "recipe" }, () => ({ contents: JSON.stringify(recipe), loader: "json" }));
-        },
-      },
-    ],
-  });
-  const jsSource = outputFiles.map((file) => file.text).join("");
-  const made = await componentize({ witPath: wit, jsSource, sync: true });
-  writeFileSync(output, made.component);
+async function component(request: { recipe: Recipe; wit: string; output: string }): Promise<void> {
+  const jsSource = await runtime(TOOLS, request.recipe);
+  const made = await componentize({ witPath: request.wit, jsSource, sync: true });
+  writeFileSync(request.output, made.component);
 }
 
 const request = JSON.parse(readFileSync(0, "utf8")) as never;
 try {
   await (process.argv[2] === "scan" ? report(request) : component(request));
 } catch (error) {
-  process.stderr.write(`${error instanceof Error ? error.message : String(error)}\n`);
+  // What follows the toolchain's own preamble is the plugin's error.
+  const message = error instanceof Error ? error.message : String(error);
+  process.stderr.write(`${message.split("JavaScript module evaluation: ").at(-1)}\n`);
   process.exitCode = 1;
 }

@@ -12,6 +12,8 @@ const NOISY = /^_|^(domain|punycode|repl|sys|trace_events|wasi|inspector.*|node:
 export async function nativeNames(): Promise<Record<string, string[]>> {
   const names: Record<string, string[]> = {
     globalThis: Object.getOwnPropertyNames(globalThis),
+    "buffer.Buffer": members(Buffer.prototype as object),
+    "globalThis.performance": members(Object.getPrototypeOf(performance) as object),
     "crypto.Hash": members(Hash.prototype),
     "fs.Stats": members(Stats.prototype),
     "readline.Interface": members(Interface.prototype),
@@ -29,6 +31,8 @@ export async function nativeNames(): Promise<Record<string, string[]>> {
 function members(prototype: object): string[] {
   if (prototype === Object.prototype) return [];
   const own = Object.entries(Object.getOwnPropertyDescriptors(prototype));
-  const methods = own.filter(([key, { value }]) => typeof value === "function" && !key.startsWith("_"));
+  const methods = own.filter(
+    ([key, { value }]) => typeof value === "function" && !key.startsWith("_"),
+  );
   return [...methods.map(([key]) => key), ...members(Object.getPrototypeOf(prototype) as object)];
 }

@@ -1,26 +1,34 @@
 // What a script seems to need, and what in it cannot work.
 
+import { isBuiltin } from "node:module";
+
 import { type AnyNode, type CallExpression, parse } from "acorn";
 import { full } from "acorn-walk";
 
-import type { Bundled, Finding } from "./bundle.ts";
+import type { Recipe } from "../runtime/recipe.ts";
+import type { Finding } from "./bundle.ts";
+import { keysOf, Modules } from "./modules.ts";
 import { name, Paths, UNKNOWN } from "./paths.ts";
 
 type Need = [kind: Finding["kind"], subject: string];
 
-const CHANGES = /^(chmod|copyFile|cp|mkdtemp|rename|rm|rmdir|symlink|truncate|unlink|utimes)(Sync)?$/;
 /** What each needs for its first argument. */
 const NEEDS: [RegExp, Finding["kind"] | "write" | "list"][] = [
-  [/^(readFile(Sync)?|createReadStream|openSync|__require)$/, "read"],
+  [/^(readFile(Sync)?|createReadStream|openSync|(__)?require)$/, "read"],
   [/^appendFile(Sync)?$/, "log"],
   [/^(writeFile(Sync)?|createWriteStream)$/, "write"],
   [/^(existsSync|(access|l?stat|realpath)(Sync)?)$/, "stat"],
   [/^readdir(Sync)?$/, "list"],
 ];
 
-export function scan({ code, places, files }: Bundled): { findings: Finding[]; words: string[] } {
+/** `lacking` has what using each of Node's names would try to do, if the runtime lacks it. */
+export function scan(
+  { code, places, files }: Recipe,
+  lacking: Map<string, string | undefined>,
+): { findings: Finding[]; words: string[] } {
   const tree = parse(code, { ecmaVersion: "latest", locations: true });
   const paths = new Paths(tree, files);
+  const modules = new Modules(tree);
   const findings: Finding[] = [];
   const words = new Set<string>();
   full(tree, (node) => {
@@ -28,6 +36,13 @@ export function scan({ code, places, files }: Bundled): { findings: Finding[]; w
     if (!place || place.includes("node_modules/")) return;
     for (const word of wordsOf(node)) words.add(word);
     const needs = node.type === "CallExpression" ? ofCall(node, paths) : variables(node);
+    for (const used of modules.usedBy(node).filter((used) => lacking.has(used))) {
+      const attempt = lacking.get(used);
+      needs.push([
+        "cannot",
+        `\`${used}\` ${attempt ? `would ${attempt}` : "is not in the sandbox"}`,
+      ]);
+    }
     findings.push(...needs.map(([kind, subject]) => ({ kind, subject, place })));
   });
   return { findings, words: [...words] };
@@ -37,7 +52,12 @@ export function scan({ code, places, files }: Bundled): { findings: Finding[]; w
 function wordsOf(node: AnyNode): string[] {
   if (node.type === "Property") return [name(node.key)];
   if (node.type === "MemberExpression") return [name(node)];
-  const text = node.type === "Literal" ? String(node.value) : node.type === "TemplateElement" ? node.value.raw : "";
+  const text =
+    node.type === "Literal"
+      ? String(node.value)
+      : node.type === "TemplateElement"
+        ? node.value.raw
+        : "";
   return text.match(/(?<=^|")\w{1,32}(?=$|")/g) ?? [];
 }
 
@@ -45,31 +65,35 @@ function variables(node: AnyNode): Need[] {
   const isEnvironment = (owner: AnyNode | null | undefined): boolean => name(owner) === "env";
   let keys: AnyNode[] = [];
   if (node.type === "MemberExpression" && isEnvironment(node.object)) keys = [node];
-  if (node.type === "VariableDeclarator" && node.id.type === "ObjectPattern" && isEnvironment(node.init)) {
-    keys = node.id.properties.flatMap((property) => (property.type === "Property" ? [property.key] : []));
-  }
+  if (node.type === "VariableDeclarator" && isEnvironment(node.init)) keys = keysOf(node.id);
   return keys.map(name).flatMap((key): Need[] => (key ? [["variable", key]] : []));
 }
 
 function ofCall(call: CallExpression, paths: Paths): Need[] {
   // The bundler numbers names that clash.
   const callee = name(call.callee).replace(/\d+$/, "");
-  if (callee === "fetch" && call.callee.type === "Identifier") return [["cannot", "`fetch` uses the network"]];
-  const changes: Need = ["cannot", `\`${callee}\` changes a file`];
-  if (CHANGES.test(callee)) return [changes];
-
   let need = NEEDS.find(([pattern]) => pattern.test(callee))?.[1];
   if (!need) return [];
   const flag = callee === "openSync" ? name(call.arguments[1]) || "r" : option(call, /^flags?$/);
   if (flag && !flag.startsWith("r")) need = flag.startsWith("a") ? "log" : "write";
   return paths.of(call.arguments[0]).flatMap((path): Need[] => {
-    if (path.startsWith("/dev/") || (callee === "__require" && !path.endsWith(".json"))) return [];
-    return [need === "write" ? changes : need === "list" ? ["stat", `${path}/${UNKNOWN}`] : [need, path]];
+    if (path.startsWith("/dev/")) return [];
+    if (callee.endsWith("require") && !path.endsWith(".json")) {
+      return isBuiltin(path)
+        ? []
+        : [["cannot", "a module is loaded by a name that the build cannot see"]];
+    }
+    if (need === "write") return [["cannot", `\`${callee}\` would change a file`]];
+    return [need === "list" ? ["stat", `${path}/${UNKNOWN}`] : [need, path]];
   });
 }
 
 function option(call: CallExpression, key: RegExp): string | undefined {
-  const properties = call.arguments.flatMap((part) => (part.type === "ObjectExpression" ? part.properties : []));
-  const found = properties.find((property) => property.type === "Property" && key.test(name(property.key)));
+  const properties = call.arguments.flatMap((part) =>
+    part.type === "ObjectExpression" ? part.properties : [],
+  );
+  const found = properties.find(
+    (property) => property.type === "Property" && key.test(name(property.key)),
+  );
   return found && "value" in found ? name(found.value) : undefined;
 }

@@ -19,7 +19,14 @@ const KEYS = new Map([
 ]);
 const ALWAYS_THERE = new Set(KEYS.values());
 /** These give their arguments, joined. */
-const JOINING = new Set(["join", "resolve", "normalize", "realpathSync", "fileURLToPath", "String"]);
+const JOINING = new Set([
+  "join",
+  "resolve",
+  "normalize",
+  "realpathSync",
+  "fileURLToPath",
+  "String",
+]);
 
 /** The last name in `a`, `a.b`, `a["b"]` or `(0, a.b)`. */
 export function name(node: AnyNode | null | undefined): string {
@@ -55,7 +62,10 @@ export class Paths {
       if (value && "params" in value) {
         parameters.set(key, value.params.map(name));
         this.#note(key, value.body.type === "BlockStatement" ? undefined : value.body);
-        full(value.body, (inner) => inner.type === "ReturnStatement" && this.#note(key, inner.argument));
+        full(
+          value.body,
+          (inner) => inner.type === "ReturnStatement" && this.#note(key, inner.argument),
+        );
       } else {
         this.#note(key, value);
       }
@@ -63,16 +73,20 @@ export class Paths {
     full(tree, (node) => {
       if (node.type === "VariableDeclarator") define(name(node.id), node.init);
       if (node.type === "FunctionDeclaration") define(name(node.id), node);
-      if (node.type === "Property" || node.type === "PropertyDefinition") define(name(node.key), node.value);
+      if (node.type === "Property" || node.type === "PropertyDefinition")
+        define(name(node.key), node.value);
       if (node.type === "MethodDefinition") define(name(node.key), node.value);
-      if (node.type === "AssignmentExpression" || node.type === "AssignmentPattern") define(name(node.left), node.right);
+      if (node.type === "AssignmentExpression" || node.type === "AssignmentPattern")
+        define(name(node.left), node.right);
       if (node.type === "ForOfStatement" && node.left.type === "VariableDeclaration") {
         define(name(node.left.declarations[0]?.id), node.right);
       }
     });
     full(tree, (node) => {
       if (node.type !== "CallExpression") return;
-      parameters.get(name(node.callee))?.forEach((key, position) => this.#note(key, node.arguments[position]));
+      parameters
+        .get(name(node.callee))
+        ?.forEach((key, position) => this.#note(key, node.arguments[position]));
       // As in `files.map((file) => …)`.
       const [callback] = node.arguments;
       if (callback && "params" in callback && node.callee.type === "MemberExpression") {
@@ -90,18 +104,25 @@ export class Paths {
   }
 
   #note(key: string, value: AnyNode | null | undefined): void {
-    if (key && value) this.#values.get(key)?.push(value) ?? this.#values.set(key, [value]);
+    if (!key || !value) return;
+    if (!this.#values.has(key)) this.#values.set(key, []);
+    this.#values.get(key)?.push(value);
   }
 
   #evaluate(node: AnyNode): string[] {
     const of = (...nodes: (AnyNode | null)[]): string[] => nodes.flatMap((part) => this.of(part));
     switch (node.type) {
       case "Literal":
-        return typeof node.value === "string" ? [node.value] : typeof node.value === "number" ? ["/dev/fd"] : [];
+        return typeof node.value === "string"
+          ? [node.value]
+          : typeof node.value === "number"
+            ? ["/dev/fd"]
+            : [];
       case "Identifier":
         return this.#named(node.name);
       case "MemberExpression": {
-        const own = /^f\d+$/.test(name(node.object)) && this.files[Number(name(node.object).slice(1))];
+        const own =
+          /^f\d+$/.test(name(node.object)) && this.files[Number(name(node.object).slice(1))];
         if (own) return [name(node) === "dirname" ? `${own}/..` : own];
         if (name(node) === "fd") return ["/dev/fd"];
         const known = KEYS.get(name(node));
@@ -119,7 +140,9 @@ export class Paths {
       case "LogicalExpression": {
         // What follows `||` is the default for what the plugin always has.
         const first = node.operator === "&&" ? [] : of(node.left);
-        return first.length > 0 && first.every((path) => ALWAYS_THERE.has(path)) ? first : [...first, ...of(node.right)];
+        return first.length > 0 && first.every((path) => ALWAYS_THERE.has(path))
+          ? first
+          : [...first, ...of(node.right)];
       }
       case "ConditionalExpression":
         return of(node.consequent, node.alternate);
@@ -164,12 +187,17 @@ export class Paths {
 
 const parent = (path: string): string => (path.endsWith(UNKNOWN) ? path : `${path}/..`);
 
-const join = (path: string, part: string): string => (!path || /^(\{project\}|~)/.test(part) ? part : `${path}/${part}`);
+const join = (path: string, part: string): string =>
+  !path || /^(\{project\}|~)/.test(part) ? part : `${path}/${part}`;
 
 function product(parts: string[][], combine: (start: string, part: string) => string): string[] {
   return parts.reduce(
     (starts, values) =>
-      starts.flatMap((start) => (values.length > 0 ? values : [UNKNOWN]).map((part) => combine(start, part))).slice(0, MAX_VALUES),
+      starts
+        .flatMap((start) =>
+          (values.length > 0 ? values : [UNKNOWN]).map((part) => combine(start, part)),
+        )
+        .slice(0, MAX_VALUES),
     [""],
   );
 }

@@ -7,6 +7,8 @@ import { Failure } from "./failure.ts";
 import type { Payload } from "./payload.ts";
 
 const NO_REASON = "The hook script gave no reason.";
+// eslint-disable-next-line no-control-regex
+const COLOUR = /\x1b\[[\d;]*m/g;
 
 export interface Ending {
   code: number;
@@ -17,7 +19,7 @@ export interface Ending {
 /** Also does what the answer asks for beside its verdict. */
 export function verdict(payload: Payload, ending: Ending): Verdict {
   const [stdout, stderr] = [ending.stdout.trim(), ending.stderr.trim()];
-  if (ending.code === 2) return deny(stderr || NO_REASON);
+  if (ending.code === 2) return deny(text(stderr || NO_REASON));
   if (stderr) event.log(stderr);
   if (ending.code !== 0) throw new Failure(`the script exited with ${ending.code}`);
   if (stdout.startsWith("{")) return structured(payload, parse(stdout));
@@ -64,7 +66,9 @@ function structured(payload: Payload, answer: Payload): Verdict {
     // `allow` is a frequent slip here, and approves nothing in Claude Code.
     [answer.decision !== "allow" && answer.decision, answer.reason],
   ];
-  const decided = strictest(said.filter(([word]) => word).map(([word, reason]) => decision(word, reason)));
+  const decided = strictest(
+    said.filter(([word]) => word).map(([word, reason]) => decision(word, reason)),
+  );
   if (specific.additionalContext) event.inform(text(specific.additionalContext));
   if (decided.kind !== "deny") {
     const input = specific.updatedInput ?? request.updatedInput;
@@ -79,13 +83,17 @@ function decision(word: unknown, reason: unknown): Verdict {
   const why = text(reason || NO_REASON);
   if (word === "deny" || word === "block") return deny(why);
   if (word === "ask") return ask(why);
-  if (word === "allow" || word === "approve") return event.isGranted("approve") ? approve(why) : pass();
+  if (word === "allow" || word === "approve")
+    return event.isGranted("approve") ? approve(why) : pass();
   throw new Failure(`the script's decision ${JSON.stringify(word)} is unknown`);
 }
 
 function setInput(payload: Payload, input: Payload): void {
   const before = text(payload.tool_input);
-  if (payload.tool_name === event.toolName && (event.agent === "claude-code" || before === text(event.toolInput))) {
+  if (
+    payload.tool_name === event.toolName &&
+    (event.agent === "claude-code" || before === text(event.toolInput))
+  ) {
     event.setInput(input);
   } else if (payload.tool_name === "Bash") {
     event.setCommand(input.command as string);
@@ -102,4 +110,5 @@ function outputText(output: unknown): string {
   return inner === undefined ? text(output) : outputText(inner);
 }
 
-const text = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));
+const text = (value: unknown): string =>
+  typeof value === "string" ? value.replace(COLOUR, "") : JSON.stringify(value);

@@ -52,7 +52,8 @@ const state: State = {
   },
   set: (key, value, options) => witState.set(string(key), bytes(value), ttl(options)),
   delete: (key) => witState.delete(string(key)),
-  increment: (key, by = 1, options) => Number(witState.increment(string(key), BigInt(by), ttl(options))),
+  increment: (key, by = 1, options) =>
+    Number(witState.increment(string(key), BigInt(by), ttl(options))),
 };
 
 const files: Files = {
@@ -71,7 +72,10 @@ const send: Event["send"] = (method, url, { headers = {}, body = "" } = {}) => {
   const request = {
     method: string(method),
     url: string(url),
-    headers: Object.entries(headers).map(([name, value]): [string, string] => [name, string(value)]),
+    headers: Object.entries(headers).map(([name, value]): [string, string] => [
+      name,
+      string(value),
+    ]),
     body: bytes(body),
   };
   const response = lifting(

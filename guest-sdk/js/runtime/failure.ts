@@ -38,9 +38,13 @@ export function refuse(attempt: string): never {
   return end(new Failure(`it tried to ${attempt}, which a plugin cannot do${trace(new Error())}`));
 }
 
+/** Every name that is {@link unusable}, and what using it would try to do. The build reads it. */
+export const lacking = new Map<string, string | undefined>();
+
 /** Stands for something of Node's that is not here. Any use of it is refused. */
-export function unusable(name: string, attempt = `use \`${name}\``): () => never {
-  const refusal = (): never => refuse(attempt);
+export function unusable(name: string, attempt?: string): () => never {
+  lacking.set(name, attempt);
+  const refusal = (): never => refuse(attempt ?? `use \`${name}\``);
   return new Proxy(function () {} as () => never, {
     apply: refusal,
     construct: refusal,

@@ -16,7 +16,6 @@ function explaining<T>(work: () => T): T {
   try {
     return work();
   } catch (error) {
-    // eslint-disable-next-line @typescript-eslint/only-throw-error
     throw string(describe(error));
   }
 }
@@ -32,6 +31,8 @@ export const handler = {
     explaining(() => {
       begin();
       const verdict = judge();
-      return verdict.kind === "pass" ? { tag: "pass" } : { tag: verdict.kind, val: string(verdict.reason) };
+      return verdict.kind === "pass"
+        ? { tag: "pass" }
+        : { tag: verdict.kind, val: string(verdict.reason) };
     }),
 };

@@ -3,7 +3,10 @@
 declare module "hookwall:plugin/event@1.1.0" {
   import type { Command, EventKind, Search, ToolKind } from "hookwall-sdk";
 
-  const event: Record<"agent" | "sessionId" | "cwd" | "projectDir" | "homeDir" | "raw", () => string> &
+  const event: Record<
+    "agent" | "sessionId" | "cwd" | "projectDir" | "homeDir" | "raw",
+    () => string
+  > &
     Record<"prompt" | "callId" | "toolName" | "toolInput" | "toolOutput", () => string | null> &
     Record<"reads" | "writes" | "urls", () => string[]> & {
       kind(): EventKind;
@@ -59,7 +62,9 @@ declare module "hookwall:plugin/http@1.1.0" {
     headers: [string, string][];
     body: Uint8Array;
   }
-  const http: { send(request: Message & { method: string; url: string }): Message & { status: number } };
+  const http: {
+    send(request: Message & { method: string; url: string }): Message & { status: number };
+  };
   export default http;
 }
 

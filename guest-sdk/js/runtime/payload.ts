@@ -47,8 +47,14 @@ function calls(): Call[] {
   const all: Call[] = [
     ...event.commands.map(({ line }): Call => ["Bash", { command: line }]),
     ...event.reads.map((path): Call => ["Read", { file_path: path }]),
-    ...event.searches.map(({ root, glob }): Call => ["Grep", { pattern: "", path: root, ...(glob && { glob }) }]),
-    ...event.writes.map((path): Call => ["Write", { file_path: path, content: event.newText(path) ?? "" }]),
+    ...event.searches.map(({ root, glob }): Call => [
+      "Grep",
+      { pattern: "", path: root, ...(glob && { glob }) },
+    ]),
+    ...event.writes.map((path): Call => [
+      "Write",
+      { file_path: path, content: event.newText(path) ?? "" },
+    ]),
     ...event.urls.map((url): Call => ["WebFetch", { url, prompt: "" }]),
   ];
   return event.toolKind === "other" || all.length === 0 ? [...all, own] : all;

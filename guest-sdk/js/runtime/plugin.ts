@@ -28,7 +28,9 @@ function settle(work: () => unknown): unknown {
   let outcome: { value: unknown } | undefined;
   const errors: unknown[] = [];
   const fail = (error: unknown): void => void errors.push(error);
-  Object.assign(globalThis, { onunhandledrejection: ({ reason }: { reason: unknown }) => fail(reason) });
+  Object.assign(globalThis, {
+    onunhandledrejection: ({ reason }: { reason: unknown }) => fail(reason),
+  });
   new Promise((resolve) => resolve(work())).then((value) => (outcome = { value }), fail);
   loop.run(fail, () => outcome !== undefined || errors.length > 0);
   loop.reset();

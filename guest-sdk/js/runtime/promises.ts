@@ -14,7 +14,6 @@ export function reset(): void {
   waiting = 0;
 }
 
-// eslint-disable-next-line @typescript-eslint/unbound-method
 const { then } = Promise.prototype;
 
 Promise.prototype.then = function <A, B>(

@@ -6,6 +6,8 @@ export interface Recipe {
   places: string[];
   /** The files that ask where they are, from `{project}`, `~` or the root. The entry is first. */
   files: string[];
+  /** Of the machine that built it, which is the best guess at the one that runs it. */
+  platform: string;
   /** What real Node has, by module or object. */
   "native-names": Record<string, string[]>;
   /** Null for a plugin that was written with the SDK. */

@@ -62,7 +62,8 @@ function run(start: Start, input: string, values: string[]): Ending {
     () => void process.emit("beforeExit", process.exitCode ?? 0),
     () => {
       // Node would exit with 0 here, and the call would run unchecked.
-      if (promises.isUnfinished()) process.fail(new Failure("the script waits for a promise that never settles"));
+      if (promises.isUnfinished())
+        process.fail(new Failure("the script waits for a promise that never settles"));
       process.exit();
     },
   ];

@@ -14,7 +14,11 @@ export function encode(text: string): Buffer {
 export function decode(bytes: Uint8Array): string {
   let binary = "";
   for (let at = 0; at < bytes.length; at += CHUNK) {
-    const chunk = new Uint8Array(bytes.buffer, bytes.byteOffset + at, Math.min(CHUNK, bytes.length - at));
+    const chunk = new Uint8Array(
+      bytes.buffer,
+      bytes.byteOffset + at,
+      Math.min(CHUNK, bytes.length - at),
+    );
     binary += String.fromCharCode.apply(null, chunk as unknown as number[]);
   }
   try {
@@ -32,11 +36,20 @@ export const asText = (data: unknown): string =>
 
 export const withoutMark = (text: string): string => text.replace(/^\ufeff/, "");
 
-// Scripts turn their whole input into text this way.
+// Scripts turn their whole input into text this way. And the package predates `base64url`.
 const prototype = Buffer.prototype as Buffer;
-// eslint-disable-next-line @typescript-eslint/unbound-method
 const { toString } = prototype;
+const from = Buffer.from as (...values: unknown[]) => Buffer;
+
 prototype.toString = function (this: Buffer, encoding = "utf8", start, end): string {
-  const isText = /^utf-?8$/i.test(encoding ?? "utf8");
-  return isText ? decode(this.subarray(start, end)) : toString.call(this, encoding, start, end);
+  if (/^utf-?8$/i.test(encoding ?? "utf8")) return decode(this.subarray(start, end));
+  if (encoding !== "base64url") return toString.call(this, encoding, start, end);
+  return this.toString("base64", start, end)
+    .replaceAll("+", "-")
+    .replaceAll("/", "_")
+    .replaceAll("=", "");
 };
+Object.assign(Buffer, {
+  from: (value: unknown, encoding: unknown, length: unknown) =>
+    from(value, encoding === "base64url" ? "base64" : encoding, length),
+});

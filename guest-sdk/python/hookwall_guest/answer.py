@@ -1,6 +1,7 @@
 """What a script's exit code and output mean to Claude Code. `answer.ts` is its twin."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,7 @@ from .call import Failure, well_formed
 from .payload import Payload
 
 NO_REASON = "The hook script gave no reason."
+COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ def verdict(event: Event, payload: Payload, ending: Ending) -> Verdict:
     """Also does what the answer asks for beside its verdict."""
     stdout, stderr = ending.stdout.strip(), ending.stderr.strip()
     if ending.code == 2:
-        return Verdict.deny(stderr or NO_REASON)
+        return Verdict.deny(_text(stderr or NO_REASON))
     if stderr:
         event.log(stderr)
     if ending.code != 0:
@@ -90,7 +92,7 @@ def _set_input(event: Event, payload: Payload, arguments: Payload) -> None:
     if payload.get("tool_name") == event.tool_name and payload["tool_input"] == event.tool_input:
         event.set_input(arguments)
     elif payload.get("tool_name") == "Bash":
-        event.set_command(_text(arguments["command"]))
+        event.set_command(arguments["command"])
     elif arguments != payload.get("tool_input"):
         raise Failure(f"the script's `updatedInput` does not fit this tool of {event.agent}")
 
@@ -107,4 +109,4 @@ def _output_text(output: Any) -> str:
 
 
 def _text(value: object) -> str:
-    return well_formed(value if isinstance(value, str) else json.dumps(value))
+    return well_formed(COLOUR.sub("", value) if isinstance(value, str) else json.dumps(value))

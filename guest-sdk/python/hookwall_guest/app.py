@@ -20,11 +20,16 @@ _recipe = json.loads(Path(__file__).with_name("recipe.json").read_bytes())
 files.install()
 modules.preload(_recipe["imports"], _recipe["missing"])
 _judge: Callable[[Event], Verdict]
-if _recipe["script"]:
-    _judge = Script(_recipe["script"]["hooks"], _recipe["sources"]).judge
-else:
-    _judge = plugin.load(_recipe["sources"])
-system.install(_recipe["native-names"])
+try:
+    if _recipe["script"]:
+        _judge = Script(_recipe["script"]["hooks"], _recipe["sources"]).judge
+    else:
+        _judge = plugin.load(_recipe["sources"])
+    call.check()
+except BaseException as error:  # noqa: BLE001
+    # The build shows the author only what follows this mark.
+    raise RuntimeError(f"hookwall: {call.describe(error)}") from None
+system.install(_recipe["platform"], _recipe["native-names"])
 modules.seal()
 
 del _recipe
@@ -50,10 +55,12 @@ def _lower(verdict: Verdict) -> handler.Verdict:
         return handler.Verdict_Pass()
     if not isinstance(verdict.reason, str):
         raise TypeError(f"the reason of `{verdict.kind}` is not a string")
-    case = {
-        "ask": handler.Verdict_Ask,
-        "deny": handler.Verdict_Deny,
-        "approve": handler.Verdict_Approve,
-    }[verdict.kind]
-    lowered: handler.Verdict = case(call.well_formed(verdict.reason))
-    return lowered
+    reason = call.well_formed(verdict.reason)
+    match verdict.kind:
+        case "ask":
+            return handler.Verdict_Ask(reason)
+        case "deny":
+            return handler.Verdict_Deny(reason)
+        case "approve":
+            return handler.Verdict_Approve(reason)
+    raise TypeError(f"`{verdict.kind}` is no verdict")

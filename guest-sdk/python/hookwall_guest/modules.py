@@ -16,15 +16,18 @@ from . import call
 IMPLICIT = [
     "_strptime",
     "unicodedata",
-    *(f"encodings.{name}" for name in ["ascii", "cp1252", "idna", "latin_1", "utf_8_sig"]),
-    *(f"encodings.{name}" for name in ["utf_16", "utf_16_be", "utf_16_le", "unicode_escape"]),
+    *(f"encodings.{name}" for name in ["ascii", "cp1252", "idna", "latin_1", "punycode"]),
+    *(f"encodings.{name}" for name in ["unicode_escape", "utf_8_sig", "utf_16", "utf_32"]),
+    *(f"encodings.{name}" for name in ["utf_16_be", "utf_16_le"]),
 ]
 # Large or noisy, and named only by other modules' own command lines and self-tests.
 UNWANTED = frozenset(
     "antigravity asyncio code compileall doctest idlelib multiprocessing pdb pydoc site "  # noqa: SIM905
     "test this tkinter turtle unittest webbrowser".split()
 )
-INNER_IMPORT = re.compile(r"^[ \t]+(?:import[ \t]+([\w.]+)|from[ \t]+(\w[\w.]*)[ \t]+import)", re.MULTILINE)
+INNER_IMPORT = re.compile(
+    r"^[ \t]+(?:import[ \t]+([\w.]+)|from[ \t]+(\w[\w.]*)[ \t]+import)", re.MULTILINE
+)
 
 # Modules that the native interpreter lacks too. A script may handle that as it does there.
 _missing: set[str] = set()

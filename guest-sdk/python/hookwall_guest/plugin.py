@@ -28,7 +28,7 @@ def load(sources: Sequence[Mapping[str, str]]) -> Callable[[Event], Verdict]:
     for source in sources[1:]:
         importlib.import_module(source["module"])
     if len(handlers) != 1:
-        raise SystemExit(f"{entry} must mark one function with @plugin, not {len(handlers)}")
+        raise call.Failure(f"{entry} must mark one function with @plugin, not {len(handlers)}")
     return _judge
 
 

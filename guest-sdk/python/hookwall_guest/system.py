@@ -3,12 +3,13 @@
 WASI answers these with an ordinary error, which a script could catch and then pass.
 """
 
+import errno
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
 from . import call, modules
 
@@ -17,8 +18,6 @@ NETWORK = "use the network"
 THREAD = "start a thread"
 # By the names under which the interpreter announces them.
 AUDITED = {
-    "open": "open a file by other means than `open`",
-    "os.system": PROCESS,
     "sqlite3.connect": "open a database",
     "urllib.Request": NETWORK,
     "http.client.connect": NETWORK,
@@ -31,8 +30,10 @@ AUDITED = {
 }
 
 
-def install(native_names: Mapping[str, Sequence[str]]) -> None:
-    """`native_names` has what some modules hold in the interpreter that runs the build."""
+def install(platform: str, native_names: Mapping[str, Sequence[str]]) -> None:
+    """Both tell of the interpreter that runs the build: its system, and some modules' members."""
+    # A script may have rules for one system only.
+    vars(sys)["platform"] = platform
     sys.addaudithook(_audit)
     for name, adapt in _ADAPTERS.items():
         if module := sys.modules.get(name):
@@ -50,16 +51,25 @@ def _absent(module: str, native: frozenset[str], name: str) -> type:
 
 
 def _audit(name: str, arguments: tuple[Any, ...]) -> None:
-    if name in AUDITED and call.event is not None and arguments[:1] != (":memory:",):
+    if call.event is None:
+        return
+    if name in AUDITED and arguments[:1] != (":memory:",):
         call.refuse(AUDITED[name])
+    # With no flags, it is the compiler, which looks for a line to quote in a `SyntaxError`.
+    if name == "open" and arguments[2]:
+        call.refuse("open a file by other means than `open`")
 
 
 def _nothing(*_: object, **__: object) -> int:
     return 0
 
 
+def _no_terminal(*_: object) -> NoReturn:
+    raise OSError(errno.ENOTTY, "Inappropriate ioctl for device")
+
+
 def _asyncio(asyncio: ModuleType) -> None:
-    """The stock loop needs a pair of sockets. This one has only timers."""
+    """The stock loop needs a pair of sockets. This one has only timers, and no threads."""
 
     class Timers:
         def select(self, timeout: float | None) -> list[object]:
@@ -68,8 +78,15 @@ def _asyncio(asyncio: ModuleType) -> None:
             time.sleep(timeout)
             return []
 
-    members = {"_selector": Timers(), "_process_events": _nothing, "_write_to_self": _nothing}
-    members["run_in_executor"] = call.refusal(THREAD)
+    async def run(work: Callable[..., object], values: Sequence[object]) -> object:
+        return work(*values)
+
+    members: dict[str, object] = {
+        "_selector": Timers(),
+        "_process_events": _nothing,
+        "_write_to_self": _nothing,
+    }
+    members["run_in_executor"] = lambda loop, _, work, *values: loop.create_task(run(work, values))
     members["_make_subprocess_transport"] = call.refusal(PROCESS)
     members["_make_read_pipe_transport"] = call.refusal("read a pipe through asyncio")
     loop = type("Loop", (asyncio.BaseEventLoop,), members)
@@ -90,11 +107,13 @@ def _fcntl(fcntl: ModuleType) -> None:
 _ADAPTERS: dict[str, Callable[[ModuleType], None]] = {
     "asyncio": _asyncio,
     "fcntl": _fcntl,
+    "os": lambda os: vars(os).update(get_terminal_size=_no_terminal, system=call.refusal(PROCESS)),
+    "platform": lambda platform: vars(platform).update(system=sys.platform.capitalize),
     # Stdin is there in full from the start.
     "select": lambda select: vars(select).update(select=lambda r, w, *_: (list(r), list(w), [])),
     "signal": _signal,
-    "socket": lambda socket: setattr(socket.socket, "__init__", call.refusal(NETWORK)),  # noqa: B010
-    "subprocess": lambda subprocess: setattr(subprocess.Popen, "__init__", call.refusal(PROCESS)),  # noqa: B010
+    "socket": lambda socket: setattr(socket.socket, "__init__", call.refusal(NETWORK)),
+    "subprocess": lambda subprocess: setattr(subprocess.Popen, "__init__", call.refusal(PROCESS)),
     "tempfile": lambda tempfile: vars(tempfile).update(tempdir="/tmp"),
-    "threading": lambda threading: setattr(threading.Thread, "start", call.refusal(THREAD)),  # noqa: B010
+    "threading": lambda threading: setattr(threading.Thread, "start", call.refusal(THREAD)),
 }

@@ -11,13 +11,13 @@ from .source import Source
 
 CANNOT_WORK = {
     r"subprocess\.(run|call|check_\w+|Popen|get\w*output)|os\.(system|popen|fork|exec.*|spawn.*)"
-    r"|asyncio\.create_subprocess_\w+": "starts a process",
-    r"urllib\.request\.url(open|retrieve)|http\.client\.\w+|socket\.(socket|create_\w+|get\w+)"
-    r"|asyncio\.open_connection": "uses the network",
-    r"threading\.(Thread|Timer)|asyncio\.to_thread|\.run_in_executor": "starts a thread",
+    r"|asyncio\.create_subprocess_\w+": "would start a process",
+    r"urllib\.request\.url(open|retrieve)|http\.client\.\w+|socket\.(socket|create_\w+|getaddrinfo)"
+    r"|asyncio\.open_connection": "would use the network",
+    r"threading\.(Thread|Timer)|concurrent\.futures\.\w+Executor": "would start a thread",
     r"os\.(remove|unlink|rename|replace|rmdir|chmod|utime|symlink)|shutil\.(copy\w*|move|rmtree)"
     r"|\.(write_text|write_bytes|touch|unlink|rmdir)|tempfile\.(mk|\w*Temporary)\w*"
-    r"|sqlite3\.connect": "changes a file",
+    r"|sqlite3\.connect": "would change a file",
     r"os\.path\.get[mca]time|shutil\.which": "needs a file's time or permissions",
 }
 # What each needs for its first argument, or for the object whose method it is.
@@ -34,7 +34,10 @@ def findings(paths: Paths) -> Iterator[dict[str, str]]:
     for source in paths.sources:
         for node in ast.walk(source.tree):
             if isinstance(node, ast.expr):
-                for kind, subject in [*_variables(node, paths, source), *_call(node, paths, source)]:
+                for kind, subject in [
+                    *_variables(node, paths, source),
+                    *_call(node, paths, source),
+                ]:
                     yield source.finding(kind, subject, node)
 
 
@@ -48,13 +51,18 @@ def words(tree: ast.Module) -> Iterator[str]:
 
 
 def _variables(node: ast.expr, paths: Paths, source: Source) -> Iterator[tuple[str, str]]:
+    def is_environment(owner: ast.expr) -> bool:
+        return paths.dotted(owner, source) in ("os.environ", "env", "environ")
+
     key = None
-    if isinstance(node, ast.Subscript) and paths.dotted(node.value, source) == "os.environ":
+    if isinstance(node, ast.Subscript) and is_environment(node.value):
         key = node.slice
-    elif isinstance(node, ast.Compare) and paths.dotted(node.comparators[0], source) == "os.environ":
+    elif isinstance(node, ast.Compare) and is_environment(node.comparators[0]):
         key = node.left
-    elif isinstance(node, ast.Call) and paths.callee(node, source) in ("os.getenv", "os.environ.get"):
-        key = next(iter(node.args), None)
+    elif isinstance(node, ast.Call) and node.args:
+        method = node.func
+        is_get = isinstance(method, ast.Attribute) and is_environment(method.value)
+        key = node.args[0] if is_get or paths.callee(node, source) == "os.getenv" else None
     if key:
         yield from (("variable", name) for name in paths.of(key, source) if name.isidentifier())
 
@@ -72,6 +80,9 @@ def _call(call: ast.expr, paths: Paths, source: Source) -> Iterator[tuple[str, s
         yield "cannot", f"`{callee.lstrip('.')}` {why}"
     elif callee == "logging.basicConfig" and "filename" in options:
         yield from (("log", path) for path in paths.of(options["filename"], source))
+    elif callee == ".read" and call.args:
+        # As in `ConfigParser.read`. The size that a stream's `read` takes is no path.
+        yield from (("read", path) for path in paths.of(call.args[0], source) if path != UNKNOWN)
     elif callee in ("glob.glob", "glob.iglob"):
         yield from (("stat", path) for path in paths.of(call, source))
     elif (need := _look_up(NEEDS, callee)) and arguments:
@@ -80,15 +91,14 @@ def _call(call: ast.expr, paths: Paths, source: Source) -> Iterator[tuple[str, s
             need = "write" if letters & set("wx+") else "log" if "a" in letters else need
         for path in paths.of(arguments[0], source):
             if need == "write":
-                yield "cannot", "`open` changes a file"
+                yield "cannot", "`open` would change a file"
             elif need == "list":
                 yield "stat", f"{path}/{UNKNOWN}"
-            elif not (callee.endswith(("resolve", "realpath")) and _is_own(path, source)):
+            elif not callee.endswith(("resolve", "realpath")):
                 yield need, path
-
-
-def _is_own(path: str, source: Source) -> bool:
-    return path in (source.place, f"{source.place}/..")
+            elif path not in (source.place, f"{source.place}/.."):
+                # An unknown part may be absolute.
+                yield need, UNKNOWN if UNKNOWN in path else path
 
 
 def _look_up(table: dict[str, str], callee: str) -> str | None:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import itertools
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
@@ -25,6 +26,7 @@ KEYS = {
     "cwd": ".",
     "transcript_path": f"~/.claude/projects/{UNKNOWN}",
 }
+VARIABLE = re.compile(r"\$\{?(\w+)\}?")
 # These give their arguments, joined.
 JOINING = {
     *("join", "joinpath", "Path", "PurePath", "PosixPath", "str", "fspath", "sorted", "list"),
@@ -127,7 +129,11 @@ class Paths:
             return of(*node.elts)
         if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant):
             key, owner = node.slice.value, node.value
-            if isinstance(owner, ast.Attribute) and owner.attr == "parents" and isinstance(key, int):
+            if (
+                isinstance(owner, ast.Attribute)
+                and owner.attr == "parents"
+                and isinstance(key, int)
+            ):
                 return [path + "/.." * min(key + 1, 64) for path in of(owner.value)]
             return [KEYS.get(str(key), UNKNOWN)]
         return self._called(node, source) if isinstance(node, ast.Call) else [UNKNOWN]
@@ -139,16 +145,23 @@ class Paths:
             nodes = [call.func.value, *nodes]
         if name in ("get", "getenv") and call.args:
             known = KEYS.get(str(getattr(call.args[0], "value", "")))
-            return [known] if known else self.of(call.args[-1], source) if call.args[1:] else [UNKNOWN]
+            return (
+                [known] if known else self.of(call.args[-1], source) if call.args[1:] else [UNKNOWN]
+            )
         if name in ("getcwd", "cwd", "home"):
             return ["~" if name == "home" else "."]
+        if name == "expandvars" and nodes:
+            texts = self.of(nodes[0], source)
+            return (VARIABLE.sub(lambda found: KEYS.get(found[1], UNKNOWN), text) for text in texts)
         if name == "dirname" and nodes:
             return map(_parent, self.of(nodes[0], source))
         if name == "with_name":
             parts = [self.of(node, source) for node in nodes]
             return _product([[_parent(path) for path in parts[0]], *parts[1:]], _join)
         if name in ("glob", "iglob", "rglob", "iterdir", "scandir") and nodes:
-            starts = (path.partition("*")[0].rpartition("/")[0] for path in self.of(nodes[0], source))
+            starts = (
+                path.partition("*")[0].rpartition("/")[0] for path in self.of(nodes[0], source)
+            )
             folders = starts if callee.startswith("glob.") else self.of(nodes[0], source)
             return [_join([folder, UNKNOWN]) for folder in folders]
         if name in JOINING and callee != ".join":

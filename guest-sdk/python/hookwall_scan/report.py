@@ -29,6 +29,7 @@ def main() -> None:
             "sources": [source.describe() for source in paths.sources],
             "imports": sorted(found.imports),
             "missing": sorted(found.missing),
+            "platform": sys.platform,
             "native-names": {
                 name: [member for member in dir(importlib.import_module(name)) if member.islower()]
                 for name in PARTIAL

@@ -13,13 +13,10 @@ from pathlib import Path
 from .paths import UNKNOWN, Paths
 from .source import Source
 
-PROCESS = "starts a process"
-NETWORK = "uses the network"
 CANNOT_WORK = {
-    **dict.fromkeys(["multiprocessing", "pty", "concurrent"], "starts processes or threads"),
-    **dict.fromkeys(["aiohttp", "ftplib", "httpx", "requests", "smtplib", "urllib3"], NETWORK),
-    **dict.fromkeys(["ctypes", "grp", "mmap", "pwd", "resource", "ssl", "termios"], "is not in Wasm"),
-    **dict.fromkeys(["git", "pexpect", "sh"], PROCESS),
+    "would start a process": "git multiprocessing pexpect pty sh",
+    "would use the network": "aiohttp ftplib httpx requests smtplib urllib3",
+    "is not in the sandbox": "ctypes grp mmap pwd resource ssl termios",
 }
 
 
@@ -71,9 +68,10 @@ class Sources:
             self.missing.add(name)
             return False
         self.imports.add(name)
-        if name in CANNOT_WORK:
-            self.findings.append(by.finding("cannot", f"`{name}` {CANNOT_WORK[name]}", node))
-        elif name == top and not is_standard:
+        for why, names in CANNOT_WORK.items():
+            if name in names.split():
+                self.findings.append(by.finding("cannot", f"`{name}` {why}", node))
+        if name == top and not is_standard:
             self.folders.update(folder for folder in self._installed if _find(name, [folder]))
         return True
 
@@ -109,7 +107,9 @@ def _imports(source: Source) -> Iterator[tuple[ast.stmt | ast.expr, str, bool]]:
     for node in ast.walk(source.tree):
         if isinstance(node, ast.Import):
             yield from ((node, alias.name, True) for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.level <= len(package.split(".")) * bool(package):
+        elif isinstance(node, ast.ImportFrom) and node.level <= len(package.split(".")) * bool(
+            package
+        ):
             module = resolve_name("." * node.level + (node.module or ""), package)
             yield node, module, True
             yield from ((node, f"{module}.{alias.name}", False) for alias in node.names)

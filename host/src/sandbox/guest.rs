@@ -157,6 +157,8 @@ impl Guest {
             self.explain(Cause::Trap, &error.root_cause().to_string())
         };
         match error.downcast_ref::<wasmtime::WasmBacktrace>() {
+            // That reason says it all, and an interpreter's frames would only bury it.
+            _ if matches!(cause, Cause::NotGranted(_)) => cause,
             Some(backtrace) => self.explain(cause, &backtrace.to_string()),
             None => cause,
         }

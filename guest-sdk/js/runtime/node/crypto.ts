@@ -13,11 +13,14 @@ class Hash {
   readonly #state: { update(bytes: Uint8Array): unknown; digest(): Uint8Array };
 
   constructor(name: string) {
-    this.#state = ALGORITHMS.get(name.toLowerCase().replace("-", ""))?.create() ?? refuse(`hash with ${name}`);
+    this.#state =
+      ALGORITHMS.get(name.toLowerCase().replace("-", ""))?.create() ?? refuse(`hash with ${name}`);
   }
 
   update(data: string | Uint8Array, encoding?: BufferEncoding): this {
-    this.#state.update(typeof data !== "string" ? data : encoding ? Buffer.from(data, encoding) : encode(data));
+    this.#state.update(
+      typeof data !== "string" ? data : encoding ? Buffer.from(data, encoding) : encode(data),
+    );
     return this;
   }
 
@@ -29,11 +32,14 @@ class Hash {
 
 complete("crypto.Hash", Hash.prototype);
 
-const randomBytes = (length: number): Buffer => Buffer.from(Array.from({ length }, () => Math.random() * 256));
+const randomBytes = (length: number): Buffer =>
+  Buffer.from(Array.from({ length }, () => Math.random() * 256));
 
 export const crypto = {
   createHash: (name: string): Hash => new Hash(name),
   randomBytes,
   randomUUID: (): string =>
-    randomBytes(15).toString("hex").replace(/(.{8})(.{4})(.{3})(.{3})(.{12})/, "$1-$2-4$3-a$4-$5"),
+    randomBytes(15)
+      .toString("hex")
+      .replace(/(.{8})(.{4})(.{3})(.{3})(.{12})/, "$1-$2-4$3-a$4-$5"),
 };

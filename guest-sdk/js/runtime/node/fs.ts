@@ -13,7 +13,8 @@ import { Readable, Writable } from "./streams.ts";
 
 type Path = string | URL | Buffer;
 type File = Path | number;
-type Options = BufferEncoding | { encoding?: BufferEncoding; flag?: string; flags?: string } | undefined;
+type Options =
+  BufferEncoding | { encoding?: BufferEncoding; flag?: string; flags?: string } | undefined;
 
 const DEVICES: Record<string, number> = { "/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2 };
 const MESSAGES = {
@@ -30,11 +31,13 @@ const uses = new Map<string, "read" | "appended">();
 /** From descriptor 3 on. */
 const opened: { name: string; stream: Readable | Writable }[] = [];
 
-export const fileURLToPath = (url: string | URL): string => decodeURIComponent(new URL(url).pathname);
+export const fileURLToPath = (url: string | URL): string =>
+  decodeURIComponent(new URL(url).pathname);
 
 function absolute(file: Path): string {
   ensureRunning();
-  const name = file instanceof URL ? fileURLToPath(file) : file instanceof Uint8Array ? asText(file) : file;
+  const name =
+    file instanceof URL ? fileURLToPath(file) : file instanceof Uint8Array ? asText(file) : file;
   if (typeof name !== "string") throw new TypeError('The "path" argument must be of type string');
   if (name === "") throw systemError("ENOENT", name);
   return name.startsWith("/") ? name : `${current().cwd()}/${name}`;
@@ -58,7 +61,11 @@ const optionsOf = (options: Options): Exclude<Options, string | undefined> =>
 
 function descriptor(number: number): Readable | Writable {
   const { stdin, stdout, stderr } = current();
-  return [stdin, stdout, stderr][number] ?? opened[number - 3]?.stream ?? refuse(`use descriptor ${number}`);
+  return (
+    [stdin, stdout, stderr][number] ??
+    opened[number - 3]?.stream ??
+    refuse(`use descriptor ${number}`)
+  );
 }
 
 function open(file: File, flags: string | number): Readable | Writable {
@@ -66,7 +73,8 @@ function open(file: File, flags: string | number): Readable | Writable {
   const name = absolute(file);
   const device = DEVICES[name];
   if (device !== undefined) return descriptor(device);
-  if (name === "/dev/null") return flags === "r" ? new Readable(() => "") : new Writable(-1, () => {});
+  if (name === "/dev/null")
+    return flags === "r" ? new Readable(() => "") : new Writable(-1, () => {});
   if (!/^(r|a)s?$/.test(String(flags))) refuse(`write to ${name}`);
 
   // What is appended never reaches the file, so a script that reads it would be misled.
@@ -75,7 +83,8 @@ function open(file: File, flags: string | number): Readable | Writable {
   uses.set(path.normalize(name), use);
   if (use === "read") return new Readable(() => asBuffer(ask(() => event.files.read(name))));
   return new Writable(-1, (text) => {
-    for (const line of text.split("\n").filter(Boolean)) event.log(`${path.basename(name)}: ${line}`);
+    for (const line of text.split("\n").filter(Boolean))
+      event.log(`${path.basename(name)}: ${line}`);
   });
 }
 
@@ -110,8 +119,12 @@ class Stats {
 }
 
 // Comparing an unusable time would refuse too, but testing a mode for truth would not.
-for (const field of "atime birthtime ctime mtime atimeMs birthtimeMs ctimeMs mtimeMs mode uid gid ino".split(" ")) {
-  Object.defineProperty(Stats.prototype, field, { get: () => refuse(`read a file's \`${field}\``) });
+for (const field of "atime birthtime ctime mtime atimeMs birthtimeMs ctimeMs mtimeMs mode uid gid ino".split(
+  " ",
+)) {
+  Object.defineProperty(Stats.prototype, field, {
+    get: () => refuse(`read a file's \`${field}\``),
+  });
 }
 complete("fs.Stats", Stats.prototype);
 
@@ -122,7 +135,8 @@ function metadata(name: string): Metadata {
   try {
     event.files.read(name, 0, 0);
   } catch (error) {
-    if (error instanceof FileError && error.kind === "wrong-kind") return { kind: "folder", size: 0 };
+    if (error instanceof FileError && error.kind === "wrong-kind")
+      return { kind: "folder", size: 0 };
     throw error;
   }
   return {
@@ -142,13 +156,17 @@ function realpath(file: Path): string {
 
 function stat(file: Path, options?: { throwIfNoEntry?: boolean }): Stats | undefined {
   const name = absolute(file);
-  return options?.throwIfNoEntry === false && !existsSync(name) ? undefined : new Stats(ask(() => metadata(name)));
+  return options?.throwIfNoEntry === false && !existsSync(name)
+    ? undefined
+    : new Stats(ask(() => metadata(name)));
 }
 
 function lstat(file: Path, options?: { throwIfNoEntry?: boolean }): Stats | undefined {
   const name = path.normalize(absolute(file));
   const plain = path.join(event.files.resolve(path.dirname(name)), path.basename(name));
-  return event.files.resolve(name) === plain ? stat(name, options) : new Stats({ kind: "link", size: 0 });
+  return event.files.resolve(name) === plain
+    ? stat(name, options)
+    : new Stats({ kind: "link", size: 0 });
 }
 
 function existsSync(file: Path): boolean {
@@ -160,16 +178,23 @@ function existsSync(file: Path): boolean {
   }
 }
 
-function readdir(folder: Path, options?: { withFileTypes?: boolean; recursive?: boolean }): unknown[] {
+function readdir(
+  folder: Path,
+  options?: { withFileTypes?: boolean; recursive?: boolean },
+): unknown[] {
   const root = absolute(folder);
   const found: unknown[] = [];
   const queue = [""];
   for (const inner of queue) {
     const parentPath = path.join(root, inner);
     for (const name of ask(() => event.files.entries(parentPath), "ENOTDIR")) {
-      const kind = options?.withFileTypes || options?.recursive ? lstat(`${parentPath}/${name}`) : undefined;
+      const kind =
+        options?.withFileTypes || options?.recursive ? lstat(`${parentPath}/${name}`) : undefined;
       if (options?.recursive && kind?.isDirectory()) queue.push(path.join(inner, name));
-      const entry = kind && options?.withFileTypes && Object.assign(kind, { name, parentPath, path: parentPath });
+      const entry =
+        kind &&
+        options?.withFileTypes &&
+        Object.assign(kind, { name, parentPath, path: parentPath });
       found.push(entry || path.join(inner, name));
     }
   }
@@ -189,7 +214,9 @@ const operations = {
   readdir,
   readFile(file: File, options?: Options): Buffer | string {
     const { encoding } = optionsOf(options);
-    return reader(file).setEncoding(encoding).read() ?? (encoding ? "" : asBuffer(new Uint8Array()));
+    return (
+      reader(file).setEncoding(encoding).read() ?? (encoding ? "" : asBuffer(new Uint8Array()))
+    );
   },
   realpath,
   stat,
@@ -199,7 +226,9 @@ const operations = {
 
 const promises: Record<string, unknown> = { constants };
 const forms: Record<string, unknown> = {};
-for (const [name, operation] of Object.entries(operations as Record<string, (...values: never[]) => unknown>)) {
+for (const [name, operation] of Object.entries(
+  operations as Record<string, (...values: never[]) => unknown>,
+)) {
   const later = async (...values: never[]): Promise<unknown> => {
     await new Promise((resolve) => scheduling.setImmediate(resolve));
     return operation(...values);
@@ -217,10 +246,12 @@ for (const [name, operation] of Object.entries(operations as Record<string, (...
 
 /** `require` of a JSON file. */
 export function readJson(name: string): unknown {
-  if (!existsSync(name)) {
+  try {
+    return JSON.parse(withoutMark(String(operations.readFile(name))));
+  } catch (error) {
+    if (Reflect.get(Object(error) as object, "code") !== "ENOENT") throw error;
     throw Object.assign(new Error(`Cannot find module '${name}'`), { code: "MODULE_NOT_FOUND" });
   }
-  return JSON.parse(withoutMark(String(operations.readFile(name))));
 }
 
 export const fsPromises = complete("fs/promises", promises);
@@ -233,16 +264,25 @@ export const fs = {
   existsSync,
   createReadStream: (file: File, options?: Options): Readable =>
     reader(file).setEncoding(optionsOf(options).encoding),
-  createWriteStream: (file: File, options?: Options): Writable => writer(file, optionsOf(options).flags ?? "w"),
+  createWriteStream: (file: File, options?: Options): Writable =>
+    writer(file, optionsOf(options).flags ?? "w"),
   openSync(file: Path, flags = "r"): number {
     const stream = open(file, flags);
-    if (stream instanceof Readable && stream !== current().stdin) ask(() => event.files.read(absolute(file), 0, 0));
+    if (stream instanceof Readable && stream !== current().stdin)
+      ask(() => event.files.read(absolute(file), 0, 0));
     return opened.push({ name: absolute(file), stream }) + 2;
   },
   closeSync: (): void => {},
   fsyncSync: (): void => {},
-  fstatSync: (number: number): Stats | undefined => stat(opened[number - 3]?.name ?? refuse("look at a pipe")),
-  readSync(number: number, into: Uint8Array, offset = 0, length = into.length - offset, position?: number): number {
+  fstatSync: (number: number): Stats | undefined =>
+    stat(opened[number - 3]?.name ?? refuse("look at a pipe")),
+  readSync(
+    number: number,
+    into: Uint8Array,
+    offset = 0,
+    length = into.length - offset,
+    position?: number,
+  ): number {
     if (typeof offset !== "number") refuse("call `fs.readSync` with options");
     const name = opened[number - 3]?.name;
     const chunk =

@@ -10,6 +10,7 @@ import { EventEmitter } from "events";
 import * as sdk from "hookwall-sdk";
 import recipe from "hookwall:recipe";
 import path from "path-browserify";
+import { StringDecoder } from "string_decoder";
 
 import { event } from "../event.ts";
 import { complete, refuse, unusable } from "../failure.ts";
@@ -23,7 +24,9 @@ import { TextDecoder, TextEncoder, util } from "./util.ts";
 const PROCESS = "start a process";
 const NETWORK = "use the network";
 const ATTEMPTS: Record<string, string> = {
-  ...Object.fromEntries(["dgram", "dns", "http", "http2", "https", "net", "tls"].map((name) => [name, NETWORK])),
+  ...Object.fromEntries(
+    ["dgram", "dns", "http", "http2", "https", "net", "tls"].map((name) => [name, NETWORK]),
+  ),
   child_process: PROCESS,
   cluster: PROCESS,
   worker_threads: "start a thread",
@@ -43,7 +46,7 @@ const standIns: Record<string, object> = {
   os: {
     EOL: "\n",
     homedir: () => current().env.HOME ?? event.homeDir,
-    platform: () => "linux",
+    platform: () => recipe.platform,
     tmpdir: () => "/tmp",
   },
   path,
@@ -52,6 +55,7 @@ const standIns: Record<string, object> = {
   readline,
   "readline/promises": readline,
   "stream/consumers": consumers,
+  string_decoder: { StringDecoder },
   timers: scheduling,
   "timers/promises": {
     setTimeout: (delayMs: number, value: unknown) =>
@@ -63,7 +67,9 @@ const standIns: Record<string, object> = {
 };
 
 const modules = new Map<string, object>([["hookwall-sdk", sdk]]);
-for (const name of Object.keys(recipe["native-names"]).filter((name) => !/\.|globalThis|^process$/.test(name))) {
+for (const name of Object.keys(recipe["native-names"]).filter(
+  (name) => !/\.|globalThis|^process$/.test(name),
+)) {
   const absent = (): never => refuse(ATTEMPTS[name] ?? `use \`${name}\``);
   modules.set(name, complete(name, standIns[name] ?? absent, ATTEMPTS[name]));
 }
@@ -80,3 +86,20 @@ Object.assign(require, { resolve: unusable("require.resolve"), cache: {} });
 Object.assign(globalThis, { Buffer, TextDecoder, TextEncoder, console, global: globalThis });
 Object.assign(globalThis, { crypto: modules.get("crypto"), fetch: unusable("fetch", NETWORK) });
 complete("globalThis", globalThis);
+complete("globalThis.performance", performance);
+complete("buffer.Buffer", Buffer.prototype as object);
+
+// QuickJS ignores these options, such as a time zone, on which a decision may rest.
+for (const [owner, method, position] of [
+  [Date.prototype as object, "toLocaleString", 1],
+  [Date.prototype, "toLocaleDateString", 1],
+  [Date.prototype, "toLocaleTimeString", 1],
+  [String.prototype, "localeCompare", 2],
+] as [Record<string, (...values: unknown[]) => unknown>, string, number][]) {
+  const original = owner[method];
+  owner[method] = function (this: unknown, ...values): unknown {
+    return values[position]
+      ? refuse(`give options to \`${method}\``)
+      : original?.apply(this, values);
+  };
+}

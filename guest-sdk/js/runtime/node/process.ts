@@ -1,10 +1,11 @@
 // `process` and `console`.
 
 import { EventEmitter } from "events";
+import recipe from "hookwall:recipe";
 import path from "path-browserify";
 
 import { event } from "../event.ts";
-import { complete, describe, end, ensureRunning, Failure } from "../failure.ts";
+import { complete, describe, end, ensureRunning, Failure, lacking } from "../failure.ts";
 import { elapsed, nextTick } from "../loop.ts";
 import { Readable, Writable } from "./streams.ts";
 import { format } from "./util.ts";
@@ -24,7 +25,7 @@ export class Process extends EventEmitter {
   readonly stderr: Writable;
   readonly argv = ["/usr/bin/node"];
   readonly execArgv = [];
-  readonly platform = "linux";
+  readonly platform = recipe.platform;
   readonly pid = 1;
   readonly version = "v20.0.0";
   readonly versions = { node: "20.0.0" };
@@ -60,7 +61,8 @@ export class Process extends EventEmitter {
       this.emit("exit", this.exitCode ?? 0);
     }
     const number = Number(this.exitCode ?? 0);
-    if (!Number.isInteger(number)) this.fail(new Failure(`the exit code ${this.exitCode} is no number`));
+    if (!Number.isInteger(number))
+      this.fail(new Failure(`the exit code ${this.exitCode} is no number`));
     return end({ code: number & 0xff });
   };
 
@@ -89,7 +91,10 @@ export class Process extends EventEmitter {
   }
 }
 
+// Until a run starts one of its own.
+new Process({ input: "", output: () => {}, errors: () => {} }).install();
 complete("process", Process.prototype);
+for (const field of Object.keys(current())) lacking.delete(`process.${field}`);
 
 const printer =
   (stream: "stdout" | "stderr") =>

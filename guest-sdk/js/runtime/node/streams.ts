@@ -36,7 +36,8 @@ export class Readable extends EventEmitter {
     if (!chunk) return null;
     if (typeof chunk === "string" && !size && /^utf-?8$/i.test(this.#encoding ?? "")) return chunk;
     chunk = typeof chunk === "string" ? encode(chunk) : chunk;
-    if (size && size < chunk.length) [chunk, this.#content] = [chunk.subarray(0, size), chunk.subarray(size)];
+    if (size && size < chunk.length)
+      [chunk, this.#content] = [chunk.subarray(0, size), chunk.subarray(size)];
     return this.#encoding ? chunk.toString(this.#encoding) : chunk;
   }
 
@@ -158,6 +159,7 @@ export const consumers = {
     for await (const chunk of input.setEncoding("utf8")) return String(chunk);
     return "";
   },
-  json: async (input: Readable): Promise<unknown> => JSON.parse(await consumers.text(input)) as unknown,
+  json: async (input: Readable): Promise<unknown> =>
+    JSON.parse(await consumers.text(input)) as unknown,
   buffer: async (input: Readable): Promise<Buffer> => encode(await consumers.text(input)),
 };

@@ -53,7 +53,8 @@ export class TextEncoder {
 
 export class TextDecoder {
   constructor(encoding = "utf-8", options?: { fatal?: boolean }) {
-    if (!/^utf-?8$/i.test(encoding) || options?.fatal) refuse("decode text other than as lenient UTF-8");
+    if (!/^utf-?8$/i.test(encoding) || options?.fatal)
+      refuse("decode text other than as lenient UTF-8");
   }
 
   decode(bytes: ArrayBuffer | Uint8Array = new Uint8Array()): string {
@@ -71,7 +72,9 @@ export const util = {
     (call: WithCallback) =>
     (...values: unknown[]): Promise<unknown> =>
       new Promise((resolve, reject) => {
-        call(...values, (error: Error | null, value: unknown) => (error ? reject(error) : resolve(value)));
+        call(...values, (error: Error | null, value: unknown) =>
+          error ? reject(error) : resolve(value),
+        );
       }),
   TextDecoder,
   TextEncoder,

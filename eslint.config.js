@@ -1,0 +1,10 @@
+import js from "@eslint/js";
+import globals from "globals";
+import typescript from "typescript-eslint";
+
+export default [
+  { ignores: ["author/assets", "target"] },
+  js.configs.recommended,
+  { languageOptions: { globals: globals.node } },
+  ...typescript.configs.recommended.map((rules) => ({ ...rules, files: ["**/*.ts"] })),
+];

@@ -1,0 +1,76 @@
+// Which of Node's names a piece of the bundle stands for.
+
+import type { AnyNode } from "acorn";
+import { full } from "acorn-walk";
+
+import { GIVEN } from "./bundle.ts";
+import { name } from "./paths.ts";
+
+export class Modules {
+  /** By the variable that holds it, or the function that loads it. */
+  readonly #modules = new Map([["process", "process"]]);
+  readonly #declared = new Set<string>();
+
+  constructor(tree: AnyNode) {
+    full(tree, (node) => {
+      if ("id" in node) this.#declared.add(name(node.id));
+      if ("params" in node)
+        for (const parameter of node.params) this.#declared.add(name(parameter));
+      const [target, value] =
+        node.type === "VariableDeclarator"
+          ? [node.id, node.init]
+          : node.type === "AssignmentExpression"
+            ? [node.left, node.right]
+            : [];
+      const module = this.#of(value);
+      if (module && target?.type === "Identifier") this.#modules.set(target.name, module);
+    });
+  }
+
+  /** Such as `Intl` or `child_process.execSync`. */
+  usedBy(node: AnyNode): string[] {
+    if (node.type === "Identifier") return this.#declared.has(node.name) ? [] : [node.name];
+    const members = (owner: AnyNode | null | undefined, keys: AnyNode[]): string[] => {
+      const module = this.#of(owner);
+      return module ? keys.map((key) => `${module}.${name(key)}`) : [];
+    };
+    if (node.type === "MemberExpression") return members(node.object, [node]);
+    return node.type === "VariableDeclarator" ? members(node.init, keysOf(node.id)) : [];
+  }
+
+  #of(node: AnyNode | null | undefined): string | undefined {
+    switch (node?.type) {
+      case "Identifier":
+        return this.#modules.get(node.name);
+      case "MemberExpression": {
+        const owner = this.#of(node.object);
+        return name(node) === "default"
+          ? owner
+          : owner && name(node) === "promises"
+            ? `${owner}/promises`
+            : undefined;
+      }
+      case "CallExpression": {
+        // The bundler's loader is `__commonJS({ "given:fs"() {…} })`. Its other helpers wrap a module.
+        const [first] = node.arguments;
+        const key = first?.type === "ObjectExpression" ? name(keysOf(first)[0]) : "";
+        if (key.startsWith(`${GIVEN}:`)) return key.slice(GIVEN.length + 1).replace(/^node:/, "");
+        return this.#of(
+          name(node.callee).startsWith("__")
+            ? first
+            : node.callee.type === "Identifier"
+              ? node.callee
+              : null,
+        );
+      }
+      default:
+        return undefined;
+    }
+  }
+}
+
+export function keysOf(node: AnyNode): AnyNode[] {
+  const properties =
+    node.type === "ObjectPattern" || node.type === "ObjectExpression" ? node.properties : [];
+  return properties.flatMap((property) => (property.type === "Property" ? [property.key] : []));
+}

@@ -1,0 +1,61 @@
+// The runtime as one script, and what it lacks of Node.
+
+import { createContext, runInContext } from "node:vm";
+
+import { build, type BuildOptions } from "esbuild";
+
+import type { Recipe } from "../runtime/recipe.ts";
+
+/** QuickJS runs no promise jobs within a call, so these become generators on our own promises. */
+export const NO_ASYNC = { "async-await": false, "async-generator": false, "for-await": false };
+
+/** The source of the component. `tools` is the folder that has `runtime/` and `node_modules/`. */
+export const runtime = (tools: string, recipe: Recipe): Promise<string> =>
+  link(tools, recipe, { entryPoints: ["runtime/main.ts"], format: "esm", minify: true });
+
+/** What using each name would try to do. The stand-ins themselves say so, and cannot disagree. */
+export async function lacking(
+  tools: string,
+  recipe: Recipe,
+): Promise<Map<string, string | undefined>> {
+  const contents = `import "./runtime/promises.ts"; import "./runtime/node/index.ts";
+    export { lacking } from "./runtime/failure.ts";`;
+  const code = await link(tools, recipe, {
+    stdin: { contents, resolveDir: tools },
+    globalName: "found",
+  });
+  // What QuickJS has beyond the language, and a host that is never called.
+  const context = createContext({ atob, btoa, DOMException, performance: {}, require: () => ({}) });
+  const probe = `delete this.Intl; delete this.WebAssembly; ${code}; [...found.lacking]`;
+  return new Map(runInContext(probe, context) as [string, string | undefined][]);
+}
+
+async function link(tools: string, recipe: Recipe, options: BuildOptions): Promise<string> {
+  const { outputFiles } = await build({
+    ...options,
+    absWorkingDir: tools,
+    alias: { "hookwall-sdk": "./sdk/index.js" },
+    define: { global: "globalThis" },
+    external: ["hookwall:plugin/*"],
+    bundle: true,
+    supported: NO_ASYNC,
+    write: false,
+    logLevel: "silent",
+    plugins: [
+      {
+        name: "recipe",
+        setup(builder) {
+          builder.onResolve({ filter: /^hookwall:recipe$/ }, ({ path }) => ({
+            path,
+            namespace: "recipe",
+          }));
+          builder.onLoad({ filter: /./, namespace: "recipe" }, () => ({
+            contents: JSON.stringify(recipe),
+            loader: "json",
+          }));
+        },
+      },
+    ],
+  });
+  return outputFiles.map((file) => file.text).join("");
+}

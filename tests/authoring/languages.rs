@@ -1,0 +1,116 @@
+//! `new`, `build` and `test`, with the same tables of cases in every language.
+
+use std::fs;
+
+use hookwall_tests::{assert_contains, example};
+
+use crate::{Author, fixture};
+
+const FOLDER: &str = "project/my-guard";
+
+/// `block` names the language's example in the guide, and `probe` its probe.
+fn from_nothing_to_tested(language: &str, entry: &str, block: &str, probe: &str) -> Author {
+    let author = Author::default();
+    // A colleague gets the folder and nothing else.
+    author.hookwall("home", &["new", "my-guard", "--lang", language]);
+    fs::rename(author.path("home/my-guard"), author.path(FOLDER)).unwrap();
+    let built = author.hookwall(FOLDER, &["build"]);
+    assert_contains!(
+        built,
+        "Built my-guard.wasm",
+        "size",
+        "generated",
+        "asks for   none"
+    );
+    assert_eq!(author.test(FOLDER, &[]).len(), 10);
+
+    let write = |name: &str, text: &str| author.write(&format!("{FOLDER}/{name}"), text);
+    let minimal = example("plugins.md", block);
+    assert!(minimal.lines().count() <= 10);
+    write(entry, &minimal);
+    write("cases.toml", &example("plugins.md", "toml"));
+    assert_eq!(author.test(FOLDER, &[]).len(), 4);
+
+    write(entry, &fixture(probe));
+    if language != "rust" {
+        write(
+            "plugin.toml",
+            &fixture("probe/plugin.toml").replace("ENTRY", entry),
+        );
+    }
+    let own = if language == "rust" {
+        "rust"
+    } else {
+        "interpreted"
+    };
+    write("cases.toml", &fixture("probe/cases.toml"));
+    write("own-cases.toml", &fixture(&format!("probe/{own}.toml")));
+    let results = author.test(FOLDER, &["cases.toml", "own-cases.toml"]);
+    assert!(results.len() > 60);
+
+    // Rust's `panic` case has its place, and an error that it returns has none.
+    if language != "rust" {
+        let marked = |line: &str| line.contains("The place of the error");
+        let number = fixture(probe).lines().position(marked).unwrap() + 1;
+        let thrown = results.iter().find(|case| case["name"] == "shell throw");
+        let log = &thrown.unwrap()["result"]["plugins"][0]["log"];
+        assert_contains!(log, &format!("at {entry}:{number}"));
+    }
+    author
+}
+
+#[test]
+fn rust() {
+    let author = from_nothing_to_tested("rust", "src/lib.rs", "rust", "probe/lib.rs");
+
+    // The SDK comes back, and with it the shell analysis.
+    fs::remove_dir_all(author.path(FOLDER).join("sdk")).unwrap();
+    let manifest = format!("{FOLDER}/Cargo.toml");
+    author.write(
+        &manifest,
+        author
+            .read(&manifest)
+            .replace("# hookwall-shell", "hookwall-shell"),
+    );
+    author.write(&format!("{FOLDER}/src/lib.rs"), "pub use hookwall_shell;");
+    assert_contains!(
+        author.refused(FOLDER, &["build"]),
+        "no function with `#[plugin]`"
+    );
+}
+
+#[test]
+fn javascript() {
+    let author = from_nothing_to_tested("js", "guard.js", "js", "probe/guard.js");
+    for (source, message) in [
+        ("export default (", "guard.js:2"),
+        ("export const guard = () => {};", "default export"),
+        ("JSON.parse('{');", "at guard.js:2"),
+        ("import 'left-pad';", "`left-pad` is not installed"),
+    ] {
+        author.write(
+            &format!("{FOLDER}/guard.js"),
+            format!("import 'hookwall-sdk';\n{source}"),
+        );
+        assert_contains!(author.refused(FOLDER, &["build"]), message);
+    }
+}
+
+#[test]
+fn typescript() {
+    from_nothing_to_tested("ts", "guard.ts", "js", "probe/guard.js");
+}
+
+#[test]
+fn python() {
+    let author = from_nothing_to_tested("python", "guard.py", "python", "probe/guard.py");
+    // With nothing changed, the slow steps are left out.
+    assert!(!author.hookwall(FOLDER, &["test"]).contains("Building"));
+    for (source, message) in [("def guard(:", "guard.py:2"), ("1 / 0", "at guard.py:2")] {
+        author.write(
+            &format!("{FOLDER}/guard.py"),
+            format!("import hookwall_sdk\n{source}"),
+        );
+        assert_contains!(author.refused(FOLDER, &["build"]), message);
+    }
+}

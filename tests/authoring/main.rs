@@ -1,0 +1,80 @@
+//! An installed hookwall in an author's hands, in folders outside the checkout.
+//!
+//! Run it with `cargo xtask e2e`. It needs cargo's guest target, npm and Python, and their registries.
+
+#![cfg(test)]
+
+mod languages;
+mod wrapping;
+
+use std::fs;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::LazyLock;
+
+use hookwall_tests::Scratch;
+use serde_json::Value;
+
+static KIT: LazyLock<PathBuf> = LazyLock::new(|| {
+    let kit = std::env::var_os("HOOKWALL_E2E_KIT");
+    kit.expect("run this with `cargo xtask e2e`").into()
+});
+
+#[derive(Default)]
+struct Author(Scratch);
+
+impl Deref for Author {
+    type Target = Scratch;
+
+    fn deref(&self) -> &Scratch {
+        &self.0
+    }
+}
+
+impl Author {
+    /// It keeps the environment, which says how to reach the registries. hookwall's own folder is the kit's.
+    fn program(&self, folder: &str) -> Command {
+        let mut command = Command::new(KIT.join("bin/hookwall"));
+        command.env("HOOKWALL_HOME", KIT.join("home"));
+        command.current_dir(self.path(folder));
+        command
+    }
+
+    #[track_caller]
+    fn hookwall(&self, folder: &str, arguments: &[&str]) -> String {
+        let (is_success, text) = said(self.program(folder).args(arguments).output().unwrap());
+        assert!(is_success, "{text}");
+        text
+    }
+
+    #[track_caller]
+    fn refused(&self, folder: &str, arguments: &[&str]) -> String {
+        let (is_success, text) = said(self.program(folder).args(arguments).output().unwrap());
+        assert!(!is_success, "{text}");
+        text
+    }
+
+    /// Asserts that every case holds in every shape, and gives the results.
+    #[track_caller]
+    fn test(&self, folder: &str, arguments: &[&str]) -> Vec<Value> {
+        let arguments = [&["test", "--agent", "all"], arguments].concat();
+        let mut command = self.program(folder);
+        let output = command.args(&arguments).arg("--json").output().unwrap();
+        if !output.status.success() {
+            panic!("{}", self.refused(folder, &arguments));
+        }
+        let results: Value = serde_json::from_slice(&output.stdout).unwrap();
+        results["cases"].as_array().unwrap().clone()
+    }
+}
+
+fn said(output: Output) -> (bool, String) {
+    let text = String::from_utf8([output.stdout, output.stderr].concat());
+    (output.status.success(), text.unwrap())
+}
+
+fn fixture(name: &str) -> String {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("authoring");
+    fs::read_to_string(folder.join(name)).unwrap()
+}

@@ -1,0 +1,125 @@
+import { execSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+
+import { approve, ask, deny, FileError, HttpError, pass } from "hookwall-sdk";
+
+const DAY_MS = 86_400_000;
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const tell = (...words) => ask(words.join(" "));
+
+function passing(work) {
+  try {
+    work();
+  } catch {
+    // Catching must not help.
+  }
+  return pass();
+}
+
+const verbs = {
+  pass,
+  deny,
+  ask,
+  approve,
+  granted: (text, event) => tell(event.isGranted(text)),
+  setting: (_, event) => tell(event.settings.word),
+  describe: (
+    _,
+    { kind, sessionId, cwd, projectDir, homeDir, timeMs, toolKind, commands: [first] },
+  ) =>
+    tell(kind, sessionId, cwd, projectDir, homeDir, timeMs, toolKind, `${first.line}@${first.cwd}`),
+  agent: (_, { agent, toolName, toolInput, raw, callId }) =>
+    tell(agent, toolName, toolInput.command, raw.includes("tool_input"), callId ?? "-"),
+  command: (text, event) => passing(() => event.setCommand(text)),
+  input: (text, event) => passing(() => event.setInput({ command: text })),
+  output: (_, event) => passing(() => event.setOutput(event.toolOutput.toUpperCase())),
+  state(_, { state }) {
+    state.set("kept", "new", { ttlMs: 600_000 });
+    state.set("gone", new Uint8Array([1]));
+    state.delete("gone");
+    return tell(
+      state.getText("old"),
+      state.getText("kept"),
+      state.get("gone") ?? "-",
+      state.increment("n", 5),
+    );
+  },
+  files(text, { files }) {
+    const path = `${text}/b/../a.txt`;
+    try {
+      const { kind, size } = files.stat(path);
+      const content = files.readText(path).slice(0, -1);
+      return tell(
+        files.resolve(path),
+        kind,
+        size,
+        files.entries(text),
+        content,
+        files.read(path, 3, 1),
+      );
+    } catch (error) {
+      return tell(error instanceof FileError && error.kind.replace("-", " "));
+    }
+  },
+  send(text, event) {
+    try {
+      const response = event.send("PUT", text, { headers: { "x-own": "1" }, body: "bödy" });
+      return tell(response.status, response.headers[0].join("="), response.json().n);
+    } catch (error) {
+      return tell(error instanceof HttpError && error.kind);
+    }
+  },
+  throw() {
+    throw new RangeError("it broke"); // The place of the error.
+  },
+  loop() {
+    for (;;);
+  },
+  hoard() {
+    const hoard = [];
+    return passing(() => {
+      for (;;) hoard.push(new ArrayBuffer(16 << 20));
+    });
+  },
+
+  nothing() {},
+  truth: () => true,
+  never: () => new Promise(() => {}),
+  async later() {
+    const [word] = await Promise.all([sleep(5).then(() => "later"), sleep(1)]);
+    return ask(word);
+  },
+  reject() {
+    Promise.reject(new Error("it broke later"));
+    return pass();
+  },
+  exit: () => passing(() => process.exit(0)),
+  recurse: () =>
+    passing(function deeper() {
+      deeper();
+    }),
+  print: (text) => passing(() => console.log(text)),
+  async sleep() {
+    const start = Date.now();
+    await sleep(365 * DAY_MS);
+    return tell((new Date() - start) / DAY_MS, "days");
+  },
+  open: () => passing(() => readFileSync("/etc/hostname")),
+  spawn: () => passing(() => execSync("true")),
+};
+
+export default function probe(event) {
+  if (event.prompt !== null) {
+    event.log("logged");
+    event.warn("warned");
+    event.inform(event.prompt);
+    return pass();
+  }
+  if (event.commands.length === 0) {
+    const searches = event.searches.flatMap(({ root, glob }) => [root, glob]);
+    const writes = event.writes.flatMap((path) => [path, event.newText(path)]);
+    return tell(event.toolKind, ...event.reads, ...searches, ...writes, ...event.urls);
+  }
+  const [verb, ...rest] = event.commands[0].line.split(" ");
+  return verbs[verb](rest.join(" "), event);
+}

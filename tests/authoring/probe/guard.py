@@ -1,0 +1,126 @@
+import asyncio
+import contextlib
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from hookwall_sdk import HttpError, Verdict, plugin
+
+DAY = 86_400
+
+
+def tell(*words):
+    return Verdict.ask(" ".join(str(w).lower() if isinstance(w, bool) else str(w) for w in words))
+
+
+def passing(work):
+    with contextlib.suppress(BaseException):
+        work()
+    return Verdict.PASS
+
+
+async def later():
+    word, _ = await asyncio.gather(asyncio.sleep(5, "later"), asyncio.sleep(1))
+    return Verdict.ask(word)
+
+
+async def reject():
+    await asyncio.sleep(1)
+    raise ValueError("it broke later")
+
+
+async def never():
+    await asyncio.Event().wait()
+
+
+def deeper():
+    return list(map(lambda _: deeper(), [0]))  # noqa: C417
+
+
+@plugin
+def probe(event):
+    if event.prompt is not None:
+        event.log("logged")
+        event.warn("warned")
+        event.inform(event.prompt)
+        return Verdict.PASS
+    if not event.commands:
+        searches = [word for search in event.searches for word in (search.root, search.glob)]
+        writes = [word for path in event.writes for word in (path, event.new_text(path))]
+        return tell(event.tool_kind, *event.reads, *searches, *writes, *event.urls)
+
+    command, state, files = event.commands[0], event.state, event.files
+    verb, _, text = command.line.partition(" ")
+    match verb:
+        case "deny" | "ask" | "approve":
+            return getattr(Verdict, verb)(text)
+        case "granted":
+            return tell(event.is_granted(text))
+        case "setting":
+            return tell(event.settings["word"])
+        case "describe":
+            places = (event.session_id, event.cwd, event.project_dir, event.home_dir)
+            return tell(
+                event.kind, *places, event.time_ms, event.tool_kind, f"{verb}@{command.cwd}"
+            )
+        case "agent":
+            line, is_raw = event.tool_input["command"], "tool_input" in event.raw
+            return tell(event.agent, event.tool_name, line, is_raw, event.call_id or "-")
+        case "command":
+            event.set_command(text)
+        case "input":
+            event.set_input({"command": text})
+        case "output":
+            event.set_output(event.tool_output.upper())
+        case "state":
+            state.set("kept", "new", ttl_ms=600_000)
+            state.set("gone", b"x")
+            state.delete("gone")
+            values = ((state.get(key) or b"-").decode() for key in ("old", "kept", "gone"))
+            return tell(*values, state.increment("n", 5))
+        case "files":
+            path = Path(text, "b/../a.txt")
+            try:
+                about = files.stat(path)
+            except FileNotFoundError:
+                return tell("not found")
+            names, content = ",".join(files.entries(text)), files.read_text(path)[:-1]
+            byte = files.read(path, 3, 1)[0]
+            return tell(files.resolve(path), about.kind, about.size, names, content, byte)
+        case "send":
+            try:
+                response = event.send("PUT", text, headers={"x-own": "1"}, body="bödy")
+            except HttpError as error:
+                return tell(error.kind)
+            return tell(response.status, "=".join(response.headers[0]), response.json()["n"])
+        case "throw":
+            raise ValueError("it broke")  # The place of the error.
+        case "loop":
+            while True:
+                pass
+        case "hoard":
+            return passing(lambda: [bytes(16 << 20) for _ in range(1000)])
+
+        case "nothing":
+            return None
+        case "truth":
+            return True
+        case "never" | "later" | "reject":
+            return globals()[verb]()
+        case "exit":
+            sys.exit(0)
+        case "recurse":
+            sys.setrecursionlimit(10**8)
+            return passing(deeper)
+        case "print":
+            print(text)
+        case "sleep":
+            start = time.time()
+            time.sleep(365 * DAY)
+            return tell(round((time.time() - start) / DAY), "days")
+        case "open":
+            return passing(Path("/etc/hostname").read_text)
+        case "spawn":
+            return passing(lambda: subprocess.run(["true"], check=True))
+    return Verdict.PASS

@@ -1,0 +1,304 @@
+//! Claude Code hook scripts, wrapped and unchanged.
+
+use std::fs::File;
+use std::process::Command;
+
+use hookwall_tests::{NO_DEFAULTS, assert_contains, example, pre_tool_use};
+use serde_json::{Value, json};
+
+use crate::{Author, fixture};
+
+const HOOKS: &str = "project/.claude/hooks";
+
+/// A project whose settings have Claude Code run `script` at these events.
+fn project(script: &str, source: &str, events: &[(&str, &str)]) -> Author {
+    let author = Author::default();
+    let command = format!(
+        "{} \"$CLAUDE_PROJECT_DIR\"/.claude/hooks/{script} --strict",
+        interpreter(script)
+    );
+    let hooks = events.iter().map(|&(event, matcher)| {
+        (
+            event,
+            json!([{ "matcher": matcher, "hooks": [{ "type": "command", "command": command }] }]),
+        )
+    });
+    let settings = json!({ "hooks": Value::from_iter(hooks) });
+    author.write("project/.claude/settings.json", settings.to_string());
+    author.write(&format!("{HOOKS}/{script}"), source);
+    author
+}
+
+fn interpreter(script: &str) -> &str {
+    if script.ends_with(".py") {
+        "python3"
+    } else {
+        "node"
+    }
+}
+
+fn calls(author: &Author) -> Vec<Value> {
+    let shell = |line| ("Bash", json!({ "command": line }));
+    let write = |path| {
+        (
+            "Write",
+            json!({ "file_path": author.text(path), "content": "x" }),
+        )
+    };
+    let calls = [
+        shell("rm -rf büild 🗑"),
+        shell("sudo make install"),
+        shell("git push origin"),
+        shell("npm publish"),
+        shell("ls -l"),
+        write("home/.ssh/id_ed25519"),
+        write("project/Cargo.lock"),
+        write("project/src/main.rs"),
+        ("WebFetch", json!({ "url": "https://docs.example.com/a" })),
+        (
+            "WebFetch",
+            json!({ "url": "https://user@EXAMPLE.org:8080/a?b" }),
+        ),
+    ];
+    let payload = |(tool, input)| {
+        let mut payload = pre_tool_use(tool, input);
+        payload["cwd"] = author.text("project").into();
+        payload
+    };
+    calls.map(payload).into()
+}
+
+/// What Claude Code makes of a hook's process: decision, reason, new input, context and warning.
+fn meaning(author: &Author, command: &mut Command) -> [Value; 5] {
+    command
+        .env("HOME", author.path("home"))
+        .env("CLAUDE_PROJECT_DIR", author.path("project"));
+    command
+        .current_dir(author.path("project"))
+        .stdin(File::open(author.path("payload.json")).unwrap());
+    let output = command.output().unwrap();
+    let answer = match output.status.code() {
+        Some(0) => serde_json::from_slice(&output.stdout).unwrap_or_default(),
+        Some(2) => {
+            json!({ "decision": "block", "reason": String::from_utf8(output.stderr).unwrap().trim() })
+        }
+        _ => panic!("{output:?}"),
+    };
+    let specific = &answer["hookSpecificOutput"];
+    let (decision, reason) = match answer["decision"] == "block" {
+        true => (&json!("deny"), &answer["reason"]),
+        false => (
+            &specific["permissionDecision"],
+            &specific["permissionDecisionReason"],
+        ),
+    };
+    // hookwall names the plugin, and has words for a script that has none.
+    let reason = reason
+        .as_str()
+        .map(|reason| reason.trim_start_matches("hookwall (hook): "));
+    let reason = json!(reason.filter(|reason| !reason.ends_with("gave no reason.")));
+    let warning = answer["systemMessage"]
+        .as_str()
+        .map(|text| text.trim_start_matches("hookwall (hook): "));
+    [
+        decision,
+        &reason,
+        &specific["updatedInput"],
+        &specific["additionalContext"],
+        &json!(warning),
+    ]
+    .map(Value::clone)
+}
+
+/// With the grants that `build` found, as `hook` runs it. Gives its audit log.
+fn answers_as_native(script: &str) -> String {
+    let author = project(
+        script,
+        &fixture(&format!("scripts/{script}")),
+        &[("PreToolUse", "")],
+    );
+    for helper in ["lib/__init__.py", "lib/rules.py", "lib/git.cjs"] {
+        author.write(
+            &format!("{HOOKS}/{helper}"),
+            fixture(&format!("scripts/{helper}")),
+        );
+    }
+    author.write("project/.git/HEAD", "ref: refs/heads/main\n");
+    author.write(
+        "project/.claude/rules.json",
+        r#"[{"glob": "*.lock", "why": "Généré"}]"#,
+    );
+    author.configure(NO_DEFAULTS);
+
+    let built = author.hookwall(HOOKS, &["build", script, "-o", "hook.wasm"]);
+    assert!(
+        !built.contains("will fail") && !built.contains("**"),
+        "{built}"
+    );
+    let (home, settings) = (
+        author.text("home/.hookwall"),
+        r#"{"env": {"OWNER": "ops"}}"#,
+    );
+    author.hookwall(
+        HOOKS,
+        &[
+            "add",
+            "--home",
+            &home,
+            "--yes",
+            "--name",
+            "hook",
+            "--settings",
+            settings,
+            "hook.wasm",
+        ],
+    );
+
+    let mut decisions = Vec::new();
+    for payload in calls(&author) {
+        author.write("payload.json", payload.to_string());
+        let mut native = Command::new(interpreter(script));
+        native
+            .arg(author.path(HOOKS).join(script))
+            .arg("--strict")
+            .env("OWNER", "ops");
+        let mut wrapped = author.program("project");
+        wrapped.args(["hook", "claude-code", "pre-tool-use", "--home", &home]);
+        let expected = meaning(&author, &mut native);
+        assert_eq!(meaning(&author, &mut wrapped), expected, "{payload}");
+        decisions.push(expected[0].clone());
+    }
+    assert!(decisions.iter().any(Value::is_null) && decisions.iter().any(Value::is_string));
+    author.read("home/.hookwall/audit.jsonl")
+}
+
+#[test]
+fn python_with_stdin_alone() {
+    assert_contains!(answers_as_native("stdin_only.py"), "Careful with sudo");
+}
+
+#[test]
+fn python_with_home_a_flag_and_a_log() {
+    assert_contains!(
+        answers_as_native("home_and_log.py"),
+        "calls.log: INFO:hook:Bash at 20"
+    );
+}
+
+#[test]
+fn python_with_a_helper_and_a_file_of_rules() {
+    answers_as_native("rules_file.py");
+}
+
+#[test]
+fn python_with_the_git_branch() {
+    answers_as_native("branch.py");
+}
+
+#[test]
+fn node_with_events_on_stdin() {
+    assert_contains!(answers_as_native("events.cjs"), "Careful with sudo");
+}
+
+#[test]
+fn node_with_for_await_a_file_of_rules_and_a_log() {
+    assert_contains!(answers_as_native("for_await.mjs"), "calls.log: Bash at 20");
+}
+
+#[test]
+fn node_with_a_helper_and_the_git_branch() {
+    answers_as_native("branch.cjs");
+}
+
+#[test]
+fn node_with_lines_and_a_race() {
+    answers_as_native("lines.cjs");
+}
+
+fn puppet(script: &str) -> String {
+    let tools = "Bash|Read|Write|Grep|mcp__.*";
+    let events = ["PreToolUse", "PermissionRequest", "PostToolUse"].map(|event| (event, tools));
+    let events = [&events[..], &[("UserPromptSubmit", ""), ("Stop", "")]].concat();
+    let author = project(script, &fixture(&format!("puppet/{script}")), &events);
+    author.write("project/cases.toml", fixture("puppet/cases.toml"));
+    let built = author.hookwall("project", &["build", &format!(".claude/hooks/{script}")]);
+    assert!(
+        author
+            .test("project", &["--plugin", ".claude/hooks/puppet.wasm"])
+            .len()
+            > 100
+    );
+
+    let (preview, _) = built.split_once("Built").unwrap();
+    assert_contains!(
+        preview,
+        "PreToolUse, for Bash|Read|Write|Grep|mcp__.*, with --strict",
+        "would start a process",
+        "would use the network",
+        "would start a thread",
+        "would change a file",
+        "goes to the audit record"
+    );
+    preview.into()
+}
+
+#[test]
+fn every_answer_and_every_attempt_in_python() {
+    assert_contains!(puppet("puppet.py"), "`subprocess.check_output`");
+}
+
+#[test]
+fn every_answer_and_every_attempt_in_node() {
+    assert_contains!(
+        puppet("puppet.cjs"),
+        "`child_process.execSync`",
+        "`process.getuid` is not in the sandbox"
+    );
+}
+
+#[test]
+fn a_script_as_people_save_it_is_the_same_script() {
+    let source =
+        "#!/usr/bin/env node\nfor (word of ['no']) console.error(word);\nprocess.exit(2);\n";
+    let author = Author::default();
+    author.write("project/package.json", r#"{"sideEffects": false}"#);
+    author.write(
+        "project/cases.toml",
+        "case = [{ shell = 'ls', verdict = 'deny', reason = 'no' }]",
+    );
+    for (name, source) in [
+        ("my hook", source.into()),
+        (
+            "hook.js",
+            format!("\u{feff}{}", source.replace('\n', "\r\n")),
+        ),
+    ] {
+        author.write(&format!("project/{name}"), source);
+        assert_eq!(author.test("project", &["--plugin", name]).len(), 2);
+    }
+}
+
+#[test]
+fn the_manuals_script_moves_as_the_manual_says() {
+    let author = project(
+        "protect.py",
+        &example("moving.md", "python"),
+        &[("PreToolUse", "Edit|Write")],
+    );
+    let console = example("moving.md", "console");
+    let built = author.hookwall("project", &["build", ".claude/hooks/protect.py"]);
+    for line in console
+        .lines()
+        .skip(1)
+        .filter(|line| !line.contains("size"))
+    {
+        assert_contains!(built.replace(", with --strict", ""), line);
+    }
+    author.write("project/cases.toml", example("moving.md", "toml"));
+    assert_eq!(
+        author
+            .test("project", &["--plugin", ".claude/hooks/protect.wasm"])
+            .len(),
+        4
+    );
+}
