@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hookwall_core::{Decision, Event};
 
@@ -90,13 +90,15 @@ impl Rehearsal {
         }))))
     }
 
-    /// [`Host::decide`], and the requests that were made for it.
-    pub fn decide(&self, event: &Event) -> (Decision, Vec<Sent>) {
-        let decision = self.0.decide(event);
-        let sent = self.0.0.world.servers.as_ref().map(|servers| {
-            std::mem::take(&mut *servers.sent.lock().unwrap_or_else(PoisonError::into_inner))
-        });
-        (decision, sent.unwrap_or_default())
+    /// [`Host::decide`].
+    pub fn decide(&self, event: &Event) -> Decision {
+        self.0.decide(event)
+    }
+
+    /// Every request so far.
+    pub fn sent(&self) -> Vec<Sent> {
+        let servers = self.0.0.world.servers.iter();
+        servers.flat_map(|servers| servers.sent().clone()).collect()
     }
 }
 
@@ -156,6 +158,10 @@ pub(crate) struct Servers {
 }
 
 impl Servers {
+    fn sent(&self) -> MutexGuard<'_, Vec<Sent>> {
+        self.sent.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// `limit` is the most bytes that a body may have.
     pub(crate) fn answer(&self, request: &Send, limit: u64) -> Result<Response, HttpError> {
         let answer = self.answers.iter().find(|answer| answer.fits(request));
@@ -165,7 +171,7 @@ impl Servers {
             message: String::from_iter(headers) + "\n" + &String::from_utf8_lossy(&request.body.0),
             is_answered: answer.is_some(),
         };
-        (self.sent.lock().unwrap_or_else(PoisonError::into_inner)).push(sent);
+        self.sent().push(sent);
 
         let Some((answer, status)) = answer.and_then(|answer| Some((answer, answer.status?)))
         else {

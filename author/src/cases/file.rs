@@ -78,3 +78,68 @@ fn case(file: &Path, table: Entry, shared: &Arc<Setup>) -> Result<Case, ConfigEr
         expected: Expected::read(table, &entries)?,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use hookwall_tests::{Scratch, assert_contains, seeded};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn parse(text: &str) -> Result<Vec<Case>> {
+        read(&Scratch::default().write("cases.toml", text))
+    }
+
+    #[test]
+    fn a_case_that_would_check_less_than_it_says_is_refused() {
+        for (keys, message) in [
+            ("shell = 'a'", "needs a `verdict`"),
+            ("shell = 'a'\nverdict = 'block'", ":3: unknown value"),
+            (
+                "shell = 'a'\nverdict = 'deny'\nreasons = 'x'",
+                ":4: unknown key `reasons`; the nearest valid one is `reason`",
+            ),
+            ("shell = 'a'\nread = 'b'", "not both"),
+            ("read = 'a'\ntext = 'b'", "goes with `write`"),
+            ("verdict = 'pass'", "needs one of `shell`"),
+            ("event = 'stop'\nshell = 'a'", "cannot have a call"),
+            ("event = 'pre-tool-use'", "needs a call"),
+            ("prompt = 'a'\noutput = 'b'", "cannot have an `output`"),
+            ("payload = 'absent.json'", "cannot be read"),
+            ("shell = 'a'\ntimes = 10_001", "at most 10000"),
+            ("shell = 'a'\nfiles = { a.txt = '' }", "goes in quotes"),
+            ("shell = 'a'\ngrants = ['read']", "needs a glob"),
+            (
+                "shell = 'a'\nhttp = [{ url = 'u', status = 7 }]",
+                "from 100 to 599",
+            ),
+        ] {
+            assert_contains!(parse(&format!("[[case]]\n{keys}")).err().unwrap(), message);
+        }
+        assert_contains!(parse("version = 1").err().unwrap(), "has no [[case]]");
+        assert_contains!(
+            parse("version = 2\nnew = 1").err().unwrap(),
+            "upgrade hookwall"
+        );
+    }
+
+    proptest! {
+        #![proptest_config(seeded(512))]
+
+        #[test]
+        fn any_mix_of_keys_is_refused_with_a_line_or_makes_an_event_in_every_shape(
+            keys in prop::sample::subsequence([KEYS, call::KEYS, setup::KEYS].concat(), 1..4),
+            value in r#"'(stop|library|~/a|\.\./é|)'|\[\]|\{\}|2"#,
+        ) {
+            let lines = String::from_iter(keys.iter().map(|key| format!("{key} = {value}\n")));
+            match parse(&format!("[[case]]\nverdict = 'pass'\n{lines}")) {
+                Err(error) => assert_contains!(error, "cases.toml:"),
+                Ok(cases) => for shape in cases[0].shapes(&Shape::all()) {
+                    let event = cases[0].event(shape).unwrap();
+                    prop_assert_eq!(event.kind.has_tool(), event.tool.is_some());
+                    prop_assert_eq!(event.project_dir, crate::cases::PROJECT);
+                },
+            }
+        }
+    }
+}

@@ -22,7 +22,7 @@ use call::Occasion;
 use expected::Expected;
 use setup::Setup;
 
-/// Where every case happens, so that reasons and fuel are the same on every machine.
+/// Where every case happens, so that it does not depend on the machine.
 const HOME: &str = "/home/user";
 const PROJECT: &str = "/home/user/project";
 
@@ -105,20 +105,18 @@ impl Case {
     pub fn run(&self, host: &Host, shape: Shape) -> Result<Outcome> {
         let place = |error| anyhow!("{}:{}: {error}", self.file.display(), self.line);
         let rehearsal = Rehearsal::new(host, &setup::scene(&self.setups)).map_err(place)?;
-        let (event, (decision, sent)) = match self.event(shape) {
+        let (event, decision) = match self.event(shape) {
             Ok(event) => {
-                let mut sent = Vec::new();
                 for _ in 1..self.times {
-                    sent.extend(rehearsal.decide(&event).1);
+                    _ = rehearsal.decide(&event);
                 }
-                let (decision, last) = rehearsal.decide(&event);
-                sent.extend(last);
-                (event, (decision, sent))
+                let decision = rehearsal.decide(&event);
+                (event, decision)
             }
             Err(error) => {
                 let event = self.occasion.blank();
                 let decision = host.config().fault(event.kind, Fault::Input, error);
-                (event, (decision, Vec::new()))
+                (event, decision)
             }
         };
         let effect = match shape {
@@ -126,7 +124,7 @@ impl Case {
             Shape::Library => decision.verdict.as_str(),
         };
         Ok(Outcome {
-            differences: self.expected.compare(&event, &decision, &sent),
+            differences: self.expected.compare(&event, &decision, &rehearsal.sent()),
             effect: Some(effect).filter(|&effect| effect != decision.verdict.as_str()),
             decision,
         })

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use hookwall_host::{Config, FailureKind, Fault, Host, Mode, ToolCall, Verdict};
 use hookwall_tests::{Guest, Scratch, assert_contains};
+use sha2::{Digest, Sha256};
 
 use crate::{NO_DEFAULTS, PROGRAM, bash, gate, hookwall};
 
@@ -176,4 +177,46 @@ fn the_sync_call_does_not_wait_out_a_compiler_and_an_observers_changes_nothing()
             (verdict, fault)
         );
     }
+}
+
+#[test]
+fn a_large_plugin_is_not_read_again_until_its_file_changes() {
+    let scratch = Scratch::default();
+    let large = |reason| {
+        let padding = format!(r#"(@custom "padding" "{}")"#, "x".repeat(600 << 10));
+        Guest::new().field(&padding).deny(reason)
+    };
+    let notes = || {
+        let files = fs::read_dir(scratch.path("home/.hookwall/cache")).unwrap();
+        let paths = files.map(|file| file.unwrap().path());
+        Vec::from_iter(paths.filter(|path| path.extension().unwrap() == "identity"))
+    };
+    let denial = || {
+        // A file is noted once it has been left alone for a moment.
+        thread::sleep(Duration::from_millis(200));
+        gate(&scratch, bash()).denial()
+    };
+    scratch.install(&large("one"), NO_DEFAULTS);
+    assert_contains!(denial(), "one");
+    let first = notes().pop().unwrap();
+
+    // The same size, inode and time of modification.
+    let file = scratch.path("home/.hookwall/guard.wasm");
+    let modified = file.metadata().unwrap().modified().unwrap();
+    fs::write(&file, large("two")).unwrap();
+    fs::File::open(&file)
+        .unwrap()
+        .set_modified(modified)
+        .unwrap();
+    assert_contains!(denial(), "two");
+
+    // That the note is used shows when it is swapped. A pin still holds then.
+    let second = notes().into_iter().find(|note| *note != first).unwrap();
+    fs::copy(first, second).unwrap();
+    assert_contains!(denial(), "one");
+    let pin = hex::encode(Sha256::digest(large("two")));
+    scratch.configure(&format!(
+        "[plugins.guard]\nsource = 'guard.wasm'\nsha256 = '{pin}'\n{NO_DEFAULTS}"
+    ));
+    assert_contains!(denial(), "two");
 }

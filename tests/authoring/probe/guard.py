@@ -1,3 +1,6 @@
+# /// script
+# dependencies = ["pyyaml==6.0.2"]
+# ///
 import asyncio
 import contextlib
 import subprocess
@@ -5,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import yaml
 from hookwall_sdk import HttpError, Verdict, plugin
 
 DAY = 86_400
@@ -21,7 +25,7 @@ def passing(work):
 
 
 async def later():
-    word, _ = await asyncio.gather(asyncio.sleep(5, "later"), asyncio.sleep(1))
+    word, _ = await asyncio.gather(asyncio.sleep(5, yaml.safe_load("[later]")[0]), asyncio.sleep(1))
     return Verdict.ask(word)
 
 

@@ -50,7 +50,7 @@ impl<'a> Subject<'a> {
             }
         };
         let mut plugin = trial::plugin(&file);
-        let host = trial::host(places, plugin.clone())?;
+        let host = alone(places, plugin.clone())?;
         if let Some(manifest) = &trial::load(&host)?.manifest {
             plugin.extend(manifest.permits().into_iter().flatten());
             let events =
@@ -110,12 +110,16 @@ impl<'a> Subject<'a> {
                 && old.permits().eq(wanted.permits())
         };
         if !host.config().plugins.iter().all(is_wanted) {
-            // Default limits, whatever this machine's configuration says.
-            let mut config = Config::default();
-            config.plugins = vec![wanted];
-            *host = places.host(config)?;
+            *host = alone(places, wanted)?;
             progress::load(host).for_each(drop);
         }
         Ok(host)
     }
+}
+
+/// With the default limits, whatever this machine's configuration says.
+fn alone(places: &Places, plugin: Plugin) -> Result<Host> {
+    let mut config = Config::default();
+    config.plugins = vec![plugin];
+    places.host(config)
 }

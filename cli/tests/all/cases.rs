@@ -1,0 +1,187 @@
+//! `hookwall test`.
+
+use hookwall_tests::{Guest, NO_DEFAULTS, Scratch, Server, assert_contains, example};
+use serde_json::{Value, json};
+
+use crate::{Ran, bash, hookwall};
+
+fn test(plugin: &[u8], cases: &str, arguments: &[&str]) -> Ran {
+    let scratch = Scratch::default();
+    // A plugin alone owes nothing to this machine's configuration.
+    scratch.configure("broken");
+    scratch.write("project/p.wasm", plugin);
+    scratch.write("project/payload.json", bash());
+    scratch.write("project/cases.toml", cases);
+    hookwall(
+        &scratch,
+        &[&["test", "--plugin", "p.wasm"], arguments].concat(),
+    )
+}
+
+/// The keys in which each case differs.
+fn differing(plugin: &[u8], cases: &str) -> Vec<String> {
+    let ran = test(plugin, cases, &["--json"]);
+    let keys = |case: &Value| {
+        let differences = case["differences"].as_array().unwrap().iter();
+        Vec::from_iter(differences.map(|difference| difference["key"].as_str().unwrap())).join(" ")
+    };
+    let keys = Vec::from_iter(ran.json()["cases"].as_array().unwrap().iter().map(keys));
+    assert_eq!(ran.code, Some(i32::from(!keys.concat().is_empty())));
+    keys
+}
+
+#[test]
+fn it_shows_differences_and_fuel_with_a_plugins_text_as_text() {
+    let plugin = Guest::new().call("host", "log", "\x1b[2Jwhy").deny("no");
+    let cases = "[[case]]\nshell = 'ls'\nverdict = 'deny'\n\n[[case]]\nname = \"a\\u001b\"\nshell = 'ls'\nverdict = 'pass'";
+    let shown = test(&plugin, cases, &[]).failed();
+    assert_contains!(
+        shown,
+        "fuel",
+        "shell ls",
+        "cases.toml:5",
+        "expected  \"pass\"",
+        "[2Jwhy",
+        "1 passed, 1 failed"
+    );
+    assert!(!shown.contains('\x1b'));
+    assert_contains!(
+        test(&plugin, cases, &["--filter", "ls"]).succeeded(),
+        "1 passed, 0 failed"
+    );
+    assert_contains!(
+        test(&plugin, cases, &["--filter", "absent"]).failed(),
+        "no case"
+    );
+
+    let results = test(&plugin, cases, &["--json", "--agent", "all"]).json();
+    assert_eq!(
+        [&results["version"], &results["passed"], &results["failed"]],
+        [1, 2, 2]
+    );
+    let last = &results["cases"][3];
+    assert_eq!(
+        last["differences"],
+        json!([{ "key": "verdict", "expected": "pass", "actual": "deny" }])
+    );
+    assert_eq!(
+        [&last["agent"], &last["result"]["decision"]],
+        ["library", "deny"]
+    );
+    assert!(last["fuel"].as_u64() > Some(0));
+}
+
+#[test]
+fn a_failure_or_a_rewrite_never_goes_unnoticed() {
+    let cases = "case = [
+        { shell = 'ls', verdict = 'deny' },
+        { shell = 'ls', verdict = 'deny', failure = 'fuel' },
+        { payload = 'payload.json', verdict = 'deny', failure = 'trap', by = 'p' },
+        { tool = 'Bash', verdict = 'deny', failure = 'input', by = 'p' },
+    ]";
+    assert_eq!(
+        differing(&Guest::new().trap(), cases),
+        ["failure", "failure", "", "by"]
+    );
+
+    let cases = "grants = ['rewrite']\ncase = [
+        { shell = 'ls', verdict = 'pass' },
+        { shell = 'ls', verdict = 'pass', new-command = 'pwd', reason = [] },
+        { shell = 'ls', verdict = 'pass', new-input = { command = 'id' }, log = 'x' },
+    ]";
+    let plugin = Guest::new().call("rewrite", "set-command", "pwd").pass();
+    assert_eq!(
+        differing(&plugin, cases),
+        ["new-input", "", "log new-input"]
+    );
+}
+
+#[test]
+fn a_plugin_gets_what_its_manifest_asks_for_and_fresh_state() {
+    let manifest = r#"{"manifest-version": 1, "events": ["stop"], "grants": {"state": true}}"#;
+    let plugin = Guest::new().manifest(manifest).count("n").deny_with_it();
+    let cases = "case = [
+        { event = 'stop', times = 3, verdict = 'deny', reason = '0003' },
+        { event = 'stop', verdict = 'deny', reason = '0001' },
+        { event = 'stop', state = { n = '41' }, verdict = 'deny', reason = '0042' },
+        { event = 'stop', grants = [], verdict = 'pass', failure = 'not-granted' },
+        { shell = 'ls', verdict = 'pass' },
+    ]";
+    assert_contains!(
+        test(&plugin, cases, &[]).succeeded(),
+        "shell ls (no plugin ran)"
+    );
+}
+
+#[test]
+fn a_whole_configuration_is_tested_without_touching_anything_real() {
+    let (scratch, server) = (Scratch::default(), Server::saying("real"));
+    let (file, origin) = (scratch.write("home/file", "real"), server.origin());
+    let path = file.to_str().unwrap();
+    let plugin = Guest::new()
+        .count("n")
+        .read(path)
+        .fetch_url(&format!("{origin}/a"));
+    let grants = format!("grants = {{ state = true, read = ['/**'], http = ['{origin}'] }}");
+    scratch.install(&plugin.deny_with_it(), &format!("{grants}\n{NO_DEFAULTS}"));
+    let cases = format!(
+        "[[case]]
+        shell = 'ls'
+        files = {{ {path:?} = 'canned file' }}
+        http = [{{ url = '{origin}/*', body = 'canned answer' }}]
+        verdict = 'deny'
+        log = ['canned file', 'canned answer']
+        sent = 'GET {origin}/a'
+        [[case]]
+        shell = 'ls'
+        verdict = 'deny'
+        log = \"nothing\\nnothing\""
+    );
+    scratch.write("project/cases.toml", cases);
+    let shown = hookwall(&scratch, &["test"]).failed();
+    assert_contains!(
+        shown,
+        "the configuration (guard)",
+        "with a canned answer",
+        "1 passed, 1 failed"
+    );
+    assert_eq!(shown.matches("expected").count(), 1);
+    let left =
+        ["state", "audit.jsonl"].map(|name| scratch.path("home/.hookwall").join(name).exists());
+    assert_eq!((server.requests().len(), left), (0, [false; 2]));
+
+    assert_contains!(
+        hookwall(&scratch, &["run", "--shell", "ls"]).stdout,
+        "real\n    real"
+    );
+    assert_eq!(server.requests().len(), 1);
+
+    scratch.write(
+        "project/cases.toml",
+        "case = [{ shell = 'ls', settings.a = 1, verdict = 'pass' }]",
+    );
+    assert_contains!(
+        hookwall(&scratch, &["test"]).failed(),
+        "has its own settings"
+    );
+}
+
+#[test]
+fn the_manuals_policy_holds_as_people_save_it() {
+    let scratch = Scratch::default();
+    scratch.write("project/policy.toml", "version = 1");
+    let cases = example("testing.md", "toml").replace('\n', "\r\n");
+    scratch.write("home/my cases.toml", format!("\u{feff}{cases}"));
+    let arguments = [
+        "test",
+        "~/my cases.toml",
+        "--config",
+        "policy.toml",
+        "--agent",
+        "all",
+    ];
+    assert_contains!(
+        hookwall(&scratch, &arguments).succeeded(),
+        "6 passed, 0 failed"
+    );
+}
