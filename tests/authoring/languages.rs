@@ -85,6 +85,10 @@ fn javascript() {
     for (source, message) in [
         ("export default (", "guard.js:2"),
         ("export const guard = () => {};", "default export"),
+        (
+            "import { denny } from 'hookwall-sdk'; denny();",
+            "guard.js:2: No matching export",
+        ),
         ("JSON.parse('{');", "at guard.js:2"),
         ("import 'left-pad';", "`left-pad` is not installed"),
     ] {
@@ -98,7 +102,18 @@ fn javascript() {
 
 #[test]
 fn typescript() {
-    from_nothing_to_tested("ts", "guard.ts", "js", "probe/guard.js");
+    let author = from_nothing_to_tested("ts", "guard.ts", "js", "probe/guard.js");
+
+    // It imports nothing at run time, and must not be taken for a script that passes.
+    let source = "import type { Verdict } from 'hookwall-sdk';
+        const guard = (): Verdict => ({ kind: 'deny', reason: 'no' });
+        export { guard as default };";
+    author.write(&format!("{FOLDER}/guard.ts"), source);
+    author.write(
+        &format!("{FOLDER}/cases.toml"),
+        "case = [{ shell = 'ls', verdict = 'deny' }]",
+    );
+    assert_eq!(author.test(FOLDER, &[]).len(), 2);
 }
 
 #[test]

@@ -23,7 +23,10 @@ pub fn read(file: &Path) -> Result<Vec<Case>> {
         let known = [&["version", "case"], setup::KEYS].concat();
         check_keys(&entries, &known)?;
         let shared = Arc::new(Setup::read(&entries)?);
-        let tables = get(&entries, "case").map(|list| list.elements());
+        let tables = get(&entries, "case").map(|list| match list.is_table() {
+            true => Err(list.error("each case starts with [[case]], in double brackets")),
+            false => list.elements(),
+        });
         let tables = tables.transpose()?.unwrap_or_default();
         tables
             .into_iter()

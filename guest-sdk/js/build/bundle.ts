@@ -2,10 +2,11 @@
 
 import { readFileSync } from "node:fs";
 import { isBuiltin, SourceMap, type SourceMapPayload, type SourceMapping } from "node:module";
-import { dirname, relative, resolve } from "node:path";
+import { basename, dirname, relative, resolve } from "node:path";
 
 import { build, type BuildFailure, type Plugin, transform } from "esbuild";
 
+import * as sdk from "../sdk/index.js";
 import { NO_ASYNC } from "./runtime.ts";
 
 export interface Request {
@@ -29,6 +30,10 @@ export interface Bundled {
 }
 
 const SDK = "hookwall-sdk";
+/** How esbuild gives up on a name such as `"./rules/" + name`, which a script could catch. */
+const NOT_BUNDLED = 'throw new Error("Module not found in bundle: " + path);';
+const BY_NODES_RULES =
+  'return (map[path + ".js"] ?? map[path + ".json"] ?? (() => require(path)))();';
 /** The bundler's namespace for the modules that the runtime has. */
 export const GIVEN = "given";
 
@@ -61,11 +66,14 @@ export async function bundle(request: Request): Promise<Bundled> {
     plugins: [imports(found, folder), whereabouts(found, request)],
   }).catch(explain);
 
-  const { code, map } = await transform(linked.outputFiles.map((file) => file.text).join(""), {
-    supported: NO_ASYNC,
-    treeShaking: false,
-    sourcemap: "external",
-  });
+  const { code, map } = await transform(
+    linked.outputFiles.map((file) => file.text.replace(NOT_BUNDLED, BY_NODES_RULES)).join(""),
+    {
+      supported: NO_ASYNC,
+      treeShaking: false,
+      sourcemap: "external",
+    },
+  );
   const origins = new SourceMap(JSON.parse(map) as SourceMapPayload);
   const places = code.split("\n").map((text, line) => {
     const entries = [text.search(/\S|$/), text.length].map((column) =>
@@ -109,7 +117,12 @@ function imports(found: Bundled, folder: string): Plugin {
           if (namespace === GIVEN) return { path, external: true };
           if (pluginData || importer === "<stdin>") return undefined;
           found.usesSdk ||= path === SDK;
-          if (path === SDK || isBuiltin(path)) {
+          if (path === SDK) {
+            // By name, so that a misspelt import fails the build.
+            const pluginData = `export const { ${Object.keys(sdk).join()} } = require("${SDK}");`;
+            return { path, namespace: GIVEN, pluginData };
+          }
+          if (isBuiltin(path)) {
             return {
               path,
               namespace: GIVEN,
@@ -149,7 +162,15 @@ function whereabouts(found: Bundled, request: Request): Plugin {
         const isEntry = path === request.entry;
         // This drops a byte-order mark, which would hide a `#!` line.
         const source = new TextDecoder().decode(readFileSync(path));
-        const asks = /__dirname|__filename|import\.meta|require\.main|module\.parent/.test(source);
+        const asks =
+          /__dirname|__filename|import\.meta|require\.main|module\.(parent|filename)/.test(source);
+        // A plugin may import only types. Wrapped as a script, it would pass every call.
+        found.usesSdk ||= isEntry && /["']hookwall-sdk["']|^export default /m.test(source);
+        // A computed name takes in a whole folder, whatever is in it.
+        if (!isEntry && !/\.([cm]?[jt]sx?|json|txt)$/.test(path))
+          return {
+            contents: `module.exports = require(String(${JSON.stringify(basename(path))}));`,
+          };
         if (!isEntry && !(asks && /\.[cm]?[jt]s$/.test(path))) return undefined;
         const file = `__hookwall.files.f${isEntry ? 0 : found.files.push(place(path, request)) - 1}`;
         const { code } = await transform(source, {
@@ -160,6 +181,8 @@ function whereabouts(found: Bundled, request: Request): Plugin {
             __dirname: `${file}.dirname`,
             __filename: `${file}.filename`,
             "import.meta": file,
+            "module.filename": `${file}.filename`,
+            "require.main.filename": "__hookwall.files.f0.filename",
             "require.main": isEntry ? "module" : "__hookwall.files.f0",
             "module.parent": isEntry ? "null" : "__hookwall.files.f0",
           },

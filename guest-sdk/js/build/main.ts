@@ -43,6 +43,6 @@ try {
 } catch (error) {
   // What follows the toolchain's own preamble is the plugin's error.
   const message = error instanceof Error ? error.message : String(error);
-  process.stderr.write(`${message.split("JavaScript module evaluation: ").at(-1)}\n`);
+  process.stderr.write(`${message.split(/JavaScript module evaluation: (?:Error: )?/).at(-1)}\n`);
   process.exitCode = 1;
 }

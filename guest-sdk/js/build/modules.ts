@@ -8,7 +8,7 @@ import { name } from "./paths.ts";
 
 export class Modules {
   /** By the variable that holds it, or the function that loads it. */
-  readonly #modules = new Map([["process", "process"]]);
+  readonly #modules = new Map(["process", "RegExp"].map((name) => [name, name]));
   readonly #declared = new Set<string>();
 
   constructor(tree: AnyNode) {

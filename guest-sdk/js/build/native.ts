@@ -1,38 +1,46 @@
 // What the Node that runs the build has, so that the runtime can refuse what it lacks.
 
 import { Hash } from "node:crypto";
-import { Stats } from "node:fs";
+import { constants, Stats, statSync } from "node:fs";
 import { builtinModules } from "node:module";
 import { Interface } from "node:readline";
 import { Readable, Writable } from "node:stream";
 
+import type { Members } from "../runtime/recipe.ts";
+
 /** Loading these prints a warning, or changes other modules. */
 const NOISY = /^_|^(domain|punycode|repl|sys|trace_events|wasi|inspector.*|node:.*)$/;
 
-export async function nativeNames(): Promise<Record<string, string[]>> {
-  const names: Record<string, string[]> = {
-    globalThis: Object.getOwnPropertyNames(globalThis),
-    "buffer.Buffer": members(Buffer.prototype as object),
-    "globalThis.performance": members(Object.getPrototypeOf(performance) as object),
-    "crypto.Hash": members(Hash.prototype),
-    "fs.Stats": members(Stats.prototype),
-    "readline.Interface": members(Interface.prototype),
-    "stream.Readable": members(Readable.prototype),
-    "stream.Writable": members(Writable.prototype),
+export async function nativeNames(): Promise<Record<string, Members>> {
+  const names: Record<string, Members> = {
+    // Libraries test these with `typeof`, and only using one may fail.
+    globalThis: Object.fromEntries(Object.keys(own(globalThis)).map((key) => [key, "function"])),
+    "buffer.Buffer": inherited(Buffer.prototype as object),
+    "crypto.Hash": inherited(Hash.prototype),
+    "fs.constants": own(constants),
+    "fs.Stats": { ...inherited(Stats.prototype), ...own(statSync("/")) },
+    "globalThis.performance": inherited(Object.getPrototypeOf(performance) as object),
+    "globalThis.RegExp": own(RegExp),
+    "readline.Interface": inherited(Interface.prototype),
+    "stream.Readable": inherited(Readable.prototype),
+    "stream.Writable": inherited(Writable.prototype),
   };
   for (const name of builtinModules.filter((name) => !NOISY.test(name))) {
-    const module = (await import(name)) as { default: object };
-    names[name] = Object.keys(module.default).filter((key) => !key.startsWith("_"));
+    names[name] = own(((await import(name)) as { default: object }).default);
   }
+  // It is there only when a CommonJS file was started.
+  names.process = { ...names.process, mainModule: "value" };
   return names;
 }
 
-/** Only methods: a missing property is `undefined`, which is what most of them are for a pipe. */
-function members(prototype: object): string[] {
-  if (prototype === Object.prototype) return [];
-  const own = Object.entries(Object.getOwnPropertyDescriptors(prototype));
-  const methods = own.filter(
-    ([key, { value }]) => typeof value === "function" && !key.startsWith("_"),
-  );
-  return [...methods.map(([key]) => key), ...members(Object.getPrototypeOf(prototype) as object)];
+function own(owner: object): Members {
+  const members = Object.entries(Object.getOwnPropertyDescriptors(owner))
+    .filter(([key]) => !key.startsWith("_") && key !== "prototype")
+    .map(([key, { value }]) => [key, typeof value === "function" ? "function" : "value"] as const);
+  return Object.fromEntries(members);
 }
+
+const inherited = (prototype: object): Members =>
+  prototype === Object.prototype
+    ? {}
+    : { ...inherited(Object.getPrototypeOf(prototype) as object), ...own(prototype) };

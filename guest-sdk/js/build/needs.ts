@@ -72,6 +72,9 @@ function variables(node: AnyNode): Need[] {
 function ofCall(call: CallExpression, paths: Paths): Need[] {
   // The bundler numbers names that clash.
   const callee = name(call.callee).replace(/\d+$/, "");
+  if (/^toLocale(Date|Time)String$/.test(callee) && call.arguments.length > 0) {
+    return [["cannot", `\`${callee}\` takes no locale in the sandbox`]];
+  }
   let need = NEEDS.find(([pattern]) => pattern.test(callee))?.[1];
   if (!need) return [];
   const flag = callee === "openSync" ? name(call.arguments[1]) || "r" : option(call, /^flags?$/);

@@ -165,6 +165,8 @@ export class Paths {
     const callee = name(call.callee).replace(/\d+$/, "");
     const parts = call.arguments.map((part) => this.of(part));
     const [first = [UNKNOWN], second] = parts;
+    // That of an array.
+    if (callee === "join" && parts.length === 1) return [UNKNOWN];
     if (callee === "cwd") return ["."];
     if (callee === "homedir") return ["~"];
     if (callee === "dirname") return first.map(parent);

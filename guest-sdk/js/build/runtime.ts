@@ -25,7 +25,7 @@ export async function lacking(
     globalName: "found",
   });
   // What QuickJS has beyond the language, and a host that is never called.
-  const context = createContext({ atob, btoa, DOMException, performance: {}, require: () => ({}) });
+  const context = createContext({ atob, btoa, DOMException, require: () => ({}) });
   const probe = `delete this.Intl; delete this.WebAssembly; ${code}; [...found.lacking]`;
   return new Map(runInContext(probe, context) as [string, string | undefined][]);
 }

@@ -56,13 +56,18 @@ export function unusable(name: string, attempt?: string): () => never {
   });
 }
 
-/** Adds to `standIn` all that the real thing has, as {@link unusable}. */
+/** Adds to `standIn` all that the real thing has. Reading such a value or calling such a function is refused. */
 export function complete<T extends object>(name: string, standIn: T, attempt?: string): T {
-  for (const key of recipe["native-names"][name] ?? []) {
-    if (!(key in standIn)) {
-      const value = unusable(name === "globalThis" ? key : `${name}.${key}`, attempt);
-      Object.defineProperty(standIn, key, { value, writable: true, configurable: true });
-    }
+  for (const [key, kind] of Object.entries(recipe["native-names"][name] ?? {})) {
+    if (key in standIn) continue;
+    const value = unusable(`${name}.${key}`.replace("globalThis.", ""), attempt);
+    Object.defineProperty(standIn, key, {
+      configurable: true,
+      get: kind === "function" ? () => value : () => value(),
+      set(this: object, own: unknown) {
+        Object.defineProperty(this, key, { value: own, writable: true, configurable: true });
+      },
+    });
   }
   return standIn;
 }

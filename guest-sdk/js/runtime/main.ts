@@ -11,28 +11,28 @@ import { load } from "./plugin.ts";
 import type { Start } from "./recipe.ts";
 import { wrap } from "./script.ts";
 
-/** The toolchain takes a thrown string for the error of a result. */
-function explaining<T>(work: () => T): T {
+function explaining<T>(work: () => T, asError: (message: string) => unknown): T {
   try {
     return work();
   } catch (error) {
-    throw string(describe(error));
+    throw asError(string(describe(error)));
   }
 }
 
 // As a module it would be strict, and a script that assigns to an undeclared name would throw.
 const start = (0, eval)(recipe.code) as Start;
-const judge: () => Verdict = explaining(() =>
-  recipe.script ? wrap(start, recipe.script.hooks) : load(start),
+const judge: () => Verdict = explaining(
+  () => (recipe.script ? wrap(start, recipe.script.hooks) : load(start)),
+  (message) => Object.assign(new Error(message), { stack: "" }),
 );
 
-export const handler = {
-  handle: (): { tag: string; val?: string } =>
-    explaining(() => {
-      begin();
-      const verdict = judge();
-      return verdict.kind === "pass"
-        ? { tag: "pass" }
-        : { tag: verdict.kind, val: string(verdict.reason) };
-    }),
-};
+function handle(): { tag: string; val?: string } {
+  begin();
+  const verdict = judge();
+  return verdict.kind === "pass"
+    ? { tag: "pass" }
+    : { tag: verdict.kind, val: string(verdict.reason) };
+}
+
+// The toolchain takes a thrown string for the error of a result.
+export const handler = { handle: (): unknown => explaining(handle, String) };

@@ -45,7 +45,7 @@ function verdict(answer: unknown): Verdict {
   const { kind, reason } = Object(answer) as Record<string, unknown>;
   if (kind === "pass") return { kind };
   if (kind !== "ask" && kind !== "deny" && kind !== "approve") {
-    const shown = format("%o", answer).slice(0, 80);
+    const shown = typeof answer === "function" ? "a function" : format("%o", answer).slice(0, 80);
     throw new Failure(`the plugin returned ${shown} and no verdict; to pass, return pass()`);
   }
   if (typeof reason !== "string") throw new Failure(`the reason of \`${kind}\` is not a string`);

@@ -9,10 +9,12 @@ export interface Recipe {
   /** Of the machine that built it, which is the best guess at the one that runs it. */
   platform: string;
   /** What real Node has, by module or object. */
-  "native-names": Record<string, string[]>;
+  "native-names": Record<string, Members>;
   /** Null for a plugin that was written with the SDK. */
   script: { hooks: Hook[] } | null;
 }
+
+export type Members = Record<string, "function" | "value">;
 
 /** One way in which Claude Code would start a script. */
 export interface Hook {

@@ -31,6 +31,13 @@ class Stream(io.BytesIO):
     def close(self) -> None:
         pass
 
+    def peek(self, size: int = 0) -> bytes:
+        return self.getvalue()[self.tell() :][: max(size, io.DEFAULT_BUFFER_SIZE)]
+
+    @property
+    def raw(self) -> Self:
+        return self
+
 
 descriptors: list[Stream] = []
 # Paths that need no grant to be resolved: the script's own file and folder.
@@ -64,7 +71,6 @@ def install() -> None:
     for name, stand_in in stand_ins.items():
         call.replace(os, name, stand_in)
     call.replace(os.path, "realpath", _realpath)
-    call.replace(os.path, "lexists", os.path.exists)
 
 
 def reset(stdin: bytes) -> None:
@@ -132,10 +138,12 @@ def _open(
     **__: object,
 ) -> IO[Any]:
     stream = _stream(file, mode)
-    if "b" in mode:
-        return stream
-    encoding = "utf-8" if encoding in (None, "locale") else encoding
-    return io.TextIOWrapper(stream, encoding, errors, newline, write_through=True)
+    opened: IO[Any] = stream
+    if "b" not in mode:
+        encoding = "utf-8" if encoding in (None, "locale") else encoding
+        opened = io.TextIOWrapper(stream, encoding, errors, newline, write_through=True)
+    vars(opened)["mode"] = mode
+    return opened
 
 
 def _os_open(path: AnyPath, flags: int, *_: object, **__: object) -> int:
@@ -143,12 +151,21 @@ def _os_open(path: AnyPath, flags: int, *_: object, **__: object) -> int:
     return _stream(path, "a" if flags & os.O_APPEND else "w" if writes else "r").fileno()
 
 
+class Mode(int):
+    """The kind of a file. Its permissions are not known."""
+
+    def __and__(self, mask: int) -> int:
+        return call.refuse("read a file's permissions") if mask & 0o7777 else int(self) & mask
+
+    __rand__ = __and__
+
+
 class Status:
     """As much of `os.stat_result` as the host tells."""
 
     def __init__(self, kind: str, size: int | None, path: str = "") -> None:
         kinds = {"file": stat.S_IFREG, "folder": stat.S_IFDIR, "link": stat.S_IFLNK}
-        self.st_mode = kinds.get(kind, stat.S_IFIFO) | 0o644
+        self.st_mode = Mode(kinds.get(kind, stat.S_IFIFO))
         self._size, self._path = size, path
 
     @property
@@ -158,10 +175,13 @@ class Status:
     def __getattr__(self, name: str) -> NoReturn:
         call.refuse(f"read a file's `{name}`")
 
+    def __getitem__(self, position: int) -> NoReturn:
+        call.refuse("read a file's status by position")
+
 
 def _stat(file: AnyPath | int, *, follow_symlinks: bool = True, **_: object) -> Status:
     if isinstance(file, int):
-        return Status("file", len(descriptors[file].getvalue()))
+        return Status("file" if file > 2 else "pipe", len(descriptors[file].getvalue()))
     if not follow_symlinks:
         return _lstat(file)
     event, path = call.current(), _absolute(file)
@@ -180,7 +200,11 @@ def _stat(file: AnyPath | int, *, follow_symlinks: bool = True, **_: object) -> 
 
 def _lstat(file: AnyPath, **_: object) -> Status:
     folder, name = os.path.split(os.path.normpath(_absolute(file)))
-    is_link = _realpath(file) != os.path.join(_realpath(folder), name)
+    # The folder needs a grant of its own, so it is looked at only if there is some link.
+    target = _realpath(file)
+    is_link = target != os.path.join(folder, name) and target != os.path.join(
+        _realpath(folder), name
+    )
     return Status("link", 0) if is_link else _stat(file)
 
 

@@ -18,13 +18,18 @@ IMPLICIT = [
     "unicodedata",
     *(f"encodings.{name}" for name in ["ascii", "cp1252", "idna", "latin_1", "punycode"]),
     *(f"encodings.{name}" for name in ["unicode_escape", "utf_8_sig", "utf_16", "utf_32"]),
-    *(f"encodings.{name}" for name in ["utf_16_be", "utf_16_le"]),
+    *(
+        f"encodings.{name}"
+        for name in ["base64_codec", "hex_codec", "rot_13", "utf_16_be", "utf_16_le"]
+    ),
 ]
 # Large or noisy, and named only by other modules' own command lines and self-tests.
 UNWANTED = frozenset(
     "antigravity asyncio code compileall doctest idlelib multiprocessing pdb pydoc site "  # noqa: SIM905
     "test this tkinter turtle unittest webbrowser".split()
 )
+# The library would carry on without these, to a wrong answer.
+ACCOUNTS = {"grp", "pwd"}
 INNER_IMPORT = re.compile(
     r"^[ \t]+(?:import[ \t]+([\w.]+)|from[ \t]+(\w[\w.]*)[ \t]+import)", re.MULTILINE
 )
@@ -45,6 +50,7 @@ class _Unusable(type):
         call.refuse(f"use `{cls.__name__}`")
 
     __bool__ = __iter__ = __getitem__ = __contains__ = __len__ = __str__ = __call__
+    __instancecheck__ = __call__
 
 
 def unusable(name: str) -> type:
@@ -99,4 +105,4 @@ def _load_inner_imports(module: ModuleType) -> None:
         source = Path(getattr(module, "__file__", None) or "").read_text()
         for name in ("".join(found) for found in INNER_IMPORT.findall(source)):
             if name.partition(".")[0] not in UNWANTED and not _load(name):
-                _missing.add(name)
+                _missing.update({name} - ACCOUNTS)

@@ -50,8 +50,10 @@ class Script(Loader):
         folder = {"{project}": event.project_dir, "~": event.home_dir}.get(start, "")
         module.__file__ = f"{folder}/{rest}"
         files.resolved.update([module.__file__, os.path.dirname(module.__file__)])
+        if hasattr(module, "__path__"):
+            module.__path__ = [os.path.dirname(module.__file__)]
         if module.__name__ == "__main__":
-            sys.argv[0] = module.__file__
+            sys.argv[0], sys.path = module.__file__, [os.path.dirname(module.__file__)]
         exec(self._code[module.__name__], vars(module))  # noqa: S102
 
     def _runs(self, fields: payload.Payload) -> set[tuple[str, ...]]:

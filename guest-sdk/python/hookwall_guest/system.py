@@ -7,7 +7,6 @@ import errno
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -40,14 +39,25 @@ def install(platform: str, native_names: Mapping[str, Sequence[str]]) -> None:
             adapt(module)
     for name, members in native_names.items():
         if module := sys.modules.get(name):
-            vars(module)["__getattr__"] = partial(_absent, name, frozenset(members))
+            _refuse_absent(module, set(members) - set(dir(module)))
 
 
-def _absent(module: str, native: frozenset[str], name: str) -> type:
-    # While the component is built, the standard library still probes for what it can use.
-    if call.event is None or name not in native:
-        raise AttributeError(f"module {module!r} has no attribute {name!r}")
-    return modules.unusable(f"{module}.{name}")
+def _refuse_absent(module: ModuleType, absent: set[str]) -> None:
+    own: Callable[[str], object] | None = vars(module).get("__getattr__")
+
+    def look_up(name: str) -> object:
+        # While the component is built, the standard library still probes for what it can use.
+        if call.event is not None and name in absent:
+            # A constant would be compared, and nothing could refuse that.
+            if name.isupper():
+                call.refuse(f"use `{module.__name__}.{name}`")
+            return modules.unusable(f"{module.__name__}.{name}")
+        if own is None:
+            raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
+        return own(name)
+
+    if absent:
+        vars(module)["__getattr__"] = look_up
 
 
 def _audit(name: str, arguments: tuple[Any, ...]) -> None:
@@ -91,6 +101,8 @@ def _asyncio(asyncio: ModuleType) -> None:
     members["_make_read_pipe_transport"] = call.refusal("read a pipe through asyncio")
     loop = type("Loop", (asyncio.BaseEventLoop,), members)
     asyncio.events._get_event_loop_policy()._loop_factory = loop
+    # Before 3.14, `get_event_loop` made one.
+    asyncio.set_event_loop(loop())
 
 
 def _signal(signal: ModuleType) -> None:
@@ -104,16 +116,51 @@ def _fcntl(fcntl: ModuleType) -> None:
     vars(fcntl).update(LOCK_SH=1, LOCK_EX=2, LOCK_NB=4, LOCK_UN=8, flock=_nothing, lockf=_nothing)
 
 
+def _linecache(linecache: ModuleType) -> None:
+    """A printed traceback quotes no lines, since it would look for the files."""
+    call.replace(linecache, "checkcache", _nothing)
+    call.replace(linecache, "updatecache", lambda *_, **__: [])
+
+
+def _os(os: ModuleType) -> None:
+    vars(os).update(get_terminal_size=_no_terminal, set_blocking=_nothing)
+    vars(os).update(system=call.refusal(PROCESS))
+    _refusing("dup", "uname")(os)
+
+
+def _select(select: ModuleType) -> None:
+    """Stdin is there in full from the start."""
+    vars(select).update(select=lambda reads, writes, *_: (list(reads), list(writes), []))
+    _refusing("poll")(select)
+
+
+def _yaml(yaml: ModuleType) -> None:
+    """What hooks use most. Its native half cannot be here, and gives the same results."""
+    for name in ("Loader", "SafeLoader", "FullLoader", "Dumper", "SafeDumper"):
+        vars(yaml).setdefault(f"C{name}", vars(yaml).get(name))
+
+
+def _refusing(*names: str) -> Callable[[ModuleType], None]:
+    def adapt(module: ModuleType) -> None:
+        for name in names:
+            call.replace(module, name, call.refusal(f"use `{module.__name__}.{name}`"))
+
+    return adapt
+
+
 _ADAPTERS: dict[str, Callable[[ModuleType], None]] = {
     "asyncio": _asyncio,
     "fcntl": _fcntl,
-    "os": lambda os: vars(os).update(get_terminal_size=_no_terminal, system=call.refusal(PROCESS)),
+    "linecache": _linecache,
+    "os": _os,
+    "pkgutil": _refusing("get_data", "iter_modules", "walk_packages"),
     "platform": lambda platform: vars(platform).update(system=sys.platform.capitalize),
-    # Stdin is there in full from the start.
-    "select": lambda select: vars(select).update(select=lambda r, w, *_: (list(r), list(w), [])),
+    "select": _select,
     "signal": _signal,
     "socket": lambda socket: setattr(socket.socket, "__init__", call.refusal(NETWORK)),
+    "stat": _refusing("S_IMODE", "filemode"),
     "subprocess": lambda subprocess: setattr(subprocess.Popen, "__init__", call.refusal(PROCESS)),
     "tempfile": lambda tempfile: vars(tempfile).update(tempdir="/tmp"),
     "threading": lambda threading: setattr(threading.Thread, "start", call.refusal(THREAD)),
+    "yaml": _yaml,
 }

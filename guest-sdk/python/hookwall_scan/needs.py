@@ -19,6 +19,8 @@ CANNOT_WORK = {
     r"|\.(write_text|write_bytes|touch|unlink|rmdir)|tempfile\.(mk|\w*Temporary)\w*"
     r"|sqlite3\.connect": "would change a file",
     r"os\.path\.get[mca]time|shutil\.which": "needs a file's time or permissions",
+    r"pkgutil\.(iter_modules|walk_packages|get_data)": "looks for modules on the disk",
+    r"getpass\.getuser|os\.(getlogin|gete?uid|uname)|socket\.gethostname": "is not in the sandbox",
 }
 # What each needs for its first argument, or for the object whose method it is.
 NEEDS = {

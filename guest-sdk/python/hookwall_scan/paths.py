@@ -144,10 +144,11 @@ class Paths:
         if callee.startswith(".") and isinstance(call.func, ast.Attribute):
             nodes = [call.func.value, *nodes]
         if name in ("get", "getenv") and call.args:
-            known = KEYS.get(str(getattr(call.args[0], "value", "")))
-            return (
-                [known] if known else self.of(call.args[-1], source) if call.args[1:] else [UNKNOWN]
-            )
+            if known := KEYS.get(str(getattr(call.args[0], "value", ""))):
+                return [known]
+            # A variable is unset unless a setting gives it. A payload's field is usually there.
+            has_default = callee.startswith("os.") and len(call.args) > 1
+            return self.of(call.args[1], source) if has_default else [UNKNOWN]
         if name in ("getcwd", "cwd", "home"):
             return ["~" if name == "home" else "."]
         if name == "expandvars" and nodes:

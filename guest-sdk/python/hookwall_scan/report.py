@@ -3,14 +3,15 @@
 import importlib
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from .needs import findings, words
 from .paths import Paths
 from .sources import Sources
 
-# In WASI, these lack functions that a script may call inside a `try`.
-PARTIAL = ["os", "select", "signal", "socket", "time"]
+# Importing these has an effect.
+NOISY = {"antigravity", "this"}
 
 
 def main() -> None:
@@ -28,12 +29,17 @@ def main() -> None:
         "recipe": {
             "sources": [source.describe() for source in paths.sources],
             "imports": sorted(found.imports),
-            "missing": sorted(found.missing),
+            "missing": sorted(found.missing) if found.is_path_known else [],
             "platform": sys.platform,
-            "native-names": {
-                name: [member for member in dir(importlib.import_module(name)) if member.islower()]
-                for name in PARTIAL
-            },
+            "native-names": {name: _members(name) for name in sorted(found.imports | {"os"})},
         },
     }
     json.dump(report, sys.stdout)
+
+
+def _members(name: str) -> list[str]:
+    """What a standard module has here, and may lack in WASI or in another version."""
+    if name.partition(".")[0] in sys.stdlib_module_names - NOISY:
+        with suppress(ImportError):
+            return [member for member in dir(importlib.import_module(name)) if member[0] != "_"]
+    return []

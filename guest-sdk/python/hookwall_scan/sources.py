@@ -29,6 +29,8 @@ class Sources:
         # Where the imported packages are installed.
         self.folders: set[str] = set()
         self.findings: list[dict[str, str]] = []
+        # If not, a module that seems to be missing may be found when the script runs natively.
+        self.is_path_known = True
         self._entry, self._anchors = entry, anchors
         self._own, self._installed = [str(entry.parent)], [*search, *sys.path[1:]]
         self._add("__main__", entry, is_package=False)
@@ -87,8 +89,11 @@ class Sources:
             if call.args and paths.callee(call, source) in ("sys.path.insert", "sys.path.append"):
                 for path in paths.of(call.args[-1], source):
                     start, _, rest = path.partition("/")
-                    folder = {anchor: real for anchor, real in self._anchors}.get(start, start)
-                    if UNKNOWN not in path:
+                    folders = {anchor: real for anchor, real in self._anchors} | {"": ""}
+                    folder = folders.get("{project}" if start == "." else start)
+                    if folder is None or UNKNOWN in path:
+                        self.is_path_known = False
+                    else:
                         yield os.path.normpath(f"{folder}/{rest}")
 
 

@@ -5,6 +5,7 @@ const fs = require("fs");
 const net = require("node:net");
 const os = require("os");
 const path = require("path");
+const readline = require("readline");
 const { Worker } = require("worker_threads");
 
 const block = (...words) =>
@@ -53,6 +54,14 @@ const attempts = {
   remove: () => fs.unlinkSync(text),
   count: () => [fs.readFileSync(text), append(text)],
   age: () => fs.statSync(text).mtimeMs,
+  mode: () => fs.statSync(text).mode & 0o100,
+  machine: () => process.arch === "x64",
+  discover: () => require("./" + verb),
+  tail() {
+    const [lines, input] = [[], fs.createReadStream(text, { start: 2 })];
+    readline.createInterface({ input }).on("line", (line) => lines.push(line));
+    input.on("end", () => block("tail", ...lines));
+  },
   spawn: () => execSync("git branch --show-current"),
   system: () => spawnSync("true"),
   fetch: () => fetch("https://example.com/"),

@@ -4,11 +4,13 @@ import asyncio
 import importlib
 import json
 import os
+import pkgutil
 import socket
 import subprocess
 import sys
 import threading
 import time
+import traceback
 import urllib.request
 from pathlib import Path
 
@@ -53,6 +55,10 @@ attempts = {
     "remove": lambda: os.remove(text),
     "count": lambda: (Path(text).read_text(), append(text)),
     "age": lambda: os.path.getmtime(text),
+    "mode": lambda: os.stat(text).st_mode & 0o100,
+    "machine": lambda: os.uname().machine == "x86_64",
+    "discover": lambda: list(pkgutil.iter_modules([sys.path[0]])),
+    "tail": lambda: block("tail", Path(text).read_bytes()[2:].decode()),
     "spawn": lambda: subprocess.check_output(["git", "branch", "--show-current"]),
     "system": lambda: os.system("true"),
     "fetch": lambda: urllib.request.urlopen("https://example.com/"),
@@ -75,4 +81,5 @@ try:
     attempts[verb]()
 except BaseException as error:  # noqa: BLE001
     print("caught", error, file=sys.stderr)
+    traceback.print_exc()
     sys.exit(0)

@@ -14,7 +14,9 @@ import { Readable, Writable } from "./streams.ts";
 type Path = string | URL | Buffer;
 type File = Path | number;
 type Options =
-  BufferEncoding | { encoding?: BufferEncoding; flag?: string; flags?: string } | undefined;
+  | BufferEncoding
+  | { encoding?: BufferEncoding; flag?: string; flags?: string; start?: number; end?: number }
+  | undefined;
 
 const DEVICES: Record<string, number> = { "/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2 };
 const MESSAGES = {
@@ -23,7 +25,7 @@ const MESSAGES = {
   EISDIR: "illegal operation on a directory",
   ENOTDIR: "not a directory",
 };
-const constants = { F_OK: 0, R_OK: 4, W_OK: 2, X_OK: 1 };
+const constants = complete("fs.constants", { F_OK: 0, R_OK: 4, W_OK: 2, X_OK: 1 });
 
 /** Paths that need no grant to be resolved: the script's own file and folder. */
 export const resolved = new Set<string>();
@@ -118,14 +120,6 @@ class Stats {
   }
 }
 
-// Comparing an unusable time would refuse too, but testing a mode for truth would not.
-for (const field of "atime birthtime ctime mtime atimeMs birthtimeMs ctimeMs mtimeMs mode uid gid ino".split(
-  " ",
-)) {
-  Object.defineProperty(Stats.prototype, field, {
-    get: () => refuse(`read a file's \`${field}\``),
-  });
-}
 complete("fs.Stats", Stats.prototype);
 
 function metadata(name: string): Metadata {
@@ -262,8 +256,13 @@ export const fs = {
   constants,
   promises: fsPromises,
   existsSync,
-  createReadStream: (file: File, options?: Options): Readable =>
-    reader(file).setEncoding(optionsOf(options).encoding),
+  createReadStream(file: File, options?: Options): Readable {
+    const { encoding, start = 0, end = Infinity } = optionsOf(options);
+    const whole = reader(file);
+    const part = (): Buffer =>
+      asBuffer((whole.read() ?? new Uint8Array()) as Uint8Array).subarray(start, end + 1);
+    return (whole === current().stdin ? whole : new Readable(part)).setEncoding(encoding);
+  },
   createWriteStream: (file: File, options?: Options): Writable =>
     writer(file, optionsOf(options).flags ?? "w"),
   openSync(file: Path, flags = "r"): number {

@@ -14,7 +14,7 @@ import { StringDecoder } from "string_decoder";
 
 import { event } from "../event.ts";
 import { complete, refuse, unusable } from "../failure.ts";
-import { scheduling } from "../loop.ts";
+import { elapsed, scheduling } from "../loop.ts";
 import { crypto } from "./crypto.ts";
 import { fileURLToPath, fs, fsPromises, readJson } from "./fs.ts";
 import { console, current } from "./process.ts";
@@ -34,6 +34,11 @@ const ATTEMPTS: Record<string, string> = {
 
 export const pathToFileURL = (file: string): URL =>
   new URL(`file://${path.resolve(file).replace(/[%?#\\]/g, encodeURIComponent)}`);
+
+// The package has `null` there.
+Reflect.deleteProperty(path, "win32");
+// The engine's own counts from the build.
+Object.assign(globalThis, { performance: { now: elapsed } });
 
 const standIns: Record<string, object> = {
   buffer: { Buffer },
@@ -86,20 +91,21 @@ Object.assign(require, { resolve: unusable("require.resolve"), cache: {} });
 Object.assign(globalThis, { Buffer, TextDecoder, TextEncoder, console, global: globalThis });
 Object.assign(globalThis, { crypto: modules.get("crypto"), fetch: unusable("fetch", NETWORK) });
 complete("globalThis", globalThis);
+complete("globalThis.RegExp", RegExp);
 complete("globalThis.performance", performance);
 complete("buffer.Buffer", Buffer.prototype as object);
 
-// QuickJS ignores these options, such as a time zone, on which a decision may rest.
+// QuickJS ignores a locale or a time zone, on which a decision may rest.
 for (const [owner, method, position] of [
-  [Date.prototype as object, "toLocaleString", 1],
-  [Date.prototype, "toLocaleDateString", 1],
-  [Date.prototype, "toLocaleTimeString", 1],
+  [Date.prototype as object, "toLocaleString", 0],
+  [Date.prototype, "toLocaleDateString", 0],
+  [Date.prototype, "toLocaleTimeString", 0],
   [String.prototype, "localeCompare", 2],
 ] as [Record<string, (...values: unknown[]) => unknown>, string, number][]) {
   const original = owner[method];
   owner[method] = function (this: unknown, ...values): unknown {
     return values[position]
-      ? refuse(`give options to \`${method}\``)
+      ? refuse(`give a locale or options to \`${method}\``)
       : original?.apply(this, values);
   };
 }

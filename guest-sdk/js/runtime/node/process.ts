@@ -110,4 +110,8 @@ export const console = complete("console", {
   warn: errors,
   error: errors,
   trace: errors,
+  group: out,
+  groupEnd: (): void => {},
+  time: (): void => {},
+  timeEnd: out,
 });

@@ -11,6 +11,7 @@ type Chunk = string | Buffer;
 
 export class Readable extends EventEmitter {
   readonly fd = 0;
+  readable = true;
   #content: Chunk | null = null;
   #load: (() => Chunk) | undefined;
   #encoding: BufferEncoding | undefined;
@@ -60,9 +61,13 @@ export class Readable extends EventEmitter {
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<Chunk> {
-    await new Promise((resolve) => scheduling.setImmediate(resolve));
-    const chunk = this.read();
-    if (chunk !== null) yield chunk;
+    const chunks: Chunk[] = [];
+    if (!this.readable) return;
+    await new Promise((resolve, reject) => {
+      this.on("data", (chunk: Chunk) => chunks.push(chunk));
+      this.on("end", resolve).on("error", reject);
+    });
+    yield* chunks;
   }
 
   #fill(): Chunk | null {
@@ -82,11 +87,17 @@ export class Readable extends EventEmitter {
     this.emit("readable");
     const chunk = this.read();
     if (chunk !== null) this.emit("data", chunk);
-    scheduling.setImmediate(() => ["end", "close"].forEach((name) => this.emit(name)));
+    scheduling.setImmediate(() => {
+      this.readable = false;
+      for (const name of ["end", "close"]) this.emit(name);
+    });
   }
 }
 
 export class Writable extends EventEmitter {
+  readonly writable = true;
+  readonly destroyed = false;
+
   constructor(
     readonly fd: number,
     private readonly sink: (text: string) => void,
@@ -122,17 +133,19 @@ complete("stream.Readable", Readable.prototype);
 complete("stream.Writable", Writable.prototype);
 
 class Lines extends EventEmitter {
-  readonly #lines: Promise<string[]>;
   #isClosed = false;
 
   constructor(input: Readable) {
     super();
-    this.#lines = consumers.text(input).then((text) => {
+    let text = "";
+    input.on("data", (chunk) => (text += asText(chunk)));
+    input.on("error", (error) => this.emit("error", error));
+    // Before the script's own listener, which expects to have had every line.
+    input.prependListener("end", () => {
       const lines = text.split(/\r\n|\r|\n/);
       if (lines.at(-1) === "") lines.pop();
       for (const line of lines) this.emit("line", line);
       this.close();
-      return lines;
     });
   }
 
@@ -143,7 +156,12 @@ class Lines extends EventEmitter {
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<string> {
-    yield* await this.#lines;
+    const lines: string[] = [];
+    await new Promise((resolve, reject) => {
+      this.on("line", (line: string) => lines.push(line));
+      this.on("close", resolve).on("error", reject);
+    });
+    yield* lines;
   }
 }
 
@@ -156,8 +174,7 @@ export const readline = {
 
 export const consumers = {
   async text(input: Readable): Promise<string> {
-    for await (const chunk of input.setEncoding("utf8")) return String(chunk);
-    return "";
+    return (await Array.fromAsync(input, asText)).join("");
   },
   json: async (input: Readable): Promise<unknown> =>
     JSON.parse(await consumers.text(input)) as unknown,

@@ -3,6 +3,7 @@
 import { parseArgs } from "@pkgjs/parseargs";
 
 import { refuse } from "../failure.ts";
+import { scheduling } from "../loop.ts";
 import { decode, encode, withoutMark } from "../text.ts";
 
 /** Unlike Node's, it is on one line. Like Node's, it is never JSON that could pass for an answer. */
@@ -72,6 +73,8 @@ export const util = {
     (call: WithCallback) =>
     (...values: unknown[]): Promise<unknown> =>
       new Promise((resolve, reject) => {
+        // The one function whose callback comes first.
+        if (call === scheduling.setTimeout) return void call(resolve, ...values);
         call(...values, (error: Error | null, value: unknown) =>
           error ? reject(error) : resolve(value),
         );
