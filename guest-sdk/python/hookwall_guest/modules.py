@@ -68,6 +68,8 @@ class _NoMore:
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
         if call.event is None or name in _missing:
             return None
+        if name in ACCOUNTS:
+            call.refuse("look up a user or a group")
         call.refuse(f"import `{name}` by a name that the build could not see")
 
 
