@@ -68,7 +68,7 @@ fn preview(out: &mut impl Write, path: &Path, script: &Script) -> io::Result<()>
     let mut when = Vec::from_iter(script.hooks.iter().map(start));
     when.extend((script.settings_files.iter()).map(|file| format!("(as in {})", shown(file))));
     if script.is_guessed {
-        when.push("(a guess: if it is wrong, pass --event and --matcher)".into());
+        when.push("(no settings name the script; --event and --matcher say when it runs)".into());
     }
     field(out, "runs at", when.join("\n"))?;
     field(out, "needs", join(&script.permits))?;

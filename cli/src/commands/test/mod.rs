@@ -102,7 +102,8 @@ fn read(path: &Path, args: &Args) -> Result<Vec<Case>> {
         );
     }
     ensure!(
-        file.extension().is_some_and(|ending| ending == "toml"),
+        file.extension()
+            .is_some_and(|ending| ending.eq_ignore_ascii_case("toml")),
         "{} is not a .toml file of cases; name a plugin with --plugin",
         path.display()
     );
