@@ -36,7 +36,7 @@ impl Author {
     /// It keeps the environment, which says how to reach the registries. hookwall's own folder is the kit's.
     fn program(&self, folder: &str) -> Command {
         let mut command = Command::new(KIT.join("bin/hookwall"));
-        command.env("HOOKWALL_HOME", KIT.join("home"));
+        command.env("HOOKWALL_HOME", KIT.join("authors"));
         command.current_dir(self.path(folder));
         command
     }

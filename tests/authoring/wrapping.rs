@@ -276,6 +276,10 @@ fn a_script_as_people_save_it_is_the_same_script() {
         author.write(&format!("project/{name}"), source);
         assert_eq!(author.test("project", &["--plugin", name]).len(), 2);
     }
+    assert!(!author.path("project/hook.wasm").exists());
+    let refusal = author.refused("project", &["build", "hook.js", "-o", "hook.js"]);
+    assert_contains!(refusal, "is no .wasm file");
+    assert_contains!(author.read("project/hook.js"), "process.exit");
 }
 
 #[test]

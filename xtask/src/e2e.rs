@@ -29,7 +29,7 @@ pub(crate) fn run(sh: &Shell, filter: Option<String>) -> Result<()> {
     let (folder, script) = (kit.path(), "tests/authoring/scripts/needs_a_package.py");
     cmd!(
         sh,
-        "{folder}/bin/hookwall --home {folder}/home build {script} -o {folder}"
+        "{folder}/bin/hookwall --home {folder}/authors build {script} -o {folder}"
     )
     .run()?;
     let path = format!("PATH={}", toolchain.path(sh)?.display());

@@ -221,11 +221,18 @@ fn section(name: &str, data: &[u8]) -> Vec<u8> {
 fn destination(request: &Request, folder: &Path, name: &str) -> Result<PathBuf> {
     ensure!(!name.contains('/'), "the name `{name}` has a slash");
     let file = format!("{name}.wasm");
-    Ok(match &request.output {
+    let file = match &request.output {
         Some(folder) if folder.is_dir() => folder.join(file),
         Some(chosen) => chosen.clone(),
         None => folder.join(file),
-    })
+    };
+    // As in `-o hook.py`.
+    ensure!(
+        !file.exists() || file.extension().is_some_and(|ending| ending == "wasm"),
+        "{} is there already, and is no .wasm file",
+        file.display()
+    );
+    Ok(file)
 }
 
 fn describe(wasm: &[u8], file: PathBuf) -> Result<Built> {

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use hookwall_author::build::{self, Request};
+use hookwall_author::build;
 use hookwall_author::cases::Case;
 use hookwall_host::{Config, Host, Plugin};
+use sha2::{Digest, Sha256};
 
 use crate::commands::build::request;
 use crate::describe::join;
@@ -17,6 +18,7 @@ pub(super) enum Subject<'a> {
     /// One plugin, as `add --yes` would set it up, and a host with the last case's changes to that.
     Alone {
         places: &'a Places,
+        title: String,
         plugin: Box<Plugin>,
         host: Host,
     },
@@ -42,10 +44,15 @@ impl<'a> Subject<'a> {
         let file = match path.extension().is_some_and(|ending| ending == "wasm") {
             true => absolute(path)?,
             false => {
-                let request = Request {
-                    reuses: true,
-                    ..request(path, places)?
-                };
+                let mut request = request(path, places)?;
+                request.reuses = true;
+                // The component beside a script may be in use, and built with flags that we lack.
+                if request.path.is_file() {
+                    let digest = Sha256::digest(request.path.as_os_str().as_encoded_bytes());
+                    let folder = request.tools.join("tested").join(hex::encode(digest));
+                    let name = request.path.with_extension("wasm");
+                    request.output = name.file_name().map(|name| folder.join(name));
+                }
                 build::build(&request, &Spinner, |_| Ok(()))?.file
             }
         };
@@ -61,6 +68,7 @@ impl<'a> Subject<'a> {
         }
         let plugin = plugin.into();
         Ok(Self::Alone {
+            title: shown(if path.is_file() { path } else { &file }),
             places,
             plugin,
             host,
@@ -69,7 +77,7 @@ impl<'a> Subject<'a> {
 
     pub(super) fn title(&self) -> String {
         match self {
-            Self::Alone { plugin, .. } => shown(plugin.source.to_string().as_ref()),
+            Self::Alone { title, .. } => title.clone(),
             Self::Configuration(host) => {
                 let plugins = host.config().plugins.iter().filter(|plugin| plugin.enabled);
                 format!(
@@ -86,6 +94,7 @@ impl<'a> Subject<'a> {
                 places,
                 plugin,
                 host,
+                ..
             } => (places, plugin, host),
             Self::Configuration(host) => {
                 ensure!(
