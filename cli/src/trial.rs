@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use hookwall_host::internal::Layer;
-use hookwall_host::{Event, EventKind, FailureKind, Host, Loaded, Plugin, Source};
+use hookwall_host::{Config, Event, EventKind, FailureKind, Host, Loaded, Plugin, Source};
 
 use crate::describe::load_error;
 use crate::places::Places;
@@ -17,6 +17,13 @@ pub(crate) fn plugin(file: &Path) -> Plugin {
     let mut plugin = Plugin::new(name, Source::File(file.into()));
     plugin.layer = Layer::Trial;
     plugin
+}
+
+/// `plugin` alone, with the default limits, whatever this machine's configuration says.
+pub(crate) fn config(plugin: Plugin) -> Config {
+    let mut config = Config::default();
+    config.plugins = vec![plugin];
+    config
 }
 
 /// A host of `plugin` alone, with the configuration's limits on loading if it can be read.

@@ -47,8 +47,10 @@ pub use policy::OnFailure;
 pub mod internal {
     pub use crate::audit::{AUDIT_FILE, AuditReader};
     pub use crate::config::{
-        Entry, Layer, Layers, Pins, Project, Standing, Trust, USER_FILE, grants_line, read_toml,
+        Entry, Layer, Layers, Pins, Project, Standing, Trust, USER_FILE, get, grants_line,
+        read_toml,
     };
+    pub use crate::grants::files::escape_glob;
     pub use crate::grants::state::erase_state;
     pub use crate::replay::{
         CallOutcome, Outcome, Recording, RecordingError, ReplayError, Replayer, Substitute,

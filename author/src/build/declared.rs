@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use hookwall_host::internal::{Entry, read_toml};
 use hookwall_host::{ConfigError, EventKind, Manifest, Permit};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::grants;
 
@@ -31,7 +31,7 @@ pub(super) struct Declared {
     version: Option<String>,
     description: Option<String>,
     grants: Option<Vec<Permit>>,
-    settings: Option<Vec<(String, String)>>,
+    settings: Option<Vec<(String, Value)>>,
 }
 
 impl Declared {
@@ -72,9 +72,8 @@ impl Declared {
             }
             "grants" => self.grants = Some(grants::read(entry)?),
             "settings" => {
-                let setting = |entry: Entry| Ok((entry.key.into(), entry.string()?.into()));
-                let settings = entry.table()?.into_iter().map(setting);
-                self.settings = Some(settings.collect::<Result<_, _>>()?);
+                let described = |setting: Entry| Ok(json!({ "description": setting.string()? }));
+                self.settings = Some(entry.pairs(described)?);
             }
             _ => return Err(entry.unknown_key(KEYS)),
         }
@@ -97,8 +96,7 @@ impl Declared {
             grants::ask(manifest, &permits);
         }
         if let Some(settings) = self.settings {
-            let described = |(key, text)| (key, json!({ "description": text }));
-            manifest.settings = settings.into_iter().map(described).collect();
+            manifest.settings = settings.into_iter().collect();
         }
         self.folder
     }

@@ -1,6 +1,6 @@
 //! Grants as an author writes them, as a scanner guesses them, and as a manifest holds them.
 
-use hookwall_host::internal::Entry;
+use hookwall_host::internal::{Entry, escape_glob};
 use hookwall_host::{ConfigError, Manifest, Permit};
 use serde_json::{Value, json};
 
@@ -72,17 +72,11 @@ pub(super) fn fewest(mut permits: Vec<Permit>) -> Vec<Permit> {
     permits
 }
 
+/// Each run of unknown parts becomes one `*`.
 fn escape(part: &str) -> String {
-    let mut glob = String::new();
-    for c in part.chars() {
-        match c {
-            UNKNOWN if glob.ends_with('*') => {}
-            UNKNOWN => glob.push('*'),
-            '*' | '?' | '[' | ']' | '{' | '}' | '\\' | '!' => glob.extend(['\\', c]),
-            _ => glob.push(c),
-        }
-    }
-    glob
+    let mut chars = Vec::from_iter(part.chars());
+    chars.dedup_by(|a, b| [*a, *b] == [UNKNOWN; 2]);
+    escape_glob(String::from_iter(chars).as_ref())
 }
 
 #[cfg(test)]

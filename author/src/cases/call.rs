@@ -5,11 +5,11 @@ use std::io::Read;
 
 use hookwall_agents::{Call, Sketch};
 use hookwall_core::path;
-use hookwall_host::internal::Entry;
+use hookwall_host::internal::{Entry, get};
 use hookwall_host::{Config, ConfigError, Event, EventKind};
 use serde_json::json;
 
-use super::file::{get, text};
+use super::file::text;
 use super::{HOME, PROJECT};
 
 pub(super) const KEYS: &[&str] = &[

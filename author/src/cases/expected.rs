@@ -1,11 +1,11 @@
 //! The keys of a case that say what must come of it, and how a decision differs from that.
 
-use hookwall_host::internal::{Entry, Sent};
+use hookwall_host::internal::{Entry, Sent, get};
 use hookwall_host::{ConfigError, Decision, Event, FailureKind, Fault, Mode, Report};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::file::{get, text};
+use super::file::text;
 
 pub(super) const KEYS: &[&str] = &[
     "verdict",
@@ -67,10 +67,7 @@ impl Expected {
             let texts = items.iter().map(|item| item.string().map(Into::into));
             parts.push((key, texts.collect::<Result<_, _>>()?));
         }
-        let arguments = |table: Entry| {
-            let argument = |entry: Entry| Ok((entry.key.into(), entry.json()?));
-            table.table()?.into_iter().map(argument).collect()
-        };
+        let arguments = |table: Entry| table.pairs(|argument| argument.json());
         Ok(Self {
             verdict: verdict.choice(VERDICTS, |word| word)?,
             failure: failure.transpose()?,

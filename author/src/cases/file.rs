@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use hookwall_host::ConfigError;
-use hookwall_host::internal::{Entry, read_toml};
+use hookwall_host::internal::{Entry, get, read_toml};
 
 use super::call::{self, Occasion};
 use super::expected::{self, Expected};
@@ -35,10 +35,6 @@ pub fn read(file: &Path) -> Result<Vec<Case>> {
     })?;
     ensure!(!cases.is_empty(), "{} has no [[case]]", file.display());
     Ok(cases)
-}
-
-pub(super) fn get<'a>(entries: &[Entry<'a>], key: &str) -> Option<Entry<'a>> {
-    entries.iter().find(|entry| entry.key == key).copied()
 }
 
 pub(super) fn text(entries: &[Entry], key: &str) -> Result<Option<String>, ConfigError> {

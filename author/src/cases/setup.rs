@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use hookwall_core::path::normalize;
-use hookwall_host::internal::{CannedAnswer, Entry, Scene};
+use hookwall_host::internal::{CannedAnswer, Entry, Scene, get};
 use hookwall_host::{ConfigError, Permit};
 use serde_json::{Map, Value};
 
 use super::call::locate;
-use super::file::{check_keys, get, text};
+use super::file::{check_keys, text};
 use super::{HOME, PROJECT};
 use crate::build::grants;
 
@@ -31,11 +31,7 @@ impl Setup {
         let mut setup = Self::default();
         for &entry in entries {
             match entry.key {
-                "settings" => {
-                    for setting in entry.table()? {
-                        setup.settings.insert(setting.key.into(), setting.json()?);
-                    }
-                }
+                "settings" => setup.settings = entry.pairs(|setting| setting.json())?,
                 "grants" => setup.grants = Some(grants::read(entry)?),
                 "files" => {
                     for file in entry.table()? {
@@ -87,8 +83,7 @@ pub(super) fn time_ms(setups: &[Arc<Setup>]) -> u64 {
 }
 
 fn strings(table: Entry) -> Result<Vec<(String, String)>, ConfigError> {
-    let pair = |entry: Entry| Ok((entry.key.into(), entry.string()?.into()));
-    table.table()?.into_iter().map(pair).collect()
+    table.pairs(|entry| entry.string().map(Into::into))
 }
 
 /// With or without quotes.

@@ -107,9 +107,7 @@ fn alone(file: &Path, args: &Args) -> Result<Config> {
     plugin.events = EventKind::ALL.to_vec();
     plugin.extend(args.grant.concat());
     plugin.settings = args.settings.clone().unwrap_or_default();
-    let mut config = Config::default();
-    config.plugins = vec![plugin];
-    Ok(config)
+    Ok(trial::config(plugin))
 }
 
 fn input(args: &Args) -> Result<Box<dyn Read>> {

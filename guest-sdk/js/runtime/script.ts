@@ -5,7 +5,7 @@ import type { Verdict } from "hookwall-sdk";
 
 import { type Ending, strictest, verdict } from "./answer.ts";
 import { event } from "./event.ts";
-import { Failure, takeEnding } from "./failure.ts";
+import { end, Failure, takeEnding } from "./failure.ts";
 import * as loop from "./loop.ts";
 import { resolved } from "./node/fs.ts";
 import { pathToFileURL, require } from "./node/index.ts";
@@ -63,7 +63,7 @@ function run(start: Start, input: string, values: string[]): Ending {
     () => {
       // Node would exit with 0 here, and the call would run unchecked.
       if (promises.isUnfinished())
-        process.fail(new Failure("the script waits for a promise that never settles"));
+        end(new Failure("the script waits for a promise that never settles"));
       process.exit();
     },
   ];

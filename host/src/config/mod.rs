@@ -23,7 +23,7 @@ pub use permit::{Grant, Permit, PermitError};
 pub use plugin::{Layer, Limits, Plugin, Source};
 pub use project::Project;
 pub(crate) use reader::suggest;
-pub use reader::{Entry, read_toml};
+pub use reader::{Entry, get, read_toml};
 pub use trust::{Pins, Standing, Trust};
 
 use crate::{OnFailure, bundled};

@@ -110,7 +110,8 @@ impl<'a> Document<'a> {
     }
 }
 
-pub(super) fn get<'a>(entries: &[Entry<'a>], key: &str) -> Option<Entry<'a>> {
+/// The one of `entries` that has this key.
+pub fn get<'a>(entries: &[Entry<'a>], key: &str) -> Option<Entry<'a>> {
     entries.iter().find(|entry| entry.key == key).copied()
 }
 
@@ -144,6 +145,15 @@ impl<'a> Entry<'a> {
         Ok(self
             .document
             .entries(table.ok_or_else(|| self.expected("a table"))?))
+    }
+
+    /// A table's keys, each with what `read` makes of its value.
+    pub fn pairs<T, C: FromIterator<(String, T)>>(
+        &self,
+        read: impl Fn(Self) -> Result<T>,
+    ) -> Result<C> {
+        let pair = |entry: Self| Ok((entry.key.into(), read(entry)?));
+        self.table()?.into_iter().map(pair).collect()
     }
 
     pub fn boolean(&self) -> Result<bool> {
@@ -195,7 +205,11 @@ impl<'a> Entry<'a> {
     }
 
     /// The one of `choices` that the key spells.
-    pub fn key_choice<T: Copy>(&self, choices: &[T], name: fn(T) -> &'static str) -> Result<T> {
+    pub(super) fn key_choice<T: Copy>(
+        &self,
+        choices: &[T],
+        name: fn(T) -> &'static str,
+    ) -> Result<T> {
         let key = self.key;
         find(key, choices, name).map_err(|hint| self.error(format!("unknown key `{key}`; {hint}")))
     }
@@ -234,9 +248,7 @@ impl<'a> Entry<'a> {
                 .iter()
                 .map(|element| element.json_within(depth))
                 .collect::<Result<_>>()?,
-            DeValue::Table(_) => (self.table()?.iter())
-                .map(|entry| Ok((entry.key, entry.json_within(depth)?)))
-                .collect::<Result<_>>()?,
+            DeValue::Table(_) => self.pairs(|entry| entry.json_within(depth))?,
         })
     }
 

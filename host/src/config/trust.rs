@@ -77,19 +77,21 @@ pub enum Standing {
 #[derive(Clone, Debug)]
 pub struct Trust {
     home: PathBuf,
-    folder: PathBuf,
 }
 
 impl Trust {
     /// The records in hookwall's folder.
     pub fn new(home: &Path) -> Self {
-        let (home, folder) = (home.into(), home.join("trust"));
-        Self { home, folder }
+        Self { home: home.into() }
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.home.join("trust")
     }
 
     /// Any trouble here leaves the project untrusted.
     pub fn standing(&self, project: &Project, component_mib: u64) -> Standing {
-        let record = match disk::read(&self.folder.join(name(project.root())), MAX_BYTES) {
+        let record = match disk::read(&self.folder().join(name(project.root())), MAX_BYTES) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Standing::Untrusted,
             read => read
                 .ok()
@@ -113,7 +115,7 @@ impl Trust {
     /// Trusts `project` for as long as it matches `pins`.
     pub fn grant(&self, project: &Project, pins: &Pins) -> io::Result<()> {
         disk::replace(
-            &self.folder,
+            &self.folder(),
             &name(project.root()),
             &serde_json::to_vec_pretty(pins)?,
         )
@@ -121,7 +123,7 @@ impl Trust {
 
     /// Forgets the project in the resolved folder `root`, and says whether it was known.
     pub fn revoke(&self, root: &Path) -> io::Result<bool> {
-        match fs::remove_file(self.folder.join(name(root))) {
+        match fs::remove_file(self.folder().join(name(root))) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
             removed => removed.map(|()| true),
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use hookwall_author::build;
 use hookwall_author::cases::Case;
-use hookwall_host::{Config, Host, Plugin};
+use hookwall_host::{Host, Plugin};
 use sha2::{Digest, Sha256};
 
 use crate::commands::build::request;
@@ -57,7 +57,7 @@ impl<'a> Subject<'a> {
             }
         };
         let mut plugin = trial::plugin(&file);
-        let host = alone(places, plugin.clone())?;
+        let host = places.host(trial::config(plugin.clone()))?;
         if let Some(manifest) = &trial::load(&host)?.manifest {
             plugin.extend(manifest.permits().into_iter().flatten());
             let events =
@@ -119,16 +119,9 @@ impl<'a> Subject<'a> {
                 && old.permits().eq(wanted.permits())
         };
         if !host.config().plugins.iter().all(is_wanted) {
-            *host = alone(places, wanted)?;
+            *host = places.host(trial::config(wanted))?;
             progress::load(host).for_each(drop);
         }
         Ok(host)
     }
-}
-
-/// With the default limits, whatever this machine's configuration says.
-fn alone(places: &Places, plugin: Plugin) -> Result<Host> {
-    let mut config = Config::default();
-    config.plugins = vec![plugin];
-    places.host(config)
 }

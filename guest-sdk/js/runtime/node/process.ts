@@ -61,17 +61,12 @@ export class Process extends EventEmitter {
       this.emit("exit", this.exitCode ?? 0);
     }
     const number = Number(this.exitCode ?? 0);
-    if (!Number.isInteger(number))
-      this.fail(new Failure(`the exit code ${this.exitCode} is no number`));
+    if (!Number.isInteger(number)) end(new Failure(`the exit code ${this.exitCode} is no number`));
     return end({ code: number & 0xff });
   };
 
   install(): void {
     Object.assign(globalThis, { process: this });
-  }
-
-  fail(failure: Failure): never {
-    return end(failure);
   }
 
   /** A script may handle it, as in Node. */
@@ -84,7 +79,7 @@ export class Process extends EventEmitter {
       cause = second;
     }
     try {
-      this.fail(new Failure(describe(cause)));
+      end(new Failure(describe(cause)));
     } catch {
       // The loop sees that the run has ended.
     }

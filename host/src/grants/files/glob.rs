@@ -83,7 +83,7 @@ impl PathGlob {
             .into_iter()
             .find_map(|(start, base)| Some((start, base.clone(), base.strip(path, anchors)?)))
             .unwrap_or(("", Base::Folder("/".into()), path));
-        let rest = escape(&Path::new("/").join(rest));
+        let rest = escape_glob(&Path::new("/").join(rest));
         let text = format!("{start}{rest}");
         Self { text, base, rest }
     }
@@ -117,8 +117,8 @@ impl Base {
     }
 }
 
-/// `path` as a glob that is safe to print.
-fn escape(path: &Path) -> String {
+/// `path` as a glob that is safe to print. A control character becomes `*`.
+pub fn escape_glob(path: &Path) -> String {
     let mut glob = String::new();
     for (position, c) in path.to_string_lossy().chars().enumerate() {
         match c {

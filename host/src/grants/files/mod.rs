@@ -15,7 +15,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use disk::{Disk, Found, Real};
-pub use glob::PathGlob;
+pub use glob::{PathGlob, escape_glob};
 pub(crate) use resolved::Resolved;
 
 use super::{Bytes, Caller, Question};
