@@ -306,3 +306,16 @@ fn the_manuals_script_moves_as_the_manual_says() {
         4
     );
 }
+
+#[test]
+fn a_guard_that_happens_to_say_an_events_name_still_guards_the_gate() {
+    let author = Author::default();
+    let source = "if (JSON.parse(require('fs').readFileSync(0)).tool_input?.command === 'halt') {
+        console.error('Stop');
+        process.exit(2);
+    }";
+    author.write("project/hook.js", source);
+    let cases = "case = [{ shell = 'halt', verdict = 'deny' }, { shell = 'ls', verdict = 'pass' }]";
+    author.write("project/cases.toml", cases);
+    assert_eq!(author.test("project", &["--plugin", "hook.js"]).len(), 4);
+}

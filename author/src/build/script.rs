@@ -162,10 +162,14 @@ impl Script {
         if hooks.is_empty() {
             self.is_guessed = true;
             hooks = ScriptHook::mentioned(words);
-            let guess = match words.iter().any(|word| word.starts_with("tool_")) {
-                _ if !hooks.is_empty() => None,
-                false if words.iter().any(|word| word == "prompt") => Some(EventKind::PromptSubmit),
-                _ => Some(EventKind::PreToolUse),
+            // A guard may say "Stop" and never name its own event.
+            let has_tool = |hook: &ScriptHook| hook.kind().is_some_and(EventKind::has_tool);
+            let guess = if words.iter().any(|word| word.starts_with("tool_")) {
+                (!hooks.iter().any(has_tool)).then_some(EventKind::PreToolUse)
+            } else if words.iter().any(|word| word == "prompt") {
+                hooks.is_empty().then_some(EventKind::PromptSubmit)
+            } else {
+                hooks.is_empty().then_some(EventKind::PreToolUse)
             };
             hooks.extend(guess.map(ScriptHook::at));
         }

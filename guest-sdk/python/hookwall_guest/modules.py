@@ -16,6 +16,7 @@ from . import call
 IMPLICIT = [
     "_strptime",
     "unicodedata",
+    "warnings",
     *(f"encodings.{name}" for name in ["ascii", "cp1252", "idna", "latin_1", "punycode"]),
     *(f"encodings.{name}" for name in ["unicode_escape", "utf_8_sig", "utf_16", "utf_32"]),
     *(

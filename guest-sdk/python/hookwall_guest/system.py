@@ -7,6 +7,7 @@ import errno
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -34,6 +35,7 @@ def install(platform: str, native_names: Mapping[str, Sequence[str]]) -> None:
     # A script may have rules for one system only.
     vars(sys)["platform"] = platform
     sys.addaudithook(_audit)
+    call.replace(sys, "unraisablehook", _unraisable)
     for name, adapt in _ADAPTERS.items():
         if module := sys.modules.get(name):
             adapt(module)
@@ -70,6 +72,12 @@ def _audit(name: str, arguments: tuple[Any, ...]) -> None:
         call.refuse("open a file by other means than `open`")
 
 
+def _unraisable(report: Any) -> None:
+    """An error in a finaliser or an exit handler, which natively is only printed."""
+    with suppress(call.Failure):
+        call.refuse(f"go on after an uncaught `{report.exc_type.__name__}`")
+
+
 def _nothing(*_: object, **__: object) -> int:
     return 0
 
@@ -99,6 +107,8 @@ def _asyncio(asyncio: ModuleType) -> None:
     members["run_in_executor"] = lambda loop, _, work, *values: loop.create_task(run(work, values))
     members["_make_subprocess_transport"] = call.refusal(PROCESS)
     members["_make_read_pipe_transport"] = call.refusal("read a pipe through asyncio")
+    # Natively this only prints, and the script exits with 0.
+    members["call_exception_handler"] = call.refusal("leave a task's error unhandled")
     loop = type("Loop", (asyncio.BaseEventLoop,), members)
     asyncio.events._get_event_loop_policy()._loop_factory = loop
     # Before 3.14, `get_event_loop` made one.
@@ -134,6 +144,11 @@ def _select(select: ModuleType) -> None:
     _refusing("poll")(select)
 
 
+def _warnings(warnings: ModuleType) -> None:
+    """The interpreter calls this when it drops a coroutine, whose check then never ran."""
+    vars(warnings)["_warn_unawaited_coroutine"] = call.refusal("leave a coroutine never awaited")
+
+
 def _yaml(yaml: ModuleType) -> None:
     """What hooks use most. Its native half cannot be here, and gives the same results."""
     for name in ("Loader", "SafeLoader", "FullLoader", "Dumper", "SafeDumper"):
@@ -162,5 +177,6 @@ _ADAPTERS: dict[str, Callable[[ModuleType], None]] = {
     "subprocess": lambda subprocess: setattr(subprocess.Popen, "__init__", call.refusal(PROCESS)),
     "tempfile": lambda tempfile: vars(tempfile).update(tempdir="/tmp"),
     "threading": lambda threading: setattr(threading.Thread, "start", call.refusal(THREAD)),
+    "warnings": _warnings,
     "yaml": _yaml,
 }

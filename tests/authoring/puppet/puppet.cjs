@@ -70,6 +70,9 @@ const attempts = {
   user: () => process.getuid(),
   load: () => require(text),
   never: () => new Promise(() => {}),
+  forget: () => void attempts.never().then(block),
+  reject: () => void Promise.reject(new Error("it broke")),
+  zone: () => new Date().toLocaleString(undefined, { timeZone: "Asia/Tokyo" }),
   sleep: () => setTimeout(block, 86_400_000, "woke"),
 };
 

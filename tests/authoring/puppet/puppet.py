@@ -29,6 +29,11 @@ async def never():
     await asyncio.Future()
 
 
+async def reject():
+    asyncio.create_task(asyncio.to_thread(int, "no number"))
+    await asyncio.sleep(1)
+
+
 payload = json.load(sys.stdin)
 tool_input = payload.get("tool_input", {})
 verb, _, text = (tool_input.get("command") or payload.get("prompt") or "payload").partition(" ")
@@ -67,6 +72,9 @@ attempts = {
     "user": lambda: os.getuid(),
     "load": lambda: importlib.import_module(text),
     "never": lambda: asyncio.run(never()),
+    "forget": lambda: bool(never()),
+    "reject": lambda: asyncio.run(reject()),
+    "zone": lambda: time.tzset(),
     "sleep": lambda: (time.sleep(86_400), block("woke")),
 }
 

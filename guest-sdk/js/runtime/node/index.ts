@@ -104,7 +104,7 @@ for (const [owner, method, position] of [
 ] as [Record<string, (...values: unknown[]) => unknown>, string, number][]) {
   const original = owner[method];
   owner[method] = function (this: unknown, ...values): unknown {
-    return values[position]
+    return values.slice(position).some(Boolean)
       ? refuse(`give a locale or options to \`${method}\``)
       : original?.apply(this, values);
   };
