@@ -1,14 +1,29 @@
-//! Links the program so that it starts quickly on GNU/Linux.
-//!
-//! An agent starts it for every tool call. Relocating it would take a seventh of
-//! that call's time, and loading the unwinder as a shared library a twentieth.
-//! Stack, heap, libraries and all that belongs to a guest stay at random
-//! addresses. `RUSTFLAGS="-C relocation-model=pie"` opts out of both.
+//! Assembles the plugins of `doctor`'s drills, and chooses how the program is linked.
 
-use std::env;
+use std::error::Error;
+use std::path::Path;
+use std::{env, fs};
 
-fn main() {
+fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");
+    for (name, instructions) in [
+        ("denying", ""),
+        ("trapping", "(unreachable)"),
+        ("looping", "(loop (br 0))"),
+    ] {
+        let text = include_str!("src/drill.wat").replace("(; instructions ;)", instructions);
+        let file = Path::new(&env::var("OUT_DIR")?).join(format!("{name}.wasm"));
+        fs::write(file, wat::parse_str(text)?)?;
+    }
+    link_for_a_quick_start();
+    Ok(())
+}
+
+/// An agent starts the program for every tool call. On GNU/Linux, relocating it would take a
+/// seventh of that call's time, and loading the unwinder as a shared library a twentieth.
+/// Stack, heap, libraries and all that belongs to a guest stay at random
+/// addresses. `RUSTFLAGS="-C relocation-model=pie"` opts out of both.
+fn link_for_a_quick_start() {
     let has = |variable, text| env::var(variable).is_ok_and(|value| value.contains(text));
     if has("TARGET", "-linux-gnu")
         && !has("CARGO_CFG_TARGET_FEATURE", "crt-static")

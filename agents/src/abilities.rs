@@ -18,6 +18,21 @@ pub struct Abilities {
 }
 
 impl Abilities {
+    /// Only to stop the action.
+    pub(crate) const DENY: Self = Self {
+        deny: true,
+        ask: false,
+        approve: false,
+        inform: false,
+        rewrite: false,
+    };
+    /// Only to put text before the model.
+    pub(crate) const INFORM: Self = Self {
+        deny: false,
+        inform: true,
+        ..Self::DENY
+    };
+
     /// The decision that will take effect. What the agent cannot express is
     /// dropped if it would help the action along, and is a deny otherwise.
     pub fn fit(self, mut decision: Decision) -> Decision {

@@ -3,8 +3,9 @@
 
 use std::ops::Range;
 
-use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{Scanner, ast};
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::ser::{PrettyFormatter, Serializer};
@@ -14,9 +15,17 @@ use crate::SettingsError;
 /// The keys and indices that lead to a value, indices in decimal.
 pub(crate) type Path<'a> = &'a [&'a str];
 
+/// Whether the agent reads `//` and `/* */` as comments.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Comments {
+    Allowed,
+    Refused,
+}
+
 pub(crate) struct Document {
     mark: &'static str,
     text: String,
+    comments: Comments,
 }
 
 /// Where a value is, and where its members are if it is an object or an array.
@@ -27,7 +36,7 @@ struct Place {
 
 impl Document {
     /// A blank text reads as an empty object.
-    pub(crate) fn parse(text: &str) -> Result<Self, SettingsError> {
+    pub(crate) fn parse(text: &str, comments: Comments) -> Result<Self, SettingsError> {
         let mark = if text.starts_with('\u{feff}') {
             "\u{feff}"
         } else {
@@ -35,7 +44,11 @@ impl Document {
         };
         let text = text.strip_prefix(mark).unwrap_or(text);
         let text = if text.trim().is_empty() { "{}\n" } else { text }.into();
-        let document = Self { mark, text };
+        let document = Self {
+            mark,
+            text,
+            comments,
+        };
         document.value()?;
         Ok(document)
     }
@@ -46,7 +59,7 @@ impl Document {
 
     /// The whole document, read as strictly as an agent reads it.
     pub(crate) fn value(&self) -> Result<Value, SettingsError> {
-        Ok(serde_json::from_str(&self.text)?)
+        Ok(serde_json::from_str(&self.bare())?)
     }
 
     /// Adds a last member to the array at `path`, or with a `key` to the object there.
@@ -60,24 +73,27 @@ impl Document {
         let key = key
             .map(|key| format!("{}: ", Value::from(key)))
             .unwrap_or_default();
-        let (at, lead, trail) = match members.last() {
-            Some(last) => (
-                last.end..last.end,
-                format!(",{}", self.lead(last.start)),
-                String::new(),
-            ),
+        // Past any comment, which so stays beside what it is about.
+        let close = span.end - 1;
+        let at = self.before(close).trim_end().len();
+        let (gap, lead, trail) = match members.last() {
+            Some(last) if last.end == at => (at..at, self.lead(last.start).into(), String::new()),
+            Some(last) => (at..at, self.line_start(last.start), String::new()),
             None => {
                 let outer = self.line_start(span.start);
-                (
-                    span.start + 1..span.end - 1,
-                    format!("{outer}{}", self.unit()),
-                    outer,
-                )
+                let lead = format!("{outer}{}", self.unit());
+                match at == span.start + 1 {
+                    true => (at..close, lead, outer),
+                    false => (at..at, lead, String::new()),
+                }
             }
         };
-        let value = self.render(value, lead.trim_start_matches(','))?;
+        let value = self.render(value, &lead)?;
         self.text
-            .replace_range(at, &format!("{lead}{key}{value}{trail}"));
+            .replace_range(gap, &format!("{lead}{key}{value}{trail}"));
+        if let Some(last) = members.last() {
+            self.text.insert(last.end, ',');
+        }
         Ok(())
     }
 
@@ -88,19 +104,67 @@ impl Document {
         Ok(())
     }
 
-    /// Removes the member at `path`, and the comma that goes with it.
+    /// Removes the member at `path`, and the comma that goes with it. Comments around it stay.
     pub(crate) fn remove(&mut self, path: Path) -> Result<(), SettingsError> {
         let end = self.find(path)?.span.end;
         let Place { span, members } =
             self.find(path.split_last().map_or(path, |(_, parent)| parent))?;
-        let before = members.iter().rfind(|member| member.end < end);
-        let gone = match (before, members.as_slice()) {
-            (Some(before), _) => before.end..end,
-            (None, [first, next, ..]) => first.start..next.start,
-            (None, _) => span.start + 1..span.end - 1,
+        let bare = self.bare();
+        let start = members.iter().find(|member| member.end == end);
+        let start = start.map_or(end, |member| member.start);
+        let previous = bare.get(..start).unwrap_or_default().trim_end().len();
+        let spaced = self.before(start).trim_end().len();
+        let next = end + space(bare.get(end..)).len();
+
+        // What follows would otherwise become part of a `//` comment.
+        let keeps_line = spaced > previous && !space(self.text.get(end..)).contains('\n');
+        let member = if keeps_line { start..end } else { spaced..end };
+        let pieces = match members.as_slice() {
+            [first, ..] if first.end < end => [member, previous - 1..previous],
+            [_] if spaced == previous && space(self.text.get(end..)).len() == next - end => {
+                [span.start + 1..span.end - 1, 0..0]
+            }
+            [_] => [member, 0..0],
+            _ => [
+                next..next + 1 + space(self.text.get(next + 1..)).len(),
+                start..end,
+            ],
         };
-        self.text.replace_range(gone, "");
+        for piece in pieces {
+            self.text.replace_range(piece, "");
+        }
         Ok(())
+    }
+
+    /// Removes the object or array at `path`, unless it holds anything, be it a comment.
+    pub(crate) fn remove_if_empty(&mut self, path: Path) -> Result<(), SettingsError> {
+        let span = self.find(path)?.span;
+        let inside = self.text.get(span.start + 1..span.end - 1);
+        match inside.is_some_and(|inside| inside.trim().is_empty()) {
+            true => self.remove(path),
+            false => Ok(()),
+        }
+    }
+
+    /// The text with spaces in place of the comments that it may have.
+    fn bare(&self) -> String {
+        let mut bare = self.text.clone().into_bytes();
+        let mut scanner = Scanner::new(&self.text, &Default::default());
+        // What the scanner cannot read is left for the parser to name.
+        while let (Comments::Allowed, Ok(Some(token))) = (self.comments, scanner.scan()) {
+            if matches!(token, Token::CommentLine(_) | Token::CommentBlock(_)) {
+                let comment = bare.get_mut(scanner.token_start()..scanner.token_end());
+                let bytes = comment.into_iter().flatten();
+                bytes
+                    .filter(|byte| **byte != b'\n')
+                    .for_each(|byte| *byte = b' ');
+            }
+        }
+        String::from_utf8_lossy(&bare).into_owned()
+    }
+
+    fn before(&self, at: usize) -> &str {
+        self.text.get(..at).unwrap_or_default()
     }
 
     fn find(&self, path: Path) -> Result<Place, SettingsError> {
@@ -156,7 +220,7 @@ impl Document {
 
     /// The white space before `at`, from its last line break on.
     fn lead(&self, at: usize) -> &str {
-        let before = self.text.get(..at).unwrap_or_default();
+        let before = self.before(at);
         let space = before.get(before.trim_end().len()..).unwrap_or_default();
         space
             .get(space.rfind(self.newline()).unwrap_or(0)..)
@@ -165,17 +229,15 @@ impl Document {
 
     /// A line break, and the indent of the line that holds `at`.
     fn line_start(&self, at: usize) -> String {
-        let line = self
-            .text
-            .get(..at)
-            .and_then(|before| before.rsplit('\n').next());
+        let line = self.before(at).rsplit('\n').next();
         format!("{}{}", self.newline(), indent(line.unwrap_or_default()))
     }
 
     /// One level of the file's indent.
     fn unit(&self) -> &str {
-        let lines = self.text.lines().filter(|line| !line.trim().is_empty());
+        let lines = self.text.lines();
         lines
+            .filter(|line| line.trim_start().starts_with('"'))
             .map(indent)
             .find(|indent| !indent.is_empty())
             .unwrap_or("  ")
@@ -192,6 +254,12 @@ impl Document {
 
 fn span(node: &impl Ranged) -> Range<usize> {
     node.start()..node.end()
+}
+
+/// The white space with which `text` starts.
+fn space(text: Option<&str>) -> &str {
+    let text = text.unwrap_or_default();
+    text.strip_suffix(text.trim_start()).unwrap_or_default()
 }
 
 fn indent(line: &str) -> &str {

@@ -1,42 +1,104 @@
 //! The hook protocols of coding agents: payload in, answer out, and the settings
 //! that make an agent call hookwall.
 //!
+//! Each agent is one module that implements [`Agent`], and one entry in [`AGENTS`].
+//!
 //! This crate knows no WebAssembly and writes no file. It serves the `hookwall`
 //! program, and its API may change in any release.
 
 mod abilities;
+mod answer;
 mod claude_code;
+mod codex;
+mod command;
+mod copilot;
+mod cursor;
 mod document;
+mod events;
+mod gemini;
+mod obstacle;
+mod opencode;
+mod patch;
 mod settings;
 mod sketch;
+mod tools;
+mod wiring;
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use hookwall_core::{Decision, Dialect, Event, EventKind, InputError, Payload};
 use serde_json::Value;
 
 pub use abilities::Abilities;
+pub use answer::for_both;
 pub use claude_code::ScriptHook;
-pub use settings::SettingsError;
+pub use obstacle::{Obstacle, ObstacleKind, Survey};
 pub use sketch::{Call, Sketch};
+pub use wiring::{Format, Hook, Scope, SettingsError, Wiring};
 
 /// Every supported agent.
-pub const AGENTS: &[&dyn Agent] = &[&claude_code::ClaudeCode];
+pub const AGENTS: &[&dyn Agent] = &[
+    &claude_code::ClaudeCode,
+    &codex::Codex,
+    &gemini::Gemini,
+    &copilot::Copilot,
+    &opencode::Opencode,
+    &cursor::Cursor,
+];
+
+/// The agent of this name.
+pub fn named(name: &str) -> Option<&'static dyn Agent> {
+    AGENTS.iter().copied().find(|agent| agent.name() == name)
+}
+
+/// What there is to know about an agent, beside how it behaves.
+#[derive(Debug)]
+pub struct Profile {
+    /// Its name on the command line and in events.
+    pub name: &'static str,
+    /// The events at which `init` has it call hookwall, under its own names for them.
+    pub events: &'static [(&'static str, EventKind)],
+    /// The names of its program: the one for a terminal first, and then its editor.
+    pub programs: &'static [&'static str],
+    /// A variable that it sets for the commands that it runs.
+    pub shell_variable: &'static str,
+    /// The JSON pointer to `allow`, `ask` or `deny` in an answer at `pre-tool-use`.
+    pub permission: &'static str,
+    /// What it never shows to a hook.
+    pub blind_spots: &'static [&'static str],
+    /// Whether the real one has been run against hookwall.
+    pub was_run: bool,
+}
 
 /// One agent's side of hooks.
 pub trait Agent: Sync {
-    /// Its name on the command line and in events.
-    fn name(&self) -> &'static str;
+    /// The plain facts.
+    fn profile(&self) -> &'static Profile;
 
-    /// Reads a payload, which must be for `expected` if that is given.
+    /// Its name on the command line and in events.
+    fn name(&self) -> &'static str {
+        self.profile().name
+    }
+
+    /// The agent that really sent `payload`, if it is another that runs this one's hooks.
+    fn borrower(&self, _payload: &Payload) -> Option<&'static dyn Agent> {
+        None
+    }
+
+    /// Reads a payload, which must be for `expected` if that is given. It looks at nothing else.
     fn event(&self, payload: Payload, expected: Option<EventKind>) -> Result<Event, InputError>;
+
+    /// Completes an event of this machine, from the hook's environment and the disk.
+    fn locate(&self, _event: &mut Event) -> Result<(), InputError> {
+        Ok(())
+    }
 
     /// What makes sense of its tools' arguments.
     fn dialect(&self) -> &'static dyn Dialect;
 
-    /// The payload that it would send for a made-up event.
-    fn payload(&self, sketch: &Sketch) -> Value;
+    /// What it would send for a made-up event: a payload for each tool that can make the call,
+    /// the usual one first. There is none if it lacks the event or such a tool.
+    fn payloads(&self, sketch: &Sketch) -> Vec<Value>;
 
     /// Which parts of `decision` it can be told at `event`.
     fn abilities(&self, event: &Event, decision: &Decision) -> Abilities;
@@ -46,45 +108,30 @@ pub trait Agent: Sync {
         self.abilities(event, &decision).fit(decision)
     }
 
-    /// What to print for a decision that has been [fitted](Self::fit). `None` is silence.
+    /// The answer for a decision that has been [fitted](Self::fit). `None` is silence.
     fn answer(&self, event: &Event, decision: &Decision) -> Option<Value>;
+
+    /// An answer as the text that it can read.
+    fn print(&self, answer: &Value) -> String {
+        answer.to_string()
+    }
+
+    /// Its own folder for the user with this home.
+    fn folder(&self, home: &Path) -> PathBuf;
 
     /// The file that holds its hooks.
     fn settings_file(&self, scope: Scope<'_>) -> PathBuf;
 
-    /// The text of that file with hookwall's hooks in it, and nothing else changed.
-    fn install(&self, settings: &str, wiring: &Wiring) -> Result<String, SettingsError>;
+    /// How hooks stand in that file.
+    fn format(&self) -> &'static dyn Format;
 
-    /// The text of that file without them.
-    fn uninstall(&self, settings: &str) -> Result<String, SettingsError>;
+    /// What keeps the surveyed hooks from running.
+    fn obstacles(&self, _survey: &Survey) -> Vec<Obstacle> {
+        Vec::new()
+    }
 
-    /// What in these settings would keep hooks from running, if anything.
-    fn obstacle(&self, settings: &str) -> Option<&'static str>;
-}
-
-/// Whose settings are meant.
-#[derive(Clone, Copy, Debug)]
-pub enum Scope<'a> {
-    /// Those of the user with this home folder.
-    User(&'a Path),
-    /// The local, uncommitted ones of the project in this folder.
-    Project(&'a Path),
-}
-
-/// How an agent is to call hookwall. Paths are absolute: a project can set a
-/// hook's `PATH` and `HOME`.
-#[derive(Clone, Debug)]
-pub struct Wiring {
-    /// The `hookwall` program.
-    pub program: String,
-    /// The user's home folder, which is what `~` means in the configuration.
-    pub user_home: String,
-    /// What follows `hook AGENT EVENT`.
-    pub options: Vec<String>,
-    /// The agent's settings file, which is the way out if the program is gone.
-    pub settings_file: String,
-    /// How long hookwall may take to answer.
-    pub deadline: Duration,
-    /// The events that must be blocked if it gives no answer.
-    pub blocking: Vec<EventKind>,
+    /// What a person must do once hookwall's hooks have been taken out of these settings.
+    fn after_uninstall(&self, _settings: &str) -> Option<&'static str> {
+        None
+    }
 }

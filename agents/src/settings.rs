@@ -1,149 +1,207 @@
-//! hookwall's entries in settings of the shape `hooks` → event → groups →
-//! `hooks` → handlers.
+//! hookwall's entries in JSON settings of the shape `hooks` → event → handlers,
+//! where the handlers may stand in groups that share a matcher.
 
-use serde_json::{Value, json};
+use std::time::Duration;
 
-use crate::document::Document;
+use serde_json::{Map, Value, json};
 
-/// Why a settings file was left as it is.
-#[derive(Debug, thiserror::Error)]
-pub enum SettingsError {
-    /// The agent would not read it either.
-    #[error("it is not valid JSON")]
-    NotJson(#[from] serde_json::Error),
-    /// It is JSON of another shape.
-    #[error("{0} is not a JSON {1}")]
-    Shape(String, &'static str),
-    /// Parsers differ on which of the two counts.
-    #[error("it has the key `{0}` twice")]
-    Repeated(String),
-    /// No shell could run the command.
-    #[error("a path cannot be quoted")]
-    Unquotable(#[from] shlex::QuoteError),
-}
+use crate::command::{self, Invocation};
+use crate::document::{Comments, Document};
+use crate::{Agent, Format, Hook, SettingsError, Wiring};
 
 type Result<T> = std::result::Result<T, SettingsError>;
 
+/// What tells one agent's JSON settings from another's.
 pub(crate) struct Settings {
-    pub(crate) document: Document,
-    /// Tells hookwall's commands from the user's.
-    is_ours: fn(&str) -> bool,
+    pub(crate) agent: &'static dyn Agent,
+    pub(crate) layout: Layout,
+    pub(crate) comments: Comments,
+    /// Whether the agent reads a file that starts with a byte-order mark.
+    pub(crate) takes_mark: bool,
+    pub(crate) shell: &'static str,
+    pub(crate) command_key: &'static str,
+    /// Its key and its unit.
+    pub(crate) timeout: (&'static str, Duration),
+    /// The handler for one event.
+    pub(crate) handler: fn(&Invocation) -> Result<Value>,
 }
 
-/// Where one of hookwall's handlers is, among an event's groups.
-struct Found {
-    group: String,
-    handler: String,
-    /// Whether its group holds no other handler.
-    alone: bool,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Layout {
+    /// An event lists groups, each with its own `hooks`.
+    Grouped,
+    /// An event lists handlers, and the file has a `version`.
+    Flat,
+}
+
+impl Format for Settings {
+    fn install(&self, text: &str, wiring: &Wiring) -> Result<String> {
+        let mut document = self.parse_as_agent(text)?;
+        if self.layout == Layout::Flat && document.value()?.get("version").is_none() {
+            document.append(&[], Some("version"), &json!(1))?;
+        }
+        let (agent, events) = (self.agent, self.agent.profile().events);
+        for &(event, kind) in events {
+            let handler = (self.handler)(&Invocation {
+                agent,
+                kind,
+                wiring,
+            })?;
+            self.set(&mut document, event, handler)?;
+        }
+        self.clear(&mut document, |event| {
+            events.iter().all(|(wired, _)| *wired != event)
+        })?;
+        Ok(document.text())
+    }
+
+    fn uninstall(&self, text: &str) -> Result<Option<String>> {
+        let mut document = self.parse(text)?;
+        if !self.clear(&mut document, |_| true)? {
+            return Ok(Some(text.into()));
+        }
+        let is_spent = self.layout == Layout::Flat && document.value()? == json!({ "version": 1 });
+        Ok((!is_spent).then(|| document.text()))
+    }
+
+    fn hooks(&self, text: &str) -> Result<Vec<Hook>> {
+        self.find(&self.parse_as_agent(text)?)
+    }
+
+    fn shell(&self) -> &'static str {
+        self.shell
+    }
 }
 
 impl Settings {
-    pub(crate) fn parse(text: &str, is_ours: fn(&str) -> bool) -> Result<Self> {
-        let document = Document::parse(text)?;
-        if !document.value()?.is_object() {
-            return Err(SettingsError::Shape("it".into(), "object"));
+    fn parse(&self, text: &str) -> Result<Document> {
+        let document = Document::parse(text, self.comments)?;
+        match document.value()? {
+            Value::Object(_) => Ok(document),
+            _ => Err(SettingsError::Shape("it".into(), "object")),
         }
-        Ok(Self { document, is_ours })
     }
 
-    /// Makes `handler` hookwall's only one at `event`, in a group that matches everything.
-    pub(crate) fn set(&mut self, event: &str, handler: Value) -> Result<()> {
-        let group = json!({ "hooks": [handler] });
-        let settings = self.document.value()?;
-        let groups = match settings.get("hooks") {
-            None => {
-                return self
-                    .document
-                    .append(&[], Some("hooks"), &json!({ event: [group] }));
-            }
+    fn parse_as_agent(&self, text: &str) -> Result<Document> {
+        match text.starts_with('\u{feff}') && !self.takes_mark {
+            true => Err(SettingsError::Marked),
+            false => self.parse(text),
+        }
+    }
+
+    /// Makes `handler` hookwall's only one at `event`, for every tool.
+    ///
+    /// It comes last: Codex trusts hooks by their places, so the user's must keep theirs.
+    fn set(&self, document: &mut Document, event: &str, handler: Value) -> Result<()> {
+        let entry = match self.layout {
+            Layout::Grouped => json!({ "hooks": [handler] }),
+            Layout::Flat => handler,
+        };
+        let settings = document.value()?;
+        let entries = match settings.get("hooks") {
+            None => return document.append(&[], Some("hooks"), &json!({ event: [entry] })),
             Some(Value::Object(events)) => match events.get(event) {
-                None => {
-                    return self
-                        .document
-                        .append(&["hooks"], Some(event), &json!([group]));
-                }
-                Some(Value::Array(groups)) => groups,
+                None => return document.append(&["hooks"], Some(event), &json!([entry])),
+                Some(Value::Array(entries)) => entries,
                 Some(_) => return Err(SettingsError::Shape(format!("`hooks.{event}`"), "array")),
             },
             Some(_) => return Err(SettingsError::Shape("`hooks`".into(), "object")),
         };
 
-        match self.find(event)?.as_slice() {
-            [_] if groups.contains(&group) => Ok(()),
-            // An outdated group keeps its place among the user's.
-            [only] if only.alone => self
-                .document
-                .replace(&["hooks", event, &only.group], &group),
+        let mut ours = self.find(document)?;
+        ours.retain(|hook| hook.event == event);
+        match ours.as_slice() {
+            [_] if entries.contains(&entry) => Ok(()),
+            // An outdated one keeps its place among the user's.
+            [only] if is_alone(&settings, only) => {
+                document.replace(&["hooks", event, &only.place.0.to_string()], &entry)
+            }
             _ => {
-                self.remove_from(event)?;
-                self.document.append(&["hooks", event], None, &group)
+                ours.iter()
+                    .rev()
+                    .try_for_each(|hook| remove(document, hook))?;
+                document.append(&["hooks", event], None, &entry)
             }
         }
     }
 
-    /// Removes hookwall's handlers, and whatever held nothing else. Says whether there were any.
-    pub(crate) fn clear(&mut self) -> Result<bool> {
-        let settings = self.document.value()?;
+    /// Removes hookwall's handlers at some events, and whatever held nothing else.
+    /// Says whether there were any.
+    fn clear(&self, document: &mut Document, is_due: impl Fn(&str) -> bool) -> Result<bool> {
+        let mut ours = self.find(document)?;
+        ours.retain(|hook| is_due(&hook.event));
+        for hook in ours.iter().rev() {
+            remove(document, hook)?;
+            document.remove_if_empty(&["hooks", &hook.event])?;
+        }
+        if !ours.is_empty() {
+            document.remove_if_empty(&["hooks"])?;
+        }
+        Ok(!ours.is_empty())
+    }
+
+    fn find(&self, document: &Document) -> Result<Vec<Hook>> {
+        let settings = document.value()?;
         let events = settings.get("hooks").and_then(Value::as_object);
-        let mut removed = false;
-        for event in events.into_iter().flat_map(|events| events.keys()) {
-            if self.remove_from(event)? {
-                removed = true;
-                if self.groups(event)?.is_empty() {
-                    self.document.remove(&["hooks", event])?;
-                }
-            }
-        }
-        if removed && self.document.value()?.get("hooks") == Some(&json!({})) {
-            self.document.remove(&["hooks"])?;
-        }
-        Ok(removed)
-    }
-
-    fn remove_from(&mut self, event: &str) -> Result<bool> {
-        let mut removed = false;
-        while let Some(Found {
-            group,
-            handler,
-            alone,
-        }) = self.find(event)?.pop()
-        {
-            match alone {
-                true => self.document.remove(&["hooks", event, &group])?,
-                false => self
-                    .document
-                    .remove(&["hooks", event, &group, "hooks", &handler])?,
-            }
-            removed = true;
-        }
-        Ok(removed)
-    }
-
-    fn find(&self, event: &str) -> Result<Vec<Found>> {
         let mut found = Vec::new();
-        for (group, fields) in self.groups(event)?.iter().enumerate() {
-            let handlers = list(fields.get("hooks"));
-            for (handler, fields) in handlers.iter().enumerate() {
-                if fields
-                    .get("command")
-                    .and_then(Value::as_str)
-                    .is_some_and(self.is_ours)
-                {
-                    found.push(Found {
-                        group: group.to_string(),
-                        handler: handler.to_string(),
-                        alone: handlers.len() == 1,
-                    });
-                }
+        for (event, entries) in events.into_iter().flatten() {
+            for (group, entry) in list(Some(entries)).iter().enumerate() {
+                let mut shared = Map::new();
+                let handlers = match self.layout {
+                    Layout::Flat => std::slice::from_ref(entry),
+                    Layout::Grouped => {
+                        shared.extend(entry.get("matcher").map(|m| ("matcher".into(), m.clone())));
+                        list(entry.get("hooks"))
+                    }
+                };
+                let handlers = handlers.iter().enumerate();
+                found.extend(handlers.filter_map(|(index, handler)| {
+                    let mut rest = handler.as_object()?.clone();
+                    rest.extend(shared.clone());
+                    self.hook(event, (group, index), rest)
+                }));
             }
         }
         Ok(found)
     }
 
-    fn groups(&self, event: &str) -> Result<Vec<Value>> {
-        let settings = self.document.value()?;
-        Ok(list(settings.get("hooks").and_then(|events| events.get(event))).to_vec())
+    fn hook(
+        &self,
+        event: &str,
+        place: (usize, usize),
+        mut rest: Map<String, Value>,
+    ) -> Option<Hook> {
+        let command = rest.remove(self.command_key)?;
+        let command = (command.as_str()).filter(|it| command::is_ours(self.agent.name(), it))?;
+        let (key, unit) = self.timeout;
+        // A timeout that is no number stays in `rest`, since agents drop such a handler.
+        let count = rest.get(key).and_then(Value::as_f64);
+        let timeout =
+            count.and_then(|count| Duration::try_from_secs_f64(count * unit.as_secs_f64()).ok());
+        if timeout.is_some() {
+            rest.remove(key);
+        }
+        Some(Hook {
+            event: event.into(),
+            command: command.into(),
+            timeout,
+            rest,
+            place,
+        })
+    }
+}
+
+/// Whether the entry of `hook` holds no other handler.
+fn is_alone(settings: &Value, hook: &Hook) -> bool {
+    let entries = list(settings.get("hooks").and_then(|it| it.get(&hook.event)));
+    list(entries.get(hook.place.0).and_then(|it| it.get("hooks"))).len() <= 1
+}
+
+fn remove(document: &mut Document, hook: &Hook) -> Result<()> {
+    let (group, index) = (hook.place.0.to_string(), hook.place.1.to_string());
+    match is_alone(&document.value()?, hook) {
+        true => document.remove(&["hooks", &hook.event, &group]),
+        false => document.remove(&["hooks", &hook.event, &group, "hooks", &index]),
     }
 }
 

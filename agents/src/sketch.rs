@@ -1,7 +1,20 @@
 //! An event in no agent's words, from which each agent makes the payload that it would send.
 
 use hookwall_core::{Event, EventKind, ToolCall, ToolKind};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
+
+use crate::events::{self, Names};
+
+/// A tool's name and its arguments, in an agent's own words.
+pub(crate) type Tool = (String, Value);
+
+/// A tool with these arguments, less those that are null.
+pub(crate) fn tool(name: &str, mut input: Value) -> Tool {
+    if let Value::Object(fields) = &mut input {
+        fields.retain(|_, value| !value.is_null());
+    }
+    (name.into(), input)
+}
 
 /// An event that is made up, for trying plugins out.
 #[derive(Clone, Debug)]
@@ -50,6 +63,45 @@ impl Sketch {
             call: Some(Call::Shell { line: line.into() }),
             output: None,
         }
+    }
+
+    /// What `payload` makes of each tool that `tools` offers for the call, or of none if the event
+    /// has no call. Nothing if the event is not among `names`.
+    pub(crate) fn payloads(
+        &self,
+        names: Names,
+        tools: fn(&Call) -> Vec<Tool>,
+        payload: impl Fn(&'static str, Option<Tool>) -> Value,
+    ) -> Vec<Value> {
+        let Some(name) = events::name(names, self.event.kind) else {
+            return Vec::new();
+        };
+        match &self.call {
+            Some(call) => Vec::from_iter(tools(call).into_iter().map(|it| payload(name, Some(it)))),
+            None => vec![payload(name, None)],
+        }
+    }
+
+    /// The fields that most agents have taken over from Claude Code, without a tool's output.
+    pub(crate) fn fields(&self, event_name: &str, tool: Option<Tool>) -> Map<String, Value> {
+        let event = &self.event;
+        let mut fields = vec![
+            ("session_id", json!(event.session_id)),
+            ("cwd", json!(event.cwd)),
+            ("hook_event_name", json!(event_name)),
+        ];
+        fields.extend(match event.kind {
+            EventKind::PromptSubmit => Some(("prompt", json!(event.prompt))),
+            EventKind::SessionStart => Some(("source", json!("startup"))),
+            EventKind::SessionEnd => Some(("reason", json!("other"))),
+            EventKind::PreCompact => Some(("trigger", json!("auto"))),
+            EventKind::Stop => Some(("stop_hook_active", json!(event.continued))),
+            _ => None,
+        });
+        if let Some((name, input)) = tool {
+            fields.extend([("tool_name", json!(name)), ("tool_input", input)]);
+        }
+        Map::from_iter(fields.into_iter().map(|(key, value)| (key.into(), value)))
     }
 
     /// The event as a program that embeds hookwall would make it, with conventional keys.

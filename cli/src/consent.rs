@@ -16,7 +16,12 @@ pub(crate) fn require(
 ) -> Result<()> {
     // Repeated here, since a long list can push the worst of it off the screen.
     let grants = join(BTreeSet::from_iter(permits.map(|permit| permit.key())));
-    write!(io::stdout(), "\n{question} (grants: {grants}) [y/N] ")?;
+    confirm(&format!("{question} (grants: {grants})"), hint)
+}
+
+/// The same, about anything.
+pub(crate) fn confirm(question: &str, hint: &str) -> Result<()> {
+    write!(io::stdout(), "\n{question} [y/N] ")?;
     io::stdout().flush()?;
     let mut answer = String::new();
     let length = io::stdin().lock().take(1024).read_line(&mut answer)?;

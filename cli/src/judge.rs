@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use hookwall_host::{Config, Decision, Event, EventKind, Fault, Host};
+use hookwall_host::{Config, Decision, Event, EventKind, Fault};
 
 use crate::places::Places;
 
@@ -16,12 +16,12 @@ pub(crate) struct Request<'a> {
 }
 
 impl Request<'_> {
-    /// Hands a host and the event to `judge`, unless a step before that fails.
+    /// Hands the whole configuration and the event to `judge`, unless a step before that fails.
     pub(crate) fn decide(
         &self,
         config: Result<Config>,
         read: impl FnOnce(&Arc<Config>) -> Result<Arc<Event>>,
-        judge: impl FnOnce(Host, &Event) -> Decision,
+        judge: impl FnOnce(Config, &Event) -> Result<Decision>,
     ) -> Decision {
         let (config, mut missing) = match config {
             Ok(config) => (Arc::new(config), None),
@@ -45,10 +45,9 @@ impl Request<'_> {
         match (missing, event) {
             (Some(error), _) => fault(Fault::Config, error),
             (None, Err(error)) => fault(Fault::Input, error),
-            (None, Ok(event)) => match self.places.host(config.clone()) {
-                Ok(host) => judge(host, &event),
-                Err(error) => fault(Fault::Internal, error),
-            },
+            (None, Ok(event)) => {
+                judge(config.clone(), &event).unwrap_or_else(|error| fault(Fault::Internal, error))
+            }
         }
     }
 }

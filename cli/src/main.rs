@@ -3,14 +3,17 @@
 // These macros panic on a closed pipe.
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
+mod allowance;
 mod commands;
 mod config_file;
 mod consent;
 mod describe;
+mod drill;
 mod judge;
 mod payload;
 mod places;
 mod progress;
+mod receipt;
 mod records;
 mod settings_file;
 mod terminal;
@@ -27,8 +30,8 @@ use clap::{Parser, Subcommand};
 use hookwall_host::EventKind;
 
 use commands::{
-    add, build, hook, init, list, log as audit, new, remove, replay, run, sync, test, trust,
-    uninstall,
+    add, allow, build, doctor, hook, init, list, log as audit, new, remove, replay, run, sync,
+    test, trust, uninstall,
 };
 use places::Places;
 
@@ -45,10 +48,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Make an agent call hookwall
+    /// Make agents call hookwall
     Init(init::Args),
     /// Undo `init`
     Uninstall(uninstall::Args),
+    /// Prove that each agent's hooks hold, with simulated calls
+    Doctor(doctor::Args),
+    /// Let one held call through, once, where the agent cannot ask
+    Allow(allow::Args),
     /// Install a plugin: show what it asks for, pin its hash and compile it
     Add(add::Args),
     /// Take a plugin out of the configuration, and delete its state
@@ -92,7 +99,9 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Hook(args) => return hook::run(args, &places),
         Command::Init(args) => init::run(&args, &places),
-        Command::Uninstall(args) => uninstall::run(&args),
+        Command::Uninstall(args) => uninstall::run(&args, &places),
+        Command::Doctor(args) => doctor::run(&args, &places),
+        Command::Allow(args) => allow::run(&args, &places),
         Command::Add(args) => add::run(&args, &places),
         Command::Remove(args) => remove::run(&args, &places),
         Command::Trust(args) => trust::run(&args, &places),

@@ -7,13 +7,18 @@ use hookwall_agents::Agent;
 use hookwall_core::{InputError, Payload};
 use hookwall_host::{Config, Event, EventKind};
 
-/// Reads `input` to its end, or to one byte past the limit.
+/// A payload, and the agent that it is from.
+pub(crate) struct Received {
+    pub(crate) sender: &'static dyn Agent,
+    payload: Payload,
+}
+
+/// Reads `input` to its end, or to one byte past the limit. The hook was written for `wired`.
 pub(crate) fn read(
     input: impl Read,
-    agent: &dyn Agent,
-    expected: Option<EventKind>,
+    wired: &'static dyn Agent,
     config: &Config,
-) -> Result<Event> {
+) -> Result<Received> {
     let limit = config.payload_bytes();
     let mut bytes = Vec::new();
     (input.take(limit.saturating_add(1)).read_to_end(&mut bytes))
@@ -22,7 +27,18 @@ pub(crate) fn read(
         let mib = config.payload_mib;
         return Err(InputError::TooLarge { mib }.into());
     }
-    Ok(agent.event(Payload::parse(&bytes)?, expected)?)
+    let payload = Payload::parse(&bytes)?;
+    let sender = wired.borrower(&payload).unwrap_or(wired);
+    Ok(Received { sender, payload })
+}
+
+impl Received {
+    /// The event, as it happens on this machine.
+    pub(crate) fn event(self, expected: Option<EventKind>) -> Result<Event> {
+        let mut event = self.sender.event(self.payload, expected)?;
+        self.sender.locate(&mut event)?;
+        Ok(event)
+    }
 }
 
 /// Stands in for an event that was never read.
@@ -30,4 +46,9 @@ pub(crate) fn placeholder(agent: &dyn Agent, kind: EventKind) -> Event {
     let mut event = Event::new(kind);
     event.agent = agent.name().into();
     event
+}
+
+/// The agent that `event` is from, in a hook that was written for `wired`.
+pub(crate) fn sender(wired: &'static dyn Agent, event: &Event) -> &'static dyn Agent {
+    hookwall_agents::named(&event.agent).unwrap_or(wired)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use hookwall_agents::{AGENTS, Scope};
 use hookwall_host::internal::{AUDIT_FILE, Layers};
-use hookwall_host::{AuditLog, Config, Host};
+use hookwall_host::{AuditLog, Config, Host, HostBuilder};
 
 use crate::terminal::whole;
 
@@ -71,6 +71,10 @@ impl Places {
 
     /// A host that loads only the plugins that it is asked about.
     pub(crate) fn host(&self, config: Config) -> Result<Host> {
+        Ok(self.builder(config)?.build()?)
+    }
+
+    pub(crate) fn builder(&self, config: Config) -> Result<HostBuilder> {
         // Without /proc, a hook still has the absolute path by which `init` has it started.
         let program = program()
             .or_else(|error| std::env::args_os().next().map(PathBuf::from).ok_or(error))?;
@@ -87,12 +91,19 @@ impl Places {
         for file in settings.chain([program]) {
             builder = builder.protect(file);
         }
-        Ok(builder.build()?)
+        Ok(builder)
     }
 }
 
 pub(crate) fn program() -> Result<PathBuf> {
     std::env::current_exe().context("cannot locate this program")
+}
+
+/// The program of this name, unless only a relative entry of `PATH` leads to it.
+pub(crate) fn on_path(name: &str) -> Option<PathBuf> {
+    let path = std::env::var_os("PATH")?;
+    let mut files = std::env::split_paths(&path).map(|folder| folder.join(name));
+    files.find(|file| file.is_absolute() && file.is_file())
 }
 
 pub(crate) fn working_folder() -> Result<PathBuf> {

@@ -11,7 +11,7 @@ use crate::places::Places;
 use crate::terminal::{DIM, inline};
 
 /// A record must pass every flag, and one value of each.
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(next_help_heading = "Which records")]
 pub(crate) struct Filter {
     /// Those with this decision
@@ -97,7 +97,7 @@ pub(crate) fn text<'a>(json: &'a Value, key: &str) -> &'a str {
     json.get(key).and_then(Value::as_str).unwrap_or_default()
 }
 
-pub(crate) fn list<'a>(json: &'a Value, key: &str) -> impl Iterator<Item = &'a Value> {
+pub(crate) fn list<'a>(json: &'a Value, key: &str) -> impl Iterator<Item = &'a Value> + Clone {
     json.get(key)
         .and_then(Value::as_array)
         .into_iter()

@@ -41,6 +41,16 @@ pub(crate) fn whole(text: impl Display) -> String {
     inline(text, usize::MAX)
 }
 
+/// Foreign text within a line, with an escape for each character that could hide or disguise.
+pub(crate) fn exact(text: &str) -> String {
+    // Rust's own notion of what is not printable, which takes in the invisible.
+    let shown = |c: char| match c {
+        '\\' | '"' | '\'' => c.into(),
+        _ => c.escape_debug().to_string(),
+    };
+    text.chars().map(shown).collect()
+}
+
 /// One line of a `label  text` list.
 pub(crate) fn field(out: &mut impl Write, label: &str, text: impl Display) -> io::Result<()> {
     writeln!(out, "  {DIM}{label:<10}{DIM:#} {}", quoted(text, 13))

@@ -1,30 +1,71 @@
 //! A file that people edit too, changed all at once or not at all.
 
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use serde::Serialize;
 use tempfile::NamedTempFile;
 
-/// Applies `change` to the text at `path`, and says whether that changed it.
-pub(crate) fn edit(path: &Path, change: impl FnOnce(&str) -> Result<String>) -> Result<bool> {
+/// A file's text before and after. `None` is no file.
+pub(crate) struct Change {
+    pub(crate) before: Option<String>,
+    pub(crate) after: Option<String>,
+}
+
+impl Change {
+    pub(crate) fn is_any(&self) -> bool {
+        self.before != self.after
+    }
+}
+
+/// The text at `path`, if anything has that name.
+pub(crate) fn read(path: &Path) -> Result<Option<String>> {
+    if matches!(path.symlink_metadata(), Err(error) if error.kind() == io::ErrorKind::NotFound) {
+        return Ok(None);
+    }
+    // Reading a FIFO or a device would never end.
+    ensure!(path.metadata()?.is_file(), "it is not a regular file");
+    Ok(Some(fs::read_to_string(path)?))
+}
+
+/// Applies `edit` to the text at `path`, or in a dry run only says what that would do.
+pub(crate) fn change(
+    path: &Path,
+    dry_run: bool,
+    edit: impl FnOnce(Option<&str>) -> Result<Option<String>>,
+) -> Result<Change> {
     let edited = || {
         // Two commands at once would otherwise lose one's change. Without a lock, each is still whole.
         let folder = path.parent().and_then(|folder| File::open(folder).ok());
         let _lock = folder.filter(|folder| folder.lock().is_ok());
-        // A link into a dotfiles folder stays a link.
-        let (file, before) = match path.symlink_metadata() {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => (path.into(), String::new()),
-            _ => (path.canonicalize()?, fs::read_to_string(path)?),
+        let before = read(path)?;
+        let change = Change {
+            after: edit(before.as_deref())?,
+            before,
         };
-        let after = change(&before)?;
-        if after != before {
-            replace(&file, after.as_bytes())?;
+        match (&change.before, &change.after) {
+            _ if dry_run || !change.is_any() => {}
+            (_, None) => fs::remove_file(path)?,
+            (None, Some(text)) => replace(path, text.as_bytes())?,
+            // A link into a dotfiles folder stays a link.
+            (Some(_), Some(text)) => replace(&path.canonicalize()?, text.as_bytes())?,
         }
-        anyhow::Ok(after != before)
+        anyhow::Ok(change)
     };
     edited().with_context(|| format!("{} was left as it is", path.display()))
+}
+
+/// Writes one of hookwall's own files, in a folder that only the user can enter.
+pub(crate) fn replace_privately(path: &Path, json: &impl Serialize) -> Result<()> {
+    let folder = path.parent().context("it has no folder")?;
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)?;
+    replace(path, &serde_json::to_vec(json)?)
 }
 
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {

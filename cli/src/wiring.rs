@@ -1,18 +1,33 @@
 //! How agents are to call this program, given the configuration.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use hookwall_agents::{AGENTS, Scope, Wiring};
 use hookwall_host::{Config, EventKind, OnFailure};
 
-use crate::places::{Places, absolute, program, user_home, working_folder};
+use crate::places::{Places, on_path, program};
+use crate::settings_file::{SettingsFile, Site};
 use crate::terminal::{field, whole};
-use crate::text_file;
 
-pub(crate) fn wiring(places: &Places, config: &Config, settings_file: &Path) -> Result<Wiring> {
-    let mut options = vec!["--home".into(), text(&places.home()?)?];
+/// Programs that end a command which is late. macOS comes with the second alone.
+const TIMERS: [(&str, &[&str]); 2] = [
+    ("timeout", &["-s", "KILL"]),
+    // `-t` has it ignore PERL5OPT, which a project could set.
+    (
+        "perl",
+        &["-t", "-e", "no warnings; alarm shift; exec @ARGV; exit 1"],
+    ),
+];
+
+pub(crate) fn wiring(places: &Places, config: &Config, file: &SettingsFile) -> Result<Wiring> {
+    // Managed settings are for all users, each of whom has a folder of their own.
+    let is_personal = !matches!(file.scope, Scope::System);
+    let mut options = Vec::new();
+    if is_personal {
+        options.extend(["--home".into(), text(&places.home()?)?]);
+    }
     if let Some(file) = places.config_file()? {
         options.extend(["--config".into(), text(&file)?]);
     }
@@ -21,17 +36,20 @@ pub(crate) fn wiring(places: &Places, config: &Config, settings_file: &Path) -> 
         .filter(|&&kind| config.on_fault(kind) != OnFailure::Pass);
     Ok(Wiring {
         program: text(&program()?)?,
-        user_home: text(&absolute(&user_home()?)?)?,
+        user_home: is_personal.then(|| text(&file.site.home)).transpose()?,
         options,
-        settings_file: text(settings_file)?,
+        settings_file: text(&file.path)?,
+        scope: file.scope.name(),
         deadline: config.event_deadline,
         blocking: blocking.copied().collect(),
+        timer: timer(),
     })
 }
 
 /// Has agents wait for as long as an event may now take.
 ///
-/// Only hooks that are just as `init` would have written them `before` are changed.
+/// Only hooks that are just as `init` would have written them `before` are changed, and only if
+/// they then still run: Codex skips a changed hook until a person has trusted it again.
 pub(crate) fn follow(
     out: &mut impl Write,
     places: &Places,
@@ -41,45 +59,62 @@ pub(crate) fn follow(
     if before.event_deadline == after.event_deadline {
         return Ok(());
     }
-    let (home, project) = (user_home()?, working_folder()?);
-    for agent in AGENTS {
-        for (scope, flag) in [
-            (Scope::User(&home), ""),
-            (Scope::Project(&project), " --project"),
-        ] {
-            let file = absolute(&agent.settings_file(scope))?;
-            let Ok(settings) = std::fs::read_to_string(&file) else {
-                continue;
+    let site = Site::here()?;
+    for &agent in AGENTS {
+        for file in site.files(agent)?.iter().filter(|file| file.is_wired()) {
+            let (format, settings) = (agent.format(), file.text());
+            let (old, new) = (wiring(places, before, file)?, wiring(places, after, file)?);
+            let obstacles = |text: &str| {
+                format
+                    .hooks(text)
+                    .ok()
+                    .map(|hooks| file.obstacles(&hooks).len())
             };
-            let old = wiring(places, before, &file)?;
-            if agent
-                .install(&settings, &old)
-                .is_ok_and(|same| same == settings)
-            {
-                let new = wiring(places, after, &file)?;
-                text_file::edit(&file, |settings| Ok(agent.install(settings, &new)?))?;
+            let can_follow = !matches!(file.scope, Scope::System)
+                && format
+                    .install(&settings, &old)
+                    .is_ok_and(|same| same == settings)
+                && format
+                    .install(&settings, &new)
+                    .is_ok_and(|new| obstacles(&new) <= obstacles(&settings));
+            if can_follow {
+                file.install(places, &new, false)?;
+                let path = whole(file.path.display());
                 field(
                     out,
                     "updated",
-                    format_args!(
-                        "the timeouts in {}; restart any session that is open",
-                        whole(file.display())
-                    ),
+                    format_args!("the timeouts in {path}; restart any session that is open"),
                 )?;
-            } else if agent
-                .uninstall(&settings)
-                .is_ok_and(|without| without != settings)
-            {
-                let name = agent.name();
+            } else {
+                let (command, name) = (file.command("init"), agent.name());
                 field(
                     out,
                     "next",
-                    format_args!("`hookwall init {name}{flag}` has {name} wait as long"),
+                    format_args!("`{command}` has {name} wait as long"),
                 )?;
             }
         }
     }
     Ok(())
+}
+
+fn timer() -> Option<Vec<String>> {
+    // The system's own first: it is there whatever `PATH` is next time.
+    let of_system =
+        |name: &str| Some(PathBuf::from("/usr/bin").join(name)).filter(|path| path.is_file());
+    [of_system as fn(&str) -> Option<PathBuf>, on_path]
+        .into_iter()
+        .find_map(|find| {
+            TIMERS.into_iter().find_map(|(name, options)| {
+                let program = text(&find(name)?).ok()?;
+                Some(
+                    [program]
+                        .into_iter()
+                        .chain(options.iter().map(|&option| option.into()))
+                        .collect(),
+                )
+            })
+        })
 }
 
 fn text(path: &Path) -> Result<String> {

@@ -136,6 +136,11 @@ impl<'a> Fields<'a> {
         value.map(|v| convert(v).ok_or_else(mistyped)).transpose()
     }
 
+    /// Whether there is a value at `key`.
+    pub fn has(self, key: &str) -> bool {
+        self.fields.get(key).is_some_and(|value| !value.is_null())
+    }
+
     /// The string at `key`, if there is a value.
     pub fn optional_text(self, key: &'static str) -> Result<Option<&'a str>, InputError> {
         self.optional(key, "a string", Value::as_str)

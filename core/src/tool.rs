@@ -38,6 +38,12 @@ pub trait Dialect: Debug + Send + Sync {
     /// A known tool that lacks a field must be an error: empty effects would pass.
     fn effects(&self, call: &ToolCall) -> Result<Effects, InputError>;
 
+    /// The other names that the MCP tool of `call` may have, where the agent leaves open which
+    /// server it belongs to. `server` is the one that somebody is looking for.
+    fn other_names(&self, _call: &ToolCall, _server: &str) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Writes the arguments and output of `call` into the agent's payload.
     fn store(&self, call: &ToolCall, payload: &mut Map<String, Value>) {
         payload.insert("tool_input".into(), call.input.clone());

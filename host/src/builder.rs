@@ -22,6 +22,7 @@ pub struct HostBuilder {
     compiler: Option<PathBuf>,
     protected: Vec<PathBuf>,
     lazy: bool,
+    keeps_state: bool,
 }
 
 /// The machine refused the WebAssembly engine or its timer thread.
@@ -38,6 +39,7 @@ impl HostBuilder {
             compiler: None,
             protected: Vec::new(),
             lazy: false,
+            keeps_state: true,
         }
     }
 
@@ -85,10 +87,17 @@ impl HostBuilder {
         self
     }
 
+    /// Starts plugins without state, and keeps none of theirs in the home folder.
+    #[doc(hidden)]
+    pub fn forgetful(mut self) -> Self {
+        self.keeps_state = false;
+        self
+    }
+
     /// Builds the host. A plugin that cannot be loaded is no error here: each
     /// call of it is a failure. [`Host::plugins`] shows that ahead.
     pub fn build(self) -> Result<Host, SetupError> {
-        let store = match &self.home {
+        let store = match self.home.as_ref().filter(|_| self.keeps_state) {
             Some(home) => Sqlite::in_folder(home.join(state::FOLDER)),
             None => Sqlite::in_memory(),
         };

@@ -68,12 +68,18 @@ impl Config {
     /// At a gate it is always a deny. Elsewhere it counts as the failure of
     /// every plugin that should have run, so that a redactor is not skipped.
     pub fn on_fault(&self, kind: EventKind) -> OnFailure {
-        let of_the_file = self.event_policies.get(&kind).copied();
+        let of_the_file = self.on_failure_table(kind);
         (self.plugins.iter())
             .filter(|plugin| plugin.mode == Mode::Enforce && plugin.runs_at(kind))
             .map(|plugin| plugin.on_failure_at(kind))
             .chain([OnFailure::at(kind, None), OnFailure::at(kind, of_the_file)])
             .fold(OnFailure::Pass, Ord::max)
+    }
+
+    /// The strictest that any file's `[on-failure]` table says about `kind`.
+    #[doc(hidden)]
+    pub fn on_failure_table(&self, kind: EventKind) -> Option<OnFailure> {
+        self.event_policies.get(&kind).copied()
     }
 
     /// The decision for an event that could not be judged, because of `cause`.

@@ -1,26 +1,16 @@
 //! Failing closed.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 
 use hookwall_tests::assert_contains;
 use serde_json::json;
 
 use crate::lab::{Lab, PROGRAM, SETTINGS};
 
-fn script(lab: &Lab, path: &str, body: &str) {
-    _ = fs::remove_file(lab.path(path));
-    fs::set_permissions(
-        lab.write(path, format!("#!/bin/sh\n{body}\n")),
-        Permissions::from_mode(0o755),
-    )
-    .unwrap();
-}
-
 #[test]
 fn control_a_plain_script_that_exits_1_lets_the_action_happen() {
     let lab = Lab::bare();
-    script(&lab, "project/hook.sh", ": > hook-ran; exit 1");
+    lab.script("project/hook.sh", ": > hook-ran; exit 1");
     let hooks =
         json!({ "PreToolUse": [{ "hooks": [{ "type": "command", "command": "./hook.sh" }] }] });
     lab.write(SETTINGS, json!({ "hooks": hooks }).to_string());
@@ -123,7 +113,7 @@ fn a_program_that_is_gone_killed_or_late_stops_the_action_and_not_the_agent() {
         Some("kill -KILL $$"),
         Some("[ $3 != pre-tool-use ] || sleep 60"),
     ] {
-        body.inspect(|body| script(&lab, PROGRAM, body));
+        body.inspect(|body| lab.script(PROGRAM, body));
         let session = lab.touch();
         session.assert_blocked(
             "Reinstall it and run hookwall init claude-code, or remove its hooks from",
@@ -147,7 +137,7 @@ fn a_redactors_output_stays_withheld_when_the_program_dies() {
         "classified"
     );
 
-    script(&lab, PROGRAM, "[ $3 != post-tool-use ] || kill -KILL $$");
+    lab.script(PROGRAM, "[ $3 != post-tool-use ] || kill -KILL $$");
     let session = lab.shell("touch marker; cat file");
     assert!(
         session.acted && !session.conversation.contains("classified"),
@@ -168,7 +158,7 @@ fn uninstall_gets_out_of_a_broken_configuration() {
 fn a_projects_environment_cannot_redirect_the_hook() {
     let lab = Lab::new();
     lab.probe("deny", "not today", "");
-    script(&lab, "project/bin/hookwall", "exit 0");
+    lab.script("project/bin/hookwall", "exit 0");
     let path = format!("{}:/usr/bin:/bin", lab.text("project/bin"));
     let env = json!({ "PATH": path, "HOOKWALL_HOME": lab.text("project") });
     lab.write(

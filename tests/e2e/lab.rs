@@ -1,19 +1,21 @@
-//! One user's machine: a scratch home with hookwall installed, and Claude Code.
+//! One user's machine: a scratch home with hookwall installed, and an agent.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::ops::Deref;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
 use hookwall_tests::{Scratch, assert_contains};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::model::{self, Model};
+use crate::client::{Client, GEMINI_SETTINGS, trust_in_codex};
+use crate::model;
+use crate::wire::Call;
 
 pub(crate) const PROGRAM: &str = "home/bin/hookwall";
 pub(crate) const SETTINGS: &str = "home/.claude/settings.json";
-const TOOLS: &str = "Bash,Read,Write,Edit,NotebookEdit,Grep,Glob,Monitor";
 
 /// What `cargo xtask e2e` installed. Nothing gets at it outside the isolation.
 pub(crate) static KIT: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -51,8 +53,11 @@ static CACHE: LazyLock<PathBuf> = LazyLock::new(|| {
 
 pub(crate) struct Lab {
     scratch: Scratch,
-    /// Whether Claude Code's own permissions let every call through.
+    pub(crate) client: Client,
+    /// Whether the agent's own permissions let every call through.
     pub(crate) permissive: bool,
+    /// Whether the model is one to which agents offer `apply_patch`.
+    pub(crate) patching: bool,
 }
 
 #[derive(Debug)]
@@ -64,7 +69,7 @@ pub(crate) struct Session {
     pub(crate) turns: usize,
     /// The whole conversation, as the model last got it.
     pub(crate) conversation: String,
-    /// What Claude Code printed.
+    /// What the agent printed.
     pub(crate) output: String,
 }
 
@@ -98,15 +103,48 @@ impl Lab {
         fs::hard_link(KIT.join("bin/hookwall"), scratch.path(PROGRAM)).unwrap();
         Self {
             scratch,
+            client: Client::ClaudeCode,
             permissive: true,
+            patching: false,
         }
+    }
+
+    /// The same with another agent.
+    pub(crate) fn bare_with(client: Client) -> Self {
+        let lab = Self {
+            client,
+            ..Self::bare()
+        };
+        if client == Client::Gemini {
+            lab.write("home/.gemini/settings.json", GEMINI_SETTINGS);
+        }
+        lab
     }
 
     /// After `hookwall init claude-code`.
     pub(crate) fn new() -> Self {
-        let lab = Self::bare();
-        lab.hookwall(&["init", "claude-code"]);
+        Self::with(Client::ClaudeCode)
+    }
+
+    pub(crate) fn with(client: Client) -> Self {
+        let lab = Self::bare_with(client);
+        lab.init();
         lab
+    }
+
+    /// Runs `hookwall init`, and does what that leaves to a person.
+    pub(crate) fn init(&self) {
+        self.hookwall(&["init", self.client.name()]);
+        if self.client == Client::Codex {
+            trust_in_codex(self);
+        }
+    }
+
+    /// Puts a shell script at `path`.
+    pub(crate) fn script(&self, path: &str, body: &str) {
+        _ = fs::remove_file(self.path(path));
+        let file = self.write(path, format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(file, Permissions::from_mode(0o755)).unwrap();
     }
 
     pub(crate) fn hookwall(&self, arguments: &[&str]) -> String {
@@ -136,7 +174,8 @@ impl Lab {
     }
 
     pub(crate) fn shell(&self, line: &str) -> Session {
-        self.call("Bash", json!({ "command": line }))
+        let (tool, input) = self.client.shell(line);
+        self.call(&tool, input)
     }
 
     pub(crate) fn call(&self, tool: &str, input: Value) -> Session {
@@ -144,65 +183,53 @@ impl Lab {
     }
 
     pub(crate) fn session(&self, calls: &[(&str, Value)], arguments: &[&str]) -> Session {
+        let next = |results: &[String]| {
+            let call = calls.get(results.len());
+            call.map(|(tool, input)| (tool.to_string(), input.clone()))
+        };
+        let (session, is_success) = self.converse(arguments, next);
+        assert!(is_success, "{}", session.output);
+        session
+    }
+
+    /// A session in which `next` gives each call, from the results so far. Also whether the agent exited with 0.
+    pub(crate) fn converse(
+        &self,
+        arguments: &[&str],
+        next: impl FnMut(&[String]) -> Option<Call> + Send,
+    ) -> (Session, bool) {
         let marker = self.path("project/marker");
         _ = fs::remove_file(&marker);
-        let model = Model::start(
-            calls
-                .iter()
-                .map(|(tool, input)| (tool.to_string(), input.clone()))
-                .collect(),
-        );
-        let mcp =
-            json!({ "mcpServers": { "lab": { "type": "http", "url": model.url() + "/mcp" } } });
         // A file and not a pipe, which a hook that outlives the agent would hold open.
         let log = File::create(self.path("output")).unwrap();
-
-        let mut claude = self.command("/usr/bin/timeout");
-        claude
-            .args(["-s", "KILL", "200"])
-            .arg(KIT.join("claude"))
-            .arg("-p")
-            .args(arguments);
-        claude.args([
-            "--permission-mode",
-            "default",
-            "--tools",
-            TOOLS,
-            "--mcp-config",
-            &mcp.to_string(),
-        ]);
-        if self.permissive {
-            claude.args(["--allowedTools", &format!("{TOOLS},mcp__lab")]);
-        }
-        claude
-            .env("ANTHROPIC_BASE_URL", model.url())
+        let mut agent = self.command("/usr/bin/timeout");
+        agent.args(["-s", "KILL", "200"]);
+        agent
             .env("TMPDIR", self.path(""))
-            .envs([
-                ("ANTHROPIC_API_KEY", "dummy-key"),
-                ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
-                ("DISABLE_AUTOUPDATER", "1"),
-                ("DISABLE_TELEMETRY", "1"),
-                ("LANG", "C.UTF-8"),
-                ("PATH", "/usr/bin:/bin"),
-                ("SHELL", "/bin/bash"),
-            ]);
-        let status = claude
+            .env("PWD", self.path("project"));
+        agent.envs([
+            ("LANG", "C.UTF-8"),
+            ("PATH", &std::env::var("PATH").unwrap()),
+            ("SHELL", "/bin/bash"),
+        ]);
+        agent
             .stdin(Stdio::null())
             .stdout(log.try_clone().unwrap())
-            .stderr(log)
-            .status()
-            .unwrap();
+            .stderr(log);
 
-        let (turns, output) = (model.stop(), self.read("output"));
-        assert!(status.success(), "{status}: {output}");
-        let last = turns.last().cloned().unwrap_or_default();
-        Session {
+        let mut is_success = false;
+        let heard = model::serve(next, |url| {
+            self.client.launch(self, &mut agent, url, arguments);
+            is_success = agent.status().is_ok_and(|status| status.success());
+        });
+        let session = Session {
             acted: marker.exists(),
-            results: model::results(&last),
-            turns: turns.len(),
-            conversation: last["messages"].to_string(),
-            output,
-        }
+            results: heard.results,
+            turns: heard.turns,
+            conversation: heard.conversation,
+            output: self.read("output"),
+        };
+        (session, is_success)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The real Claude Code and an installed hookwall, against a mock model.
+//! The real agents and an installed hookwall, against a mock model.
 //!
 //! Run it with `cargo xtask e2e`. A test of a block shows that the action did
 //! not happen and that the model was told why, beside a run in which it happens.
@@ -6,11 +6,15 @@
 #![cfg(test)]
 
 mod answers;
+mod client;
 mod containment;
+mod every_agent;
 mod gate;
 mod guards;
 mod lab;
 mod model;
+mod one_agent;
 mod paths;
 mod sdk;
+mod wire;
 mod wrapped;

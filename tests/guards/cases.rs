@@ -7,7 +7,7 @@ use crate::{decide, event};
 
 #[derive(Debug, Deserialize)]
 pub(crate) struct Case {
-    tool: String,
+    pub(crate) tool: String,
     pub(crate) input: Value,
     expect: String,
 }

@@ -4,6 +4,7 @@
 
 #![cfg(test)]
 
+mod agents;
 mod cases;
 mod disk;
 mod properties;

@@ -7,6 +7,7 @@ mod manual;
 mod scratch;
 #[cfg(feature = "server")]
 mod server;
+mod terminal;
 
 use std::path::Path;
 
@@ -14,10 +15,11 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 pub use guest::Guest;
-pub use manual::{assert_generated, example};
+pub use manual::{assert_blessed, assert_generated, example};
 pub use scratch::Scratch;
 #[cfg(feature = "server")]
 pub use server::Server;
+pub use terminal::at_terminal;
 
 /// Compiling the default guards takes long in a debug build, so most tests leave them out.
 pub const NO_DEFAULTS: &str = "[plugins.shell]\nenabled = false\n[plugins.secrets]\nenabled = false\n[plugins.paths]\nenabled = false";
@@ -34,8 +36,13 @@ pub fn seeded(cases: u32) -> Config {
 
 /// A payload that the real Claude Code sent, such as `PreToolUse-Bash`.
 pub fn captured(name: &str) -> Value {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("payloads/claude-code");
-    serde_json::from_slice(&std::fs::read(folder.join(format!("{name}.json"))).unwrap()).unwrap()
+    captured_from("claude-code", name)
+}
+
+/// The same for any agent. Cursor's are written from its documentation.
+pub fn captured_from(agent: &str, name: &str) -> Value {
+    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("payloads/{agent}/{name}.json"));
+    serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap()
 }
 
 /// What Claude Code would send before calling `tool`.

@@ -7,7 +7,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-const START: &str = "<!-- Generated from the guard's source: see development.md -->\n";
+const START: &str = "<!-- Generated from the source: see development.md -->\n";
 const END: &str = "<!-- End of the generated part -->";
 
 fn docs() -> PathBuf {
@@ -26,15 +26,22 @@ pub fn assert_generated(page: &str, text: &str) {
     let old = fs::read_to_string(docs().join(page)).unwrap();
     let (before, rest) = old.split_once(START).unwrap();
     let (_, after) = rest.split_once(END).unwrap();
-    let new = format!("{before}{START}\n{text}\n{END}{after}");
+    assert_blessed(
+        &docs().join(page),
+        &format!("{before}{START}\n{text}\n{END}{after}"),
+    );
+}
+
+/// Asserts that `file` holds `text`, or with `BLESS` set, makes it so.
+pub fn assert_blessed(file: &Path, text: &str) {
     if env::var_os("BLESS").is_some() {
-        fs::write(docs().join(page), new).unwrap();
-    } else {
-        assert!(
-            old == new,
-            "docs/{page} is out of date; run this test with BLESS=1"
-        );
+        fs::write(file, text).unwrap();
     }
+    assert!(
+        fs::read_to_string(file).unwrap() == text,
+        "{} is out of date; run this test with BLESS=1, and check the change",
+        file.display()
+    );
 }
 
 #[test]

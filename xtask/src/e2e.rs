@@ -9,7 +9,26 @@ use xshell::{Shell, cmd};
 use crate::guest::Toolchain;
 use crate::target_dir;
 
-const CLAUDE_CODE: &str = "2.1.358";
+/// Each agent's name, its package, the folder of packages in which its program is, and its path in one of them.
+///
+/// Most programs are in a package for this platform, beside the one that is named.
+const AGENTS: [(&str, &str, &str, &str); 5] = [
+    (
+        "claude-code",
+        "@anthropic-ai/claude-code@2.1.358",
+        "@anthropic-ai",
+        "claude",
+    ),
+    ("codex", "@openai/codex@0.177.3", "@openai", "bin/codex.js"),
+    (
+        "gemini",
+        "@google/gemini-cli@0.72.0",
+        "@google",
+        "bundle/gemini.js",
+    ),
+    ("copilot", "@github/copilot@1.0.102", "@github", "copilot"),
+    ("opencode", "opencode-ai@1.19.5", ".", "bin/opencode"),
+];
 
 pub(crate) fn run(sh: &Shell, filter: Option<String>) -> Result<()> {
     let kit = tempfile::tempdir()?;
@@ -21,7 +40,10 @@ pub(crate) fn run(sh: &Shell, filter: Option<String>) -> Result<()> {
             toolchain.build(sh, guest)?,
         )?;
     }
-    std::os::unix::fs::symlink(install_claude_code(sh)?, kit.path().join("claude"))?;
+    for (name, package, folder, program) in AGENTS {
+        let program = install_agent(sh, package, folder, program)?;
+        std::os::unix::fs::symlink(program, kit.path().join(name))?;
+    }
     install_hookwall(sh, kit.path())?;
     let variable = format!("HOOKWALL_E2E_KIT={}", kit.path().display());
 
@@ -48,7 +70,10 @@ pub(crate) fn run(sh: &Shell, filter: Option<String>) -> Result<()> {
     if cmd!(sh, "id -u").read()? != "0" {
         runner.push("--map-root-user");
     }
-    runner.extend(["env", "-i", "PATH=/usr/bin:/bin:/usr/sbin:/sbin", &variable]);
+    // Two of the agents run on Node.
+    let node = cmd!(sh, "node -p path.dirname(process.execPath)").read()?;
+    let path = format!("PATH=/usr/bin:/bin:/usr/sbin:/sbin:{node}");
+    runner.extend(["env", "-i", &path, &variable]);
     test(sh, "e2e", &runner, filter.as_deref())
 }
 
@@ -65,23 +90,18 @@ fn test(sh: &Shell, name: &str, runner: &[&str], filter: Option<&str>) -> Result
     .run()?)
 }
 
-fn install_claude_code(sh: &Shell) -> Result<PathBuf> {
-    let prefix = target_dir(sh).join(format!("tools/claude-code-{CLAUDE_CODE}"));
-    // The program is in a package for this platform, beside the one that is named.
+fn install_agent(sh: &Shell, package: &str, folder: &str, program: &str) -> Result<PathBuf> {
+    let name = package.rsplit('/').next().unwrap_or(package);
+    let prefix = target_dir(sh).join("tools").join(name.replace('@', "-"));
     let find = || {
-        let packages = sh
-            .read_dir(prefix.join("node_modules/@anthropic-ai"))
-            .ok()?;
-        packages
-            .into_iter()
-            .map(|package| package.join("claude"))
-            .find(|path| path.is_file())
+        let packages = sh.read_dir(prefix.join("node_modules").join(folder)).ok()?;
+        let mut programs = packages.into_iter().map(|package| package.join(program));
+        programs.find(|path| path.is_file())
     };
     if find().is_none() {
-        let package = format!("@anthropic-ai/claude-code@{CLAUDE_CODE}");
         cmd!(sh, "npm install --prefix {prefix} --ignore-scripts --save-exact --no-audit --no-fund {package}").run()?;
     }
-    find().context("npm installed no `claude` program for this platform")
+    find().with_context(|| format!("{package} has no `{program}` for this platform"))
 }
 
 /// As a user would, from a git repository: one that holds the working tree as it is now.

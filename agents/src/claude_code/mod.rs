@@ -1,25 +1,27 @@
 //! Claude Code, as version 2.1.358 behaves.
 
-mod answer;
+pub(crate) mod answer;
 mod output;
 mod script;
 mod sketch;
 mod tools;
 mod wiring;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use hookwall_core::{Decision, Dialect, Event, EventKind, InputError, Payload, ToolCall};
 use serde_json::Value;
 
 pub use script::ScriptHook;
 
-use crate::{Abilities, Agent, Scope, SettingsError, Sketch, Wiring};
+use crate::copilot::Copilot;
+use crate::cursor::Cursor;
+use crate::events::{self, Names};
+use crate::{Abilities, Agent, Format, Obstacle, Profile, Scope, Sketch, Survey};
 
-const NAME: &str = "claude-code";
 /// A tool that fails reports through an event of its own.
 const TOOL_FAILED: &str = "PostToolUseFailure";
-const EVENTS: &[(&str, EventKind)] = &[
+pub(crate) const EVENTS: Names = &[
     ("PreToolUse", EventKind::PreToolUse),
     ("PermissionRequest", EventKind::PermissionRequest),
     ("PostToolUse", EventKind::PostToolUse),
@@ -34,8 +36,33 @@ const EVENTS: &[(&str, EventKind)] = &[
 pub(crate) struct ClaudeCode;
 
 impl Agent for ClaudeCode {
-    fn name(&self) -> &'static str {
-        NAME
+    fn profile(&self) -> &'static Profile {
+        &Profile {
+            name: "claude-code",
+            events: EVENTS,
+            programs: &["claude"],
+            shell_variable: "CLAUDECODE",
+            permission: "/hookSpecificOutput/permissionDecision",
+            blind_spots: &[
+                "a file attached with `@`",
+                "anything under `--bare` or `--safe-mode`",
+            ],
+            was_run: true,
+        }
+    }
+
+    fn borrower(&self, payload: &Payload) -> Option<&'static dyn Agent> {
+        let has = |key| payload.fields().has(key);
+        // Not by the environment, which a Claude Code started from one of these would inherit.
+        if has("permission_mode") {
+            None
+        } else if has("cursor_version") || has("workspace_roots") {
+            Some(&Cursor)
+        } else if has("timestamp") && (!has("transcript_path") || has("stop_reason")) {
+            Some(&Copilot)
+        } else {
+            None
+        }
     }
 
     fn event(
@@ -45,26 +72,7 @@ impl Agent for ClaudeCode {
     ) -> Result<Event, InputError> {
         let fields = payload.fields();
         let name = fields.optional_text("hook_event_name")?;
-        let mut event = Event::new(kind(name, expected)?);
-        event.agent = NAME.into();
-        event.payload = Some(payload.text());
-        event.session_id = fields
-            .optional_text("session_id")?
-            .unwrap_or_default()
-            .into();
-        if let Some(cwd) = fields.optional_text("cwd")? {
-            event.cwd = cwd.into();
-        }
-        // `cwd` follows the shell's `cd`, and this does not.
-        let project = std::env::var("CLAUDE_PROJECT_DIR").ok();
-        event.project_dir =
-            (project.filter(|dir| dir.starts_with('/'))).unwrap_or(event.cwd.clone());
-        let continued = fields.optional("stop_hook_active", "true or false", Value::as_bool)?;
-        event.continued = continued.unwrap_or(false);
-
-        if event.kind == EventKind::PromptSubmit {
-            event.prompt = Some(fields.text("prompt")?.into());
-        }
+        let mut event = events::read(self.name(), events::kind(EVENTS, name, expected)?, &payload)?;
         if event.kind.has_tool() {
             let failed = name == Some(TOOL_FAILED);
             let tool = fields.text("tool_name")?.to_owned();
@@ -77,20 +85,26 @@ impl Agent for ClaudeCode {
                 _ => None,
             };
             let mut call = ToolCall::new(&tool, tools::kind(&tool), payload.take("tool_input")?);
-            call.dialect = self.dialect();
-            call.id = id;
-            call.output = output;
+            (call.dialect, call.id, call.output) = (self.dialect(), id, output);
             event.tool = Some(call);
         }
         Ok(event)
+    }
+
+    fn locate(&self, event: &mut Event) -> Result<(), InputError> {
+        // `cwd` follows the shell's `cd`, and this does not.
+        if let Some(project) = events::project_from("CLAUDE_PROJECT_DIR") {
+            event.project_dir = project;
+        }
+        Ok(())
     }
 
     fn dialect(&self) -> &'static dyn Dialect {
         &tools::Tools
     }
 
-    fn payload(&self, sketch: &Sketch) -> Value {
-        sketch::payload(sketch)
+    fn payloads(&self, sketch: &Sketch) -> Vec<Value> {
+        sketch::payloads(sketch)
     }
 
     fn abilities(&self, event: &Event, decision: &Decision) -> Abilities {
@@ -101,47 +115,19 @@ impl Agent for ClaudeCode {
         answer::answer(event, decision)
     }
 
+    fn folder(&self, home: &Path) -> PathBuf {
+        wiring::folder(home)
+    }
+
     fn settings_file(&self, scope: Scope<'_>) -> PathBuf {
-        match scope {
-            Scope::Project(project) => project.join(".claude/settings.local.json"),
-            Scope::User(home) => {
-                let moved = std::env::var_os("CLAUDE_CONFIG_DIR").filter(|dir| !dir.is_empty());
-                moved
-                    .map_or_else(|| home.join(".claude"), PathBuf::from)
-                    .join("settings.json")
-            }
-        }
+        wiring::file(scope)
     }
 
-    fn install(&self, settings: &str, wiring: &Wiring) -> Result<String, SettingsError> {
-        wiring::install(settings, wiring)
+    fn format(&self) -> &'static dyn Format {
+        &wiring::SETTINGS
     }
 
-    fn uninstall(&self, settings: &str) -> Result<String, SettingsError> {
-        wiring::uninstall(settings)
-    }
-
-    fn obstacle(&self, settings: &str) -> Option<&'static str> {
-        wiring::obstacle(settings)
-    }
-}
-
-fn event_name(kind: EventKind) -> Option<&'static str> {
-    let known = EVENTS.iter().find(|(_, known)| *known == kind);
-    known.map(|(name, _)| *name)
-}
-
-fn kind(name: Option<&str>, expected: Option<EventKind>) -> Result<EventKind, InputError> {
-    let Some(name) = name else {
-        return Ok(expected.unwrap_or(EventKind::PreToolUse));
-    };
-    let found = EVENTS.iter().find(|(known, _)| *known == name);
-    match (found, expected) {
-        (Some(&(_, kind)), _) if expected.is_none_or(|expected| expected == kind) => Ok(kind),
-        (_, Some(expected)) => Err(InputError::WrongEvent {
-            found: name.into(),
-            expected,
-        }),
-        (_, None) => Err(InputError::UnknownEvent(name.into())),
+    fn obstacles(&self, survey: &Survey) -> Vec<Obstacle> {
+        wiring::obstacles(survey)
     }
 }

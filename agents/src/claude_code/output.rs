@@ -5,6 +5,8 @@
 
 use serde_json::{Value, json};
 
+use crate::tools::blocks;
+
 /// What the model reads of `response`, without Claude Code's line numbers and notes.
 pub(super) fn text(tool: &str, response: &Value) -> String {
     let string = |pointer| response.pointer(pointer).and_then(Value::as_str);
@@ -84,18 +86,5 @@ pub(super) fn replace(tool: &str, response: &Value, text: &str) -> Option<Value>
         "Agent" | "Task" => with("content", json!([{ "type": "text", "text": text }])),
         _ if tool.starts_with("mcp__") => Some(json!([{ "type": "text", "text": text }])),
         _ => None,
-    }
-}
-
-/// A string as it is, MCP content blocks one to a line, and anything else as JSON.
-fn blocks(value: &Value) -> String {
-    let block = |block: &Value| match block.get("text").and_then(Value::as_str) {
-        Some(text) => text.into(),
-        None => block.to_string(),
-    };
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Array(blocks) => blocks.iter().map(block).collect::<Vec<_>>().join("\n"),
-        other => other.to_string(),
     }
 }

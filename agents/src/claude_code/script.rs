@@ -6,10 +6,10 @@ use hookwall_core::EventKind;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{EVENTS, event_name};
-use crate::SettingsError;
-use crate::document::Document;
+use super::EVENTS;
+use crate::document::{Comments, Document};
 use crate::settings::list;
+use crate::{SettingsError, events};
 
 /// One way in which Claude Code starts a script.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -28,7 +28,7 @@ pub struct ScriptHook {
 impl ScriptHook {
     /// One that runs at every event of this kind.
     pub fn at(kind: EventKind) -> Self {
-        Self::named(event_name(kind).unwrap_or_default())
+        Self::named(events::name(EVENTS, kind).unwrap_or_default())
     }
 
     /// One for each event whose name is among `words`.
@@ -40,7 +40,7 @@ impl ScriptHook {
 
     /// Those in the text of a settings file that start `script`, an absolute path.
     pub fn find(settings: &str, script: &Path) -> Result<Vec<Self>, SettingsError> {
-        let settings = Document::parse(settings)?.value()?;
+        let settings = Document::parse(settings, Comments::Refused)?.value()?;
         let events = settings.get("hooks").and_then(Value::as_object);
         let mut found = Vec::new();
         for (event, groups) in events.into_iter().flatten() {

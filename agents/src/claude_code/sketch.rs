@@ -1,71 +1,65 @@
-//! The payload that Claude Code would send for a made-up event.
+//! The payloads that Claude Code would send for a made-up event.
 
-use hookwall_core::EventKind;
 use serde_json::{Value, json};
 
-use super::{event_name, output};
+use super::{EVENTS, output};
+use crate::sketch::{Tool, tool};
 use crate::{Call, Sketch};
 
-pub(super) fn payload(
-    Sketch {
-        event,
-        call,
-        output,
-    }: &Sketch,
-) -> Value {
-    let folder = event
-        .project_dir
-        .replace(|c: char| !c.is_alphanumeric(), "-");
+pub(super) fn payloads(sketch: &Sketch) -> Vec<Value> {
+    let event = &sketch.event;
+    let folder = (event.project_dir).replace(|c: char| !c.is_alphanumeric(), "-");
     let (home, session) = (&event.home_dir, &event.session_id);
-    let mut fields = vec![
-        ("session_id", json!(session)),
-        (
-            "transcript_path",
-            json!(format!("{home}/.claude/projects/{folder}/{session}.jsonl")),
-        ),
-        ("cwd", json!(event.cwd)),
-        ("permission_mode", json!("default")),
-        ("hook_event_name", json!(event_name(event.kind))),
-    ];
-    fields.extend(match event.kind {
-        EventKind::PromptSubmit => Some(("prompt", json!(event.prompt))),
-        EventKind::SessionStart => Some(("source", json!("startup"))),
-        EventKind::SessionEnd => Some(("reason", json!("other"))),
-        EventKind::PreCompact => Some(("trigger", json!("auto"))),
-        EventKind::Stop => Some(("stop_hook_active", json!(event.continued))),
-        _ => None,
-    });
-    if let Some(call) = call {
-        let (name, input) = tool(call);
-        let response = |text: &String| {
-            let path = input.get("file_path");
-            let blank = json!({ "file": { "filePath": path }, "result": "" });
-            match output::only_confirms(name) {
-                true => json!({ "filePath": path }),
-                false => output::replace(name, &blank, text).unwrap_or(json!(text)),
-            }
-        };
-        fields.extend(
-            output
-                .as_ref()
-                .map(|text| ("tool_response", response(text))),
-        );
-        fields.extend([("tool_name", json!(name)), ("tool_input", input)]);
-    }
-    Value::from_iter(fields)
+    let transcript = format!("{home}/.claude/projects/{folder}/{session}.jsonl");
+    sketch.payloads(EVENTS, tools, |event_name, tool| {
+        let response = (tool.as_ref().zip(sketch.output.as_ref()))
+            .map(|(tool, text)| ("tool_response".into(), response(tool, text)));
+        let mut fields = sketch.fields(event_name, tool);
+        fields.insert("transcript_path".into(), transcript.as_str().into());
+        fields.insert("permission_mode".into(), "default".into());
+        fields.extend(response);
+        fields.into()
+    })
 }
 
-fn tool(call: &Call) -> (&str, Value) {
+fn response((name, input): &Tool, text: &str) -> Value {
+    let path = input.get("file_path");
+    let blank = json!({ "file": { "filePath": path }, "result": "" });
+    match output::only_confirms(name) {
+        true => json!({ "filePath": path }),
+        false => output::replace(name, &blank, text).unwrap_or(json!(text)),
+    }
+}
+
+fn tools(call: &Call) -> Vec<Tool> {
     match call {
-        Call::Shell { line } => ("Bash", json!({ "command": line })),
-        Call::Read { path } => ("Read", json!({ "file_path": path })),
-        Call::Search { root, glob: None } => ("Grep", json!({ "pattern": ".", "path": root })),
-        Call::Search { root, glob } => (
-            "Grep",
-            json!({ "pattern": ".", "path": root, "glob": glob }),
-        ),
-        Call::Write { path, text } => ("Write", json!({ "file_path": path, "content": text })),
-        Call::Fetch { url } => ("WebFetch", json!({ "url": url, "prompt": "Summarise it." })),
-        Call::Named { name, input } => (name, input.clone()),
+        Call::Shell { line } => {
+            Vec::from(["Bash", "Monitor"].map(|name| tool(name, json!({ "command": line }))))
+        }
+        Call::Read { path } => vec![tool("Read", json!({ "file_path": path }))],
+        Call::Search { root, glob } => {
+            vec![tool(
+                "Grep",
+                json!({ "pattern": ".", "path": root, "glob": glob }),
+            )]
+        }
+        Call::Write { path, text } => vec![
+            tool("Write", json!({ "file_path": path, "content": text })),
+            tool(
+                "Edit",
+                json!({ "file_path": path, "old_string": "", "new_string": text }),
+            ),
+            tool(
+                "NotebookEdit",
+                json!({ "notebook_path": path, "new_source": text }),
+            ),
+        ],
+        Call::Fetch { url } => {
+            vec![tool(
+                "WebFetch",
+                json!({ "url": url, "prompt": "Summarise it." }),
+            )]
+        }
+        Call::Named { name, input } => vec![(name.clone(), input.clone())],
     }
 }

@@ -5,6 +5,7 @@ use hookwall_core::{Dialect, Effects, Fields, InputError, ToolCall, ToolKind};
 use serde_json::{Map, Value};
 
 use super::output;
+use crate::tools::{edits, is_space, listed_folder};
 
 pub(super) fn kind(tool: &str) -> ToolKind {
     match tool {
@@ -49,7 +50,6 @@ impl Dialect for Tools {
                     effects.search(root, glob);
                 }
             }
-            // It lists names and opens no file, so it reads a folder and searches nothing.
             "Glob" => {
                 let root = optional_path("path")?.unwrap_or(".");
                 effects.reads.push(listed_folder(root, path("pattern")?));
@@ -57,7 +57,7 @@ impl Dialect for Tools {
 
             "Write" => effects.write(path("file_path")?, Some(input.text("content")?)),
             "Edit" => effects.write(path("file_path")?, Some(input.text("new_string")?)),
-            "MultiEdit" => effects.write(path("file_path")?, Some(&multi_edit_text(input)?)),
+            "MultiEdit" => effects.write(path("file_path")?, Some(&edits(input, "new_string")?)),
             "NotebookEdit" => {
                 let text = match input.optional_text("edit_mode")? {
                     Some("delete") => None,
@@ -96,11 +96,7 @@ impl Dialect for Tools {
     }
 }
 
-/// JavaScript's white space, which Claude Code trims from paths after hooks have seen them.
-fn is_space(c: char) -> bool {
-    c == '\u{feff}' || c.is_whitespace() && c != '\u{85}'
-}
-
+/// Claude Code trims paths after hooks have seen them.
 fn trim(path: &str) -> &str {
     path.trim_matches(is_space)
 }
@@ -137,21 +133,6 @@ fn artifact(input: Fields, effects: &mut Effects) -> Result<(), InputError> {
     Ok(())
 }
 
-fn multi_edit_text(input: Fields) -> Result<String, InputError> {
-    let texts = input.optional(
-        "edits",
-        "a list of edits, each with a `new_string`",
-        |edits| {
-            let texts = edits
-                .as_array()?
-                .iter()
-                .map(|edit| edit.get("new_string")?.as_str());
-            texts.collect::<Option<Vec<_>>>()
-        },
-    )?;
-    Ok(texts.ok_or_else(|| input.missing("edits"))?.join("\n"))
-}
-
 /// Grep's `glob` is several, split at spaces and at commas outside braces.
 /// Those that start with `!` only leave files out.
 fn grep_globs(globs: &str) -> Vec<Option<&str>> {
@@ -167,20 +148,4 @@ fn grep_globs(globs: &str) -> Vec<Option<&str>> {
         found.push(None);
     }
     found
-}
-
-/// The folder that `pattern` spells out before its first wildcard.
-fn listed_folder(root: &str, pattern: &str) -> String {
-    let literal = pattern
-        .split(['*', '?', '[', '{'])
-        .next()
-        .unwrap_or_default();
-    match literal.rsplit_once('/') {
-        None => root.into(),
-        Some((folder, _)) if literal.starts_with('/') || literal.starts_with("~/") => {
-            format!("{folder}/")
-        }
-        Some((folder, _)) if root.is_empty() => folder.into(),
-        Some((folder, _)) => format!("{root}/{folder}"),
-    }
 }

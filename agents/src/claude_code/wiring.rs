@@ -1,60 +1,50 @@
-//! The hooks that `init` writes.
-//!
-//! Left to itself, Claude Code runs the tool when a hook is missing, killed or
-//! late. The shell covers the first two, and `onFailure` all three.
+//! The hooks that `init` writes, and what switches them off.
 
-use hookwall_core::{Decision, Event, EventKind, Verdict};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use hookwall_core::EventKind;
 use serde_json::{Value, json};
-use shlex::try_quote as quote;
 
-use super::{EVENTS, NAME, answer};
-use crate::document::Document;
-use crate::settings::Settings;
-use crate::{SettingsError, Wiring};
+use super::ClaudeCode;
+use crate::command::{Invocation, Refusal};
+use crate::document::Comments;
+use crate::obstacle::{is_set, setting};
+use crate::settings::{Layout, Settings};
+use crate::wiring::{managed, moved};
+use crate::{Obstacle, Scope, SettingsError, Survey};
 
-/// Starts the message of every command, and so marks it as hookwall's.
-const NO_ANSWER: &str = "hookwall gave no answer";
-/// Time for the program to start and end, on top of its own deadline.
-const GRACE_SECONDS: u64 = 5;
+pub(super) static SETTINGS: Settings = Settings {
+    agent: &ClaudeCode,
+    layout: Layout::Grouped,
+    comments: Comments::Refused,
+    takes_mark: true,
+    shell: "/bin/sh",
+    command_key: "command",
+    timeout: ("timeout", Duration::from_secs(1)),
+    handler,
+};
 
-pub(super) fn install(text: &str, wiring: &Wiring) -> Result<String, SettingsError> {
-    let mut settings = Settings::parse(text, is_ours)?;
-    for &(name, kind) in EVENTS {
-        settings.set(name, handler(kind, wiring)?)?;
+pub(super) fn folder(home: &Path) -> PathBuf {
+    moved("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.join(".claude"))
+}
+
+pub(super) fn file(scope: Scope) -> PathBuf {
+    match scope {
+        Scope::System => managed("claude-code", "ClaudeCode").join("managed-settings.json"),
+        Scope::User(home) => folder(home).join("settings.json"),
+        Scope::Project(project) => project.join(".claude/settings.local.json"),
     }
-    Ok(settings.document.text())
 }
 
-pub(super) fn uninstall(text: &str) -> Result<String, SettingsError> {
-    let mut settings = Settings::parse(text, is_ours)?;
-    Ok(if settings.clear()? {
-        settings.document.text()
-    } else {
-        text.into()
-    })
-}
-
-pub(super) fn obstacle(text: &str) -> Option<&'static str> {
-    let settings = Document::parse(text).ok()?.value().ok()?;
-    let disabled = settings.get("disableAllHooks")? == true;
-    disabled.then_some("`disableAllHooks` is true, so no hook runs until you remove it")
-}
-
-fn handler(kind: EventKind, wiring: &Wiring) -> Result<Value, SettingsError> {
-    let can_block = answer::abilities(&Event::new(kind), &Decision::new(Verdict::Pass)).deny;
-    // A blocked `stop` makes the agent go on, and fail the same way again.
-    let blocks =
-        kind.is_gate() || can_block && kind != EventKind::Stop && wiring.blocking.contains(&kind);
-    let (home, program) = (quote(&wiring.user_home)?, quote(&wiring.program)?);
-    let options = shlex::try_join(wiring.options.iter().map(String::as_str))?;
-    // A shell runs an empty file as a script that succeeds, hence the test.
-    let command = format!(
-        "HOME={home} {program} hook {NAME} {kind} {options} && [ -s {program} ] || {{ {}; }}",
-        fallback(kind, blocks, wiring)?
-    );
-
-    let timeout = wiring.deadline.as_secs().saturating_add(GRACE_SECONDS);
-    Ok(match blocks {
+fn handler(call: &Invocation) -> Result<Value, SettingsError> {
+    let command = call.direct(match call.kind {
+        // Here exit 2 alone leads to the prompt, or shows the model the output.
+        EventKind::PermissionRequest | EventKind::PostToolUse => Refusal::Both,
+        _ => Refusal::Exit,
+    })?;
+    let timeout = call.wiring.timeout();
+    Ok(match call.blocks() {
         true => {
             json!({ "type": "command", "command": command, "timeout": timeout, "onFailure": "block" })
         }
@@ -62,39 +52,24 @@ fn handler(kind: EventKind, wiring: &Wiring) -> Result<Value, SettingsError> {
     })
 }
 
-/// What the shell does in the program's place.
-fn fallback(kind: EventKind, blocks: bool, wiring: &Wiring) -> Result<String, SettingsError> {
-    let message = format!(
-        "{NO_ANSWER}{}. Reinstall it and run hookwall init {NAME}, or remove its hooks from {}",
-        if blocks { ", so this is blocked" } else { "" },
-        wiring.settings_file,
-    );
-    let print = |text: &str| Ok::<_, SettingsError>(format!("printf '%s\\n' {}", quote(text)?));
-    let print_answer = |decision| {
-        let json = answer::answer(&Event::new(kind), &decision).unwrap_or(Value::Null);
-        print(&json.to_string())
-    };
+pub(super) fn obstacles(survey: &Survey) -> Vec<Obstacle> {
+    let system = file(Scope::System);
+    let by_rank = [
+        system.clone(),
+        file(Scope::Project(survey.project)),
+        survey.project.join(".claude/settings.json"),
+        file(Scope::User(survey.home)),
+    ];
+    // Only the managed file has a say in its own hooks.
+    let mut files = (by_rank.iter()).take(if survey.is_system() { 1 } else { usize::MAX });
+    let switch = files.find_map(|file| Some((file, setting(file, "/disableAllHooks")?)));
 
-    let refuse = format!("{} >&2; exit 2", print(&message)?);
-    match kind {
-        _ if !blocks => {
-            let mut warning = Decision::new(Verdict::Pass);
-            warning.warnings.push(message);
-            print_answer(warning)
-        }
-        // Here exit 2 alone leads to the prompt, or shows the model the output.
-        EventKind::PermissionRequest | EventKind::PostToolUse => Ok(format!(
-            "{}; {refuse}",
-            print_answer(Decision::new(Verdict::Deny(message)))?
-        )),
-        _ => Ok(refuse),
+    let mut found = Vec::new();
+    if let Some((file, Value::Bool(true))) = switch {
+        found.push(survey.switch(file, "`disableAllHooks`"));
     }
-}
-
-/// What `init` wrote, or a plain call of the program written by hand.
-fn is_ours(command: &str) -> bool {
-    let words = shlex::split(command).unwrap_or_default();
-    let calls_hook = words.windows(2).any(|pair| pair == ["hook", NAME]);
-    let program = words.first().and_then(|word| word.rsplit('/').next());
-    calls_hook && (program == Some("hookwall") || command.contains(NO_ANSWER))
+    if !survey.is_system() && is_set(&system, "/allowManagedHooksOnly") {
+        found.push(survey.switch(&system, "`allowManagedHooksOnly`"));
+    }
+    found
 }

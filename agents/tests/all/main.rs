@@ -1,19 +1,38 @@
-//! Claude Code's payloads, answers and settings.
+//! The agents' payloads, answers and settings.
 
 #![cfg(test)]
 
+mod abilities;
 mod answers;
+mod fixtures;
+mod formats;
 mod payloads;
 mod scripts;
 mod settings;
 mod sketches;
+mod tools;
 
-use hookwall_agents::{AGENTS, Agent};
+use std::time::Duration;
+
+use hookwall_agents::{AGENTS, Agent, Wiring};
 use hookwall_core::{Event, EventKind, InputError, Payload};
 use serde_json::Value;
 
 fn claude() -> &'static dyn Agent {
     AGENTS[0]
+}
+
+fn wiring(program: &str) -> Wiring {
+    Wiring {
+        program: program.into(),
+        user_home: Some("/u".into()),
+        options: vec!["--home".into(), "/h".into()],
+        settings_file: "/s".into(),
+        scope: "user",
+        deadline: Duration::from_secs(25),
+        blocking: Vec::new(),
+        timer: Some(vec!["/timeout".into()]),
+    }
 }
 
 fn read(payload: &Value, expected: Option<EventKind>) -> Result<Event, InputError> {

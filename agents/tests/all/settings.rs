@@ -1,11 +1,8 @@
-use std::time::Duration;
-
-use hookwall_agents::Wiring;
 use hookwall_tests::{assert_contains, seeded};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use crate::claude;
+use crate::{claude, wiring};
 
 const UNTIDY: &str = r#"{
     "z-first" : 1.50,
@@ -21,15 +18,7 @@ const UNTIDY: &str = r#"{
 "#;
 
 fn install_at(program: &str, text: &str) -> String {
-    let wiring = Wiring {
-        program: program.into(),
-        user_home: "/u".into(),
-        options: vec!["--home".into(), "/h".into()],
-        settings_file: "/s".into(),
-        deadline: Duration::from_secs(25),
-        blocking: Vec::new(),
-    };
-    claude().install(text, &wiring).unwrap()
+    claude().format().install(text, &wiring(program)).unwrap()
 }
 
 fn install(text: &str) -> String {
@@ -37,7 +26,7 @@ fn install(text: &str) -> String {
 }
 
 fn uninstall(text: &str) -> String {
-    claude().uninstall(text).unwrap()
+    claude().format().uninstall(text).unwrap().unwrap()
 }
 
 fn value(text: &str) -> Value {
@@ -119,7 +108,7 @@ fn what_the_agent_could_not_read_is_refused() {
         ("[]", "not a JSON object"),
         (&install("{}").replacen('{', r#"{"hooks": {},"#, 1), "twice"),
     ] {
-        assert_contains!(claude().uninstall(text).unwrap_err(), cause);
+        assert_contains!(claude().format().uninstall(text).unwrap_err(), cause);
     }
 }
 

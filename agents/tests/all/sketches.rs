@@ -4,7 +4,7 @@ use hookwall_agents::{AGENTS, Call, Sketch};
 use hookwall_core::{Event, EventKind, Payload};
 use hookwall_tests::seeded;
 use proptest::prelude::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
 fn calls(text: &str) -> [Call; 7] {
     let path = || format!("/p/{text}x");
@@ -21,10 +21,13 @@ fn calls(text: &str) -> [Call; 7] {
         },
         Call::Write {
             path: path(),
-            text: text.into(),
+            text: format!("{text}\n"),
         },
         Call::Fetch {
-            url: format!("https://example.com/{text}"),
+            url: format!(
+                "https://example.com/{}",
+                text.replace(char::is_whitespace, "")
+            ),
         },
         Call::Named {
             name: "mcp__a__b".into(),
@@ -37,7 +40,7 @@ proptest! {
     #![proptest_config(seeded(64))]
 
     #[test]
-    fn a_sketch_means_the_same_in_every_shape(text in r"\PC{0,12}", kind in prop::sample::select(EventKind::ALL)) {
+    fn a_sketch_means_the_same_in_every_shape(text in r"[\PC&&[^%]]{0,12}", kind in prop::sample::select(EventKind::ALL)) {
         for call in calls(&text) {
             let mut event = Event::new(kind);
             event.prompt = (kind == EventKind::PromptSubmit).then(|| text.clone());
@@ -50,7 +53,12 @@ proptest! {
                 (event.kind, event.effects().unwrap(), tool, event.prompt)
             };
             for agent in AGENTS {
-                let payload = Payload::parse(agent.payload(&sketch).to_string().as_bytes())?;
+                let Some(payload) = agent.payloads(&sketch).first().map(Value::to_string) else {
+                    let lacks_event = agent.profile().events.iter().all(|(_, known)| *known != kind);
+                    prop_assert!(lacks_event || agent.name() == "codex" && kind.has_tool());
+                    continue;
+                };
+                let payload = Payload::parse(payload.as_bytes())?;
                 prop_assert_eq!(meaning(agent.event(payload, None)?), meaning(sketch.embedded()));
             }
         }

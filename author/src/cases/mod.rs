@@ -102,11 +102,14 @@ impl Case {
     }
 
     /// Has `host` judge it, with no state, file or server but the case's own.
-    pub fn run(&self, host: &Host, shape: Shape) -> Result<Outcome> {
+    ///
+    /// `None` if the agent has no such event, or no tool for such a call.
+    pub fn run(&self, host: &Host, shape: Shape) -> Result<Option<Outcome>> {
         let place = |error| anyhow!("{}:{}: {error}", self.file.display(), self.line);
         let rehearsal = Rehearsal::new(host, &setup::scene(&self.setups)).map_err(place)?;
         let (event, decision) = match self.event(shape) {
-            Ok(event) => {
+            Ok(None) => return Ok(None),
+            Ok(Some(event)) => {
                 for _ in 1..self.times {
                     _ = rehearsal.decide(&event);
                 }
@@ -123,14 +126,14 @@ impl Case {
             Shape::Agent(agent) => agent.fit(&event, decision.clone()).verdict.as_str(),
             Shape::Library => decision.verdict.as_str(),
         };
-        Ok(Outcome {
+        Ok(Some(Outcome {
             differences: self.expected.compare(&event, &decision, &rehearsal.sent()),
             effect: Some(effect).filter(|&effect| effect != decision.verdict.as_str()),
             decision,
-        })
+        }))
     }
 
-    fn event(&self, shape: Shape) -> Result<Event> {
+    fn event(&self, shape: Shape) -> Result<Option<Event>> {
         let blank = self.occasion.blank();
         let mut event = match (shape, &self.occasion) {
             (Shape::Library, Occasion::Sketch(sketch)) => sketch.embedded(),
@@ -138,25 +141,27 @@ impl Case {
                 return Err(anyhow!("a payload needs an agent"));
             }
             (Shape::Agent(agent), Occasion::Sketch(sketch)) => {
-                let payload = agent.payload(sketch).to_string();
+                let Some(payload) = agent.payloads(sketch).first().map(Value::to_string) else {
+                    return Ok(None);
+                };
                 let mut event = agent.event(Payload::parse(payload.as_bytes())?, None)?;
                 event.project_dir = blank.project_dir;
                 event
             }
             (Shape::Agent(agent), Occasion::Payload(bytes)) => {
                 let payload = Payload::parse(bytes)?;
-                let cwd = payload
-                    .fields()
-                    .optional_text("cwd")?
-                    .unwrap_or(PROJECT)
-                    .to_owned();
+                let names_folder = ["cwd", "workspace_roots"]
+                    .iter()
+                    .any(|key| payload.fields().has(key));
                 let mut event = agent.event(payload, None)?;
-                (event.project_dir, event.cwd) = (cwd.clone(), cwd);
+                if !names_folder {
+                    (event.project_dir, event.cwd) = (blank.project_dir, blank.cwd);
+                }
                 event
             }
         };
         event.home_dir = blank.home_dir;
         event.time_ms = setup::time_ms(&self.setups);
-        Ok(event)
+        Ok(Some(event))
     }
 }

@@ -4,13 +4,15 @@ use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use hookwall_agents::Agent;
+use hookwall_agents::{Agent, for_both};
 use hookwall_host::{Config, Decision, Event, EventKind};
 
+use crate::allowance::Allowances;
+use crate::drill::{self, Drill};
 use crate::judge::Request;
 use crate::payload;
 use crate::places::Places;
@@ -24,9 +26,14 @@ pub(crate) struct Args {
     /// What is happening. It decides what a failure means, which an unreadable payload cannot say
     #[arg(value_parser = super::event())]
     event: EventKind,
+    /// Whose settings the hook is in
+    #[arg(long, hide = true, default_value = "user", value_parser = super::one_of(&["user", "project", "system"], |name| name))]
+    scope: &'static str,
 }
 
 static HAS_ANSWERED: AtomicBool = AtomicBool::new(false);
+/// Set if the call is only simulated.
+static DRILL: OnceLock<Drill> = OnceLock::new();
 
 /// The process ends as soon as there is an answer, whatever its threads are doing.
 pub(crate) fn run(args: Args, places: &Places) -> ExitCode {
@@ -64,8 +71,14 @@ pub(crate) fn run(args: Args, places: &Places) -> ExitCode {
 fn decide(args: Args, places: &Places, arrival: Instant, progress: &Progress) -> Decision {
     let read = |config: &Arc<Config>| {
         progress.configured(config);
-        let event = payload::read(io::stdin().lock(), args.agent, Some(args.event), config)?;
-        let event = Arc::new(event);
+        let mut stdin = io::stdin().lock();
+        if let Some(drill) = Drill::take(&mut stdin) {
+            DRILL.get_or_init(|| drill);
+        }
+        let received = payload::read(stdin, args.agent, config)?;
+        // From here on, even a failure is answered in the sender's words.
+        progress.read(&Arc::new(payload::placeholder(received.sender, args.event)));
+        let event = Arc::new(received.event(Some(args.event))?);
         progress.read(&event);
         Ok(event)
     };
@@ -74,20 +87,41 @@ fn decide(args: Args, places: &Places, arrival: Instant, progress: &Progress) ->
         unread: args.event,
         with_project: true,
     };
-    request.decide(places.upper_layers(), read, |host, event| {
+    request.decide(places.upper_layers(), read, |config, event| {
+        let host = match DRILL.get() {
+            Some(drill) => drill.host(places, config)?,
+            None => places.host(config)?,
+        };
         // It now has the project's plugins, whose `on-failure` counts too.
         progress.configured(&Arc::new(host.config().clone()));
         // The process is about to end, which unmaps the plugins faster than dropping them.
-        ManuallyDrop::new(host).decide_since(event, arrival)
+        let decision = ManuallyDrop::new(host).decide_since(event, arrival);
+        if DRILL.get().is_some() {
+            return Ok(decision);
+        }
+        let (sender, route) = (
+            payload::sender(args.agent, event),
+            (args.agent.name(), args.scope),
+        );
+        Ok(Allowances::new(places)?.settle(sender, route, event, decision))
     })
 }
 
 /// The answer goes first, so that no trouble with the audit log can hold it back.
-fn respond(agent: &dyn Agent, places: &Places, config: &Config, event: &Event, decision: Decision) {
-    let decision = agent.fit(event, decision);
-    match answer(agent, event, &decision) {
+fn respond(
+    wired: &'static dyn Agent,
+    places: &Places,
+    config: &Config,
+    event: &Event,
+    decision: Decision,
+) {
+    let decision = payload::sender(wired, event).fit(event, decision);
+    match answer(wired, event, &decision) {
         Ok(()) => HAS_ANSWERED.store(true, SeqCst),
         Err(error) => log::error!("hookwall could not write its answer: {error}"),
+    }
+    if DRILL.get().is_some() {
+        return drill::report(&decision);
     }
     match places.audit_log() {
         Ok(log) => log.rotated_by(config).append(event, &decision),
@@ -95,10 +129,11 @@ fn respond(agent: &dyn Agent, places: &Places, config: &Config, event: &Event, d
     }
 }
 
-fn answer(agent: &dyn Agent, event: &Event, decision: &Decision) -> io::Result<()> {
-    if let Some(answer) = agent.answer(event, decision) {
+fn answer(wired: &'static dyn Agent, event: &Event, decision: &Decision) -> io::Result<()> {
+    let sender = payload::sender(wired, event);
+    if let Some(answer) = for_both(wired, sender, event, decision) {
         let mut stdout = io::stdout().lock();
-        stdout.write_all(format!("{answer}\n").as_bytes())?;
+        stdout.write_all((sender.print(&answer) + "\n").as_bytes())?;
         stdout.flush()?;
     }
     Ok(())

@@ -1,15 +1,18 @@
-//! `hookwall init`: makes an agent call hookwall.
+//! `hookwall init`: makes agents call hookwall.
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use hookwall_agents::{AGENTS, Scope};
+use hookwall_host::Config;
 
+use crate::describe::join;
 use crate::places::Places;
-use crate::settings_file::Target;
-use crate::terminal::{GOOD, field};
+use crate::progress;
+use crate::settings_file::{self, SettingsFile, Site, Target};
+use crate::terminal::{CAUTION, GOOD, field};
 use crate::wiring::wiring;
-use crate::{progress, text_file};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -23,46 +26,90 @@ pub(crate) fn run(Args { target }: &Args, places: &Places) -> Result<ExitCode> {
     if let Some(error) = &config.broken {
         log::warn!("{error}\nUntil that is mended, every tool call is denied.");
     }
+    let site = Site::here()?;
+    let files = target.files(&site, |file| site.has(file.agent))?;
+    ensure!(
+        !files.is_empty(),
+        "no agent was found here; name one of {}",
+        join(AGENTS.iter().map(|agent| agent.name()))
+    );
+
     let mut out = anstream::stdout();
-    for agent in &target.agents {
-        let file = target.file(*agent)?;
-        let wiring = wiring(places, &config, &file)?;
-        let mut obstacle = None;
-        let changed = text_file::edit(&file, |settings| {
-            obstacle = agent.obstacle(settings);
-            Ok(agent.install(settings, &wiring)?)
-        })?;
-
-        let (name, verb) = (agent.name(), if changed { "now" } else { "already" });
-        let scope = if target.project { " --project" } else { "" };
-        writeln!(
-            out,
-            "{GOOD}{name} {verb} calls hookwall.{GOOD:#} Restart any session that is open."
-        )?;
-        field(&mut out, "settings", &wiring.settings_file)?;
-        field(&mut out, "program", &wiring.program)?;
-        field(
-            &mut out,
-            "to undo",
-            format_args!("hookwall uninstall {name}{scope}"),
-        )?;
-        if target.project {
-            field(
-                &mut out,
-                "note",
-                "the file names paths of this machine: keep it out of git",
-            )?;
-        }
-        if let Some(obstacle) = obstacle {
-            log::warn!("in {}, {obstacle}", file.display());
-        }
+    let code = settings_file::for_each(&files, |file| {
+        init(&mut out, file, target.dry_run, places, &config)
+    });
+    if target.dry_run {
+        return Ok(code);
     }
-
     // Compiling now keeps it out of the first tool call.
     for (plugin, loaded) in progress::load(&places.host(config)?) {
         if let Some(Err(error)) = loaded {
             log::warn!("the plugin `{}` cannot be loaded: {error}", plugin.name);
         }
     }
-    Ok(ExitCode::SUCCESS)
+    writeln!(out, "`hookwall doctor` proves that it holds.")?;
+    Ok(code)
+}
+
+fn init(
+    out: &mut impl Write,
+    file: &SettingsFile,
+    dry_run: bool,
+    places: &Places,
+    config: &Config,
+) -> Result<()> {
+    let (agent, wiring) = (file.agent, wiring(places, config, file)?);
+    let change = file.install(places, &wiring, dry_run)?;
+    let obstacles = file.obstacles(
+        &agent
+            .format()
+            .hooks(change.after.as_deref().unwrap_or_default())?,
+    );
+
+    let (name, verb) = (
+        agent.name(),
+        if change.is_any() { "now" } else { "already" },
+    );
+    if dry_run {
+        settings_file::show(out, &file.path, &change)?;
+    } else {
+        match obstacles.is_empty() {
+            true => writeln!(
+                out,
+                "{GOOD}{name} {verb} calls hookwall.{GOOD:#} Restart any session that is open."
+            )?,
+            false => writeln!(
+                out,
+                "{CAUTION}{name} has the hooks, but is not guarded until you act.{CAUTION:#}"
+            )?,
+        }
+        field(out, "settings", &wiring.settings_file)?;
+        field(out, "program", &wiring.program)?;
+        field(out, "to undo", file.command("uninstall"))?;
+    }
+    match file.scope {
+        Scope::Project(_) => field(
+            out,
+            "note",
+            "the file names paths of this machine: keep it out of git",
+        )?,
+        Scope::System => field(
+            out,
+            "note",
+            "every user must be able to run that program, and none to change it",
+        )?,
+        Scope::User(_) => {}
+    }
+    if !agent.profile().was_run {
+        field(
+            out,
+            "note",
+            "this follows the agent's documentation, and has not been run in it",
+        )?;
+    }
+    for obstacle in obstacles {
+        field(out, "to do", &obstacle.fix)?;
+        log::warn!("{}", obstacle.problem);
+    }
+    Ok(writeln!(out)?)
 }

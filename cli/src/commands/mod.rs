@@ -1,7 +1,9 @@
 //! One module for each subcommand.
 
 pub(crate) mod add;
+pub(crate) mod allow;
 pub(crate) mod build;
+pub(crate) mod doctor;
 pub(crate) mod hook;
 pub(crate) mod init;
 pub(crate) mod list;

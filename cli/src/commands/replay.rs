@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use hookwall_agents::AGENTS;
 use hookwall_host::internal::{CallOutcome, Outcome, Recording, Replayer, Substitute};
 use serde_json::json;
 
@@ -145,9 +144,7 @@ fn replay(
     recording: Recording,
     substitute: Option<Substitute>,
 ) -> Replayed {
-    let agent = AGENTS
-        .iter()
-        .find(|agent| agent.name() == recording.agent());
+    let agent = hookwall_agents::named(recording.agent());
     let decision = replayer.replay(&recording, agent.map(|agent| agent.dialect()), substitute);
     let outcome = decision.map(|decision| Outcome::from(&decision));
     let status = match (&outcome, substitute) {

@@ -79,7 +79,7 @@ fn decide(args: &Args, places: &Places) -> Decision {
         None => places.upper_layers(),
     };
     let read = |config: &Arc<Config>| {
-        let mut event = payload::read(input(args)?, args.agent, None, config)?;
+        let mut event = payload::read(input(args)?, args.agent, config)?.event(None)?;
         if let Some(time) = args.time {
             event.time_ms = time.duration_since(UNIX_EPOCH)?.as_millis().try_into()?;
         }
@@ -91,14 +91,15 @@ fn decide(args: &Args, places: &Places) -> Decision {
         unread: EventKind::PreToolUse,
         with_project: args.plugin.is_none(),
     };
-    request.decide(config, read, |host, event| {
+    request.decide(config, read, |config, event| {
+        let host = places.host(config)?;
         host.config()
             .notes
             .iter()
             .for_each(|note| log::warn!("{note}"));
         // Compiling first keeps it out of the event's deadline.
         progress::load(&host).for_each(drop);
-        args.agent.fit(event, host.decide(event))
+        Ok(payload::sender(args.agent, event).fit(event, host.decide(event)))
     })
 }
 
@@ -113,7 +114,8 @@ fn alone(file: &Path, args: &Args) -> Result<Config> {
 fn input(args: &Args) -> Result<Box<dyn Read>> {
     Ok(match (&args.shell, &args.file) {
         (Some(line), _) => {
-            let payload = args.agent.payload(&Sketch::shell(line));
+            let payload = args.agent.payloads(&Sketch::shell(line)).into_iter().next();
+            let payload = payload.context("the agent has no shell tool")?;
             Box::new(io::Cursor::new(payload.to_string()))
         }
         (None, Some(file)) if file != Path::new("-") => {

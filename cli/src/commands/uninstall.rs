@@ -4,10 +4,13 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use hookwall_agents::Scope;
 
-use crate::settings_file::Target;
-use crate::terminal::quoted;
-use crate::text_file;
+use crate::places::Places;
+use crate::settings_file::{self, Site, Target};
+use crate::terminal::{field, whole};
+
+const ELSEWHERE: &str = " For a project's, add --project.";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -15,20 +18,33 @@ pub(crate) struct Args {
     target: Target,
 }
 
-pub(crate) fn run(Args { target }: &Args) -> Result<ExitCode> {
-    let mut out = anstream::stdout();
-    for agent in &target.agents {
-        let file = target.file(*agent)?;
-        let changed = text_file::edit(&file, |settings| Ok(agent.uninstall(settings)?))?;
-        let file = quoted(file.display(), 0);
-        match changed {
-            true => writeln!(out, "Removed hookwall's hooks from {file}.")?,
-            false if target.project => writeln!(out, "hookwall has no hooks in {file}.")?,
-            false => writeln!(
-                out,
-                "hookwall has no hooks in {file}. For a project's, add --project."
-            )?,
-        }
+pub(crate) fn run(Args { target }: &Args, places: &Places) -> Result<ExitCode> {
+    let (site, mut out) = (Site::here()?, anstream::stdout());
+    let files = target.files(&site, |file| file.is_wired())?;
+    let hint = if matches!(target.scope(&site), Scope::User(_)) {
+        ELSEWHERE
+    } else {
+        ""
+    };
+    if files.is_empty() {
+        writeln!(out, "No agent's settings have hookwall's hooks.{hint}")?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(settings_file::for_each(&files, |file| {
+        let (change, path) = (
+            file.uninstall(places, target.dry_run)?,
+            whole(file.path.display()),
+        );
+        match (target.dry_run, change.is_any()) {
+            (true, _) => settings_file::show(&mut out, &file.path, &change)?,
+            (_, true) => writeln!(out, "Removed hookwall's hooks from {path}.")?,
+            (_, false) => writeln!(out, "hookwall has no hooks in {path}.{hint}")?,
+        }
+        if let Some(note) = file
+            .agent
+            .after_uninstall(change.before.as_deref().unwrap_or_default())
+        {
+            field(&mut out, "to do", note)?;
+        }
+        Ok(())
+    }))
 }

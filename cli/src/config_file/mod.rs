@@ -117,13 +117,15 @@ impl ConfigFile {
 
     /// A file that was whole stays so: a broken one denies every call.
     pub(crate) fn edit(&self, change: impl FnOnce(&mut Document) -> Result<()>) -> Result<()> {
-        let edit = |before: &str| {
+        let edit = |before: Option<&str>| {
+            let before = before.unwrap_or_default();
             let after = edited(before, change)?;
             match [before, &after].map(|text| Config::parse(text, &self.path)) {
                 [Ok(_), Err(error)] => bail!("{}", error.message()),
-                _ => Ok(after),
+                _ if after.is_empty() && !self.path.exists() => Ok(None),
+                _ => Ok(Some(after)),
             }
         };
-        text_file::edit(&self.path, edit).map(drop)
+        text_file::change(&self.path, false, edit).map(drop)
     }
 }

@@ -57,9 +57,9 @@ fn it_shows_differences_and_fuel_with_a_plugins_text_as_text() {
     let results = test(&plugin, cases, &["--json", "--agent", "all"]).json();
     assert_eq!(
         [&results["version"], &results["passed"], &results["failed"]],
-        [1, 2, 2]
+        [1, 7, 7]
     );
-    let last = &results["cases"][3];
+    let last = &results["cases"][13];
     assert_eq!(
         last["differences"],
         json!([{ "key": "verdict", "expected": "pass", "actual": "deny" }])

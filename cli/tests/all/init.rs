@@ -171,7 +171,7 @@ fn a_project_gets_its_local_file_and_the_user_none() {
     );
 
     hookwall(&scratch, &["uninstall", "claude-code", "--project"]);
-    assert_eq!(scratch.read("project/.claude/settings.local.json"), "{}\n");
+    assert!(!scratch.path("project/.claude").exists());
 }
 
 #[test]

@@ -3,11 +3,14 @@
 #![cfg(test)]
 
 mod add;
+mod agents;
+mod allow;
 mod authoring;
 mod bundled;
 mod cases;
 mod compiling;
 mod crowd;
+mod doctor;
 mod hook;
 mod init;
 mod log;
@@ -15,7 +18,10 @@ mod replay;
 mod run;
 mod trust;
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use hookwall_tests::{NO_DEFAULTS, Scratch, captured, pre_tool_use};
@@ -100,6 +106,17 @@ fn feed(command: &mut Command, stdin: impl AsRef<[u8]>) -> Ran {
 
 fn hookwall(scratch: &Scratch, arguments: &[&str]) -> Ran {
     feed(scratch.command(PROGRAM).args(arguments), "")
+}
+
+/// Every file, link and folder with its content, but for folders with these names.
+fn snapshot(scratch: &Scratch, but: &[&str]) -> BTreeMap<PathBuf, (bool, Option<String>)> {
+    let entries = walkdir::WalkDir::new(scratch.path("")).into_iter();
+    let entries = entries.filter_entry(|entry| but.iter().all(|name| entry.file_name() != *name));
+    let entry = |entry: walkdir::DirEntry| {
+        let text = fs::read_to_string(entry.path()).ok();
+        (entry.path().into(), (entry.path_is_symlink(), text))
+    };
+    entries.map(Result::unwrap).map(entry).collect()
 }
 
 fn hook(scratch: &Scratch, event: &str) -> Command {

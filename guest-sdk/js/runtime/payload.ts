@@ -19,7 +19,7 @@ const EVENTS: Record<EventKind, Payload> = {
 };
 
 /** Each with its text. Another agent's call may be several of Claude Code's. */
-export function payloads(): [Payload, string][] {
+export function payloads(matchers: string[]): [Payload, string][] {
   const own = event.agent === "claude-code" ? (JSON.parse(event.raw) as Payload) : {};
   if ("hook_event_name" in own) return [[own, event.raw]];
   const common = {
@@ -30,7 +30,8 @@ export function payloads(): [Payload, string][] {
     ...EVENTS[event.kind],
     ...(event.prompt === null ? {} : { prompt: event.prompt }),
   };
-  const made = event.toolName ? calls().map((call) => ({ ...common, ...tool(call) })) : [common];
+  const all = event.toolName ? calls(matchers.some(onlyEdits)) : [];
+  const made = all.length ? all.map((call) => ({ ...common, ...tool(call) })) : [common];
   return made.map((payload) => [payload, JSON.stringify(payload)]);
 }
 
@@ -41,7 +42,11 @@ export function matches(matcher: string, payload: Payload): boolean {
   return new RegExp(matcher).test(subject);
 }
 
-function calls(): Call[] {
+function onlyEdits(matcher: string): boolean {
+  return matches(matcher, { tool_name: "Edit" }) && !matches(matcher, { tool_name: "Write" });
+}
+
+function calls(withEdits: boolean): Call[] {
   const own: Call = [event.toolName ?? "", event.toolInput ?? {}];
   if (event.toolKind === "mcp") return [own];
   const all: Call[] = [
@@ -54,6 +59,11 @@ function calls(): Call[] {
     ...event.writes.map((path): Call => [
       "Write",
       { file_path: path, content: event.newText(path) ?? "" },
+    ]),
+    // Nothing portable tells an edit from a write, so a hook for edits alone sees both.
+    ...(withEdits ? event.writes : []).map((path): Call => [
+      "Edit",
+      { file_path: path, old_string: "", new_string: event.newText(path) ?? "" },
     ]),
     ...event.urls.map((url): Call => ["WebFetch", { url, prompt: "" }]),
   ];
@@ -69,6 +79,7 @@ function tool([name, input]: Call): Payload {
     ["Read", { type: "text", file: { filePath, content: text } }],
     ["Grep", { mode: "content", content: text }],
     ["Write", { filePath }],
+    ["Edit", { filePath }],
     ["WebFetch", { result: text }],
   ]);
   return { ...fields, tool_response: responses.get(name) ?? [{ type: "text", text }] };

@@ -17,7 +17,7 @@ import type { Bridge, Hook, Start } from "./recipe.ts";
 export function wrap(start: Start, hooks: Hook[]): () => Verdict {
   return () => {
     const verdicts: Verdict[] = [];
-    for (const [payload, text] of payloads()) {
+    for (const [payload, text] of payloads(hooks.map((hook) => hook.matcher))) {
       for (const values of runs(hooks, payload)) {
         const next = verdict(payload, run(start, text, values));
         if (next.kind === "deny") return next;

@@ -25,7 +25,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
 Payload = dict[str, Any]
 
 
-def payloads(event: Event) -> list[tuple[Payload, str]]:
+def payloads(event: Event, matchers: list[str]) -> list[tuple[Payload, str]]:
     """Each with its text. Another agent's call may be several of Claude Code's."""
     if event.agent == "claude-code" and "hook_event_name" in (own := json.loads(event.raw)):
         return [(own, event.raw)]
@@ -39,7 +39,8 @@ def payloads(event: Event) -> list[tuple[Payload, str]]:
     }
     if event.prompt is not None:
         common["prompt"] = event.prompt
-    made = [common | _tool(event, *call) for call in _calls(event)] if event.tool_name else [common]
+    calls = _calls(event, any(map(_only_edits, matchers))) if event.tool_name else []
+    made = [common | _tool(event, *call) for call in calls] or [common]
     return [(payload, json.dumps(payload, ensure_ascii=False)) for payload in made]
 
 
@@ -53,7 +54,11 @@ def matches(matcher: str, payload: Payload) -> bool:
     return re.search(matcher, subject) is not None
 
 
-def _calls(event: Event) -> list[tuple[str, Payload]]:
+def _only_edits(matcher: str) -> bool:
+    return matches(matcher, {"tool_name": "Edit"}) and not matches(matcher, {"tool_name": "Write"})
+
+
+def _calls(event: Event, with_edits: bool) -> list[tuple[str, Payload]]:
     own = [(event.tool_name or "", event.tool_input or {})]
     if event.tool_kind == "mcp":
         return own
@@ -67,6 +72,11 @@ def _calls(event: Event) -> list[tuple[str, Payload]]:
         *(
             ("Write", {"file_path": path, "content": event.new_text(path) or ""})
             for path in event.writes
+        ),
+        # Nothing portable tells an edit from a write, so a hook for edits alone sees both.
+        *(
+            ("Edit", {"file_path": p, "old_string": "", "new_string": event.new_text(p) or ""})
+            for p in (event.writes if with_edits else [])
         ),
         *(("WebFetch", {"url": url, "prompt": ""}) for url in event.urls),
     ]
@@ -83,6 +93,7 @@ def _tool(event: Event, name: str, arguments: Payload) -> Payload:
             "Read": {"type": "text", "file": {"filePath": path, "content": text}},
             "Grep": {"mode": "content", "content": text},
             "Write": {"filePath": path},
+            "Edit": {"filePath": path},
             "WebFetch": {"result": text},
         }.get(name, [{"type": "text", "text": text}])
     return fields

@@ -32,7 +32,7 @@ class Script(Loader):
 
     def judge(self, event: Event) -> Verdict:
         verdicts = []
-        for fields, text in payload.payloads(event):
+        for fields, text in payload.payloads(event, [hook["matcher"] for hook in self._hooks]):
             for arguments in self._runs(fields):
                 verdicts.append(answer.verdict(event, fields, self._run(event, text, arguments)))
                 if verdicts[-1].kind == "deny":

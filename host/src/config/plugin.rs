@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hookwall_core::text::clean;
-use hookwall_core::{Event, EventKind, Mode, ToolKind};
+use hookwall_core::{Event, EventKind, Mode, ToolCall, ToolKind};
 use serde_json::{Map, Value};
 
 use super::permit::Reach;
@@ -89,12 +89,12 @@ impl Plugin {
         self.enabled && self.events.contains(&kind)
     }
 
-    pub(crate) fn matches(&self, event: &Event) -> bool {
+    /// Whether it runs for `event`.
+    #[doc(hidden)]
+    pub fn matches(&self, event: &Event) -> bool {
         self.runs_at(event.kind)
             && event.tool.as_ref().is_none_or(|call| {
-                // To a glob a slash is special, and a tool's name is not a path.
-                let name = call.name.replace('/', "_");
-                let named = |glob: &String| fast_glob::glob_match(glob.replace('/', "_"), &name);
+                let named = |glob: &String| is_named(call, glob);
                 (self.kinds.as_ref()).is_none_or(|kinds| kinds.contains(&call.kind))
                     && (self.tools.as_ref()).is_none_or(|globs| globs.iter().any(named))
             })
@@ -113,6 +113,15 @@ impl Plugin {
             file.display()
         ))
     }
+}
+
+/// Whether `glob` matches any name that the tool may have.
+fn is_named(call: &ToolCall, glob: &str) -> bool {
+    // To a glob a slash is special, and a tool's name is not a path.
+    let matches =
+        |name: &String| fast_glob::glob_match(glob.replace('/', "_"), name.replace('/', "_"));
+    let server = glob.split("__").nth(1).unwrap_or_default();
+    matches(&call.name) || call.dialect.other_names(call, server).iter().any(matches)
 }
 
 /// Whose a plugin is. Earlier variants are higher, and run first.

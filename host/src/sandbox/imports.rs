@@ -105,15 +105,12 @@ impl event::Host for Guest {
     }
 
     fn new_text(&mut self, path: String) -> Result<Option<String>> {
-        let write = self
-            .view
-            .effects
-            .writes
-            .iter()
-            .find(|write| write.path == path);
-        Ok(write
-            .and_then(|write| write.text.as_deref())
-            .map(Into::into))
+        // A patch can name one file twice, and neither text may hide behind the other.
+        let writes = self.view.effects.writes.iter();
+        let of_path = writes.filter(|write| write.path == path);
+        let mut texts = Vec::from_iter(of_path.filter_map(|write| write.text.as_deref()));
+        texts.dedup();
+        Ok((!texts.is_empty()).then(|| texts.join("\n")))
     }
 
     fn urls(&mut self) -> Result<Vec<String>> {

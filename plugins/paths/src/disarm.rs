@@ -7,6 +7,7 @@ const COMMANDS: &[&str] = &[
     "hookwall uninstall|trust|allow|remove|add|init !-h|--help",
     "cargo|brew|npm|pip*|apt* uninstall|remove|purge ** hookwall",
     "claude config set|add|remove|rm ** *[Hh]ooks*",
+    "codex features disable *hooks",
     "claude --settings ** *disableAllHooks*",
 ];
 

@@ -64,6 +64,7 @@ const CREDENTIAL_FILES: &[&str] = &[
     ".gem/credentials",
     ".gemini/oauth_creds.json",
     ".kube/config*",
+    ".local/share/opencode/{auth,mcp-auth}.json",
     ".pulumi/credentials.json",
     ".terraform.d/credentials.tfrc.json",
     "proc/*/environ",
@@ -97,7 +98,7 @@ const HOOK_FILES: &[&str] = &[
     ".codex/{hooks.json,config.toml}",
     ".copilot/{config,settings}.json",
     ".cursor/hooks.json",
-    ".gemini/settings.json",
+    ".gemini/{settings,trustedfolders}.json",
     ".github/copilot/settings{,.local}.json",
     "opencode.{json,jsonc}",
 ];
@@ -117,7 +118,13 @@ const HOOK_FOLDERS: &[&str] = &[
     "etc/codex",
     "etc/cursor",
     "etc/gemini-cli",
+    "etc/github-copilot",
+    "etc/opencode",
     "library/application support/claudecode",
+    "library/application support/cursor/hooks.json",
+    "library/application support/geminicli",
+    "library/application support/githubcopilot",
+    "library/application support/opencode",
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -62,7 +62,7 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
     );
 
     let mut out = anstream::stdout();
-    let mut rows = Vec::new();
+    let (mut rows, mut skipped) = (Vec::new(), Vec::new());
     for cases in &files {
         let Some(first) = cases.first() else { continue };
         let mut subject = Subject::find(args.plugin.as_deref(), &first.file, places)?;
@@ -72,10 +72,17 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
         for case in cases {
             let host = subject.host(case)?;
             for shape in case.shapes(&shapes) {
+                let Some(outcome) = case.run(host, shape)? else {
+                    if !args.json {
+                        report::skip(&mut out, case, shape)?;
+                    }
+                    skipped.push((case, shape));
+                    continue;
+                };
                 let row = Row {
                     case,
                     shape,
-                    outcome: case.run(host, shape)?,
+                    outcome,
                 };
                 if !args.json {
                     row.show(&mut out, shapes.len() > 1)?;
@@ -85,8 +92,8 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
         }
     }
     match args.json {
-        true => writeln!(io::stdout(), "{}", report::json(&rows))?,
-        false => report::summary(&mut out, &rows)?,
+        true => writeln!(io::stdout(), "{}", report::json(&rows, &skipped))?,
+        false => report::summary(&mut out, &rows, skipped.len())?,
     }
     Ok(ExitCode::from(u8::from(!rows.iter().all(Row::holds))))
 }

@@ -32,13 +32,31 @@ pub(super) fn heading(out: &mut impl Write, cases: &Path, subject: &str) -> io::
     )
 }
 
-pub(super) fn summary(out: &mut impl Write, rows: &[Row]) -> io::Result<()> {
-    let (passed, failed) = counts(rows);
-    let style = if failed == 0 { GOOD } else { BAD };
-    writeln!(out, "\n{style}{passed} passed, {failed} failed{style:#}")
+/// For a case that cannot happen in this shape.
+pub(super) fn skip(out: &mut impl Write, case: &Case, shape: Shape) -> io::Result<()> {
+    let (name, shape) = (inline(&case.name, 100), shape.name());
+    writeln!(
+        out,
+        "  {DIM}{:30}  {name} ({shape} has no such event or tool){DIM:#}",
+        "not run"
+    )
 }
 
-pub(super) fn json(rows: &[Row]) -> Value {
+pub(super) fn summary(out: &mut impl Write, rows: &[Row], skipped: usize) -> io::Result<()> {
+    let (passed, failed) = counts(rows);
+    let style = if failed == 0 { GOOD } else { BAD };
+    let rest = if skipped == 0 {
+        String::new()
+    } else {
+        format!(", {skipped} not run")
+    };
+    writeln!(
+        out,
+        "\n{style}{passed} passed, {failed} failed{style:#}{rest}"
+    )
+}
+
+pub(super) fn json(rows: &[Row], skipped: &[(&Case, Shape)]) -> Value {
     let (passed, failed) = counts(rows);
     let cases = rows.iter().map(|row| {
         json!({
@@ -53,7 +71,15 @@ pub(super) fn json(rows: &[Row]) -> Value {
             "result": row.outcome.decision,
         })
     });
-    json!({ "version": VERSION, "passed": passed, "failed": failed, "cases": Value::from_iter(cases) })
+    let skipped =
+        (skipped.iter()).map(|(case, shape)| json!({ "name": case.name, "agent": shape.name() }));
+    json!({
+        "version": VERSION,
+        "passed": passed,
+        "failed": failed,
+        "cases": Value::from_iter(cases),
+        "not-run": Value::from_iter(skipped),
+    })
 }
 
 fn counts(rows: &[Row]) -> (usize, usize) {

@@ -51,6 +51,7 @@ pub(super) const PROGRAMS: &[Program] = &[
     custom("truncate", truncate).options(&[("-s --size -r --reference", TEXT)]),
     program("vi vim nvim nano emacs ed ex pico micro sudoedit dos2unix unix2dos", WRITE).options(&[("-c --cmd -u", TEXT)]),
     program("patch", WRITE).options(&[("-p -d", TEXT), ("-i --input", LOAD), ("-o --output", WRITE)]),
+    custom("apply_patch applypatch", apply_patch),
     program("chmod chown chgrp chattr chflags setfacl", Role::File(Action::Chmod)).recursive("-R --recursive"),
     program("mkfs mke2fs mkswap mkdosfs mkntfs newfs newfs_apfs newfs_hfs blkdiscard pvcreate", WRITE)
         .options(&[("-t --type -L -n -b", TEXT)]),
@@ -81,6 +82,22 @@ fn truncate(shell: &mut Shell, call: &Call) -> String {
     call.operands
         .iter()
         .for_each(|path| shell.touch(action, path, false));
+    String::new()
+}
+
+/// Codex puts this on the `PATH` of its commands. The patch is its argument or its input.
+fn apply_patch(shell: &mut Shell, call: &Call) -> String {
+    let input = shell.context.stdin.clone();
+    let patch = call.operands.first().copied().unwrap_or(&input);
+    for line in patch.lines() {
+        let header = line.trim().strip_prefix("*** ");
+        let (action, path) = match header.and_then(|header| header.split_once(':')) {
+            Some(("Add File" | "Update File" | "Move to", path)) => (Action::Write, path),
+            Some(("Delete File", path)) => (Action::Delete, path),
+            _ => continue,
+        };
+        shell.touch(action, &path.trim().replace(['\t', '\r'], ""), false);
+    }
     String::new()
 }
 

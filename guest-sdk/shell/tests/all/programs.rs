@@ -30,6 +30,17 @@ fn wrappers_are_seen_through() {
 }
 
 #[test]
+fn a_patch_names_its_files() {
+    assert_all(&[
+        (
+            "cd a; apply_patch <<'E'\n*** Begin Patch\n*** Update File: x\n*** Move to: y\n+*** Add File: z\nE",
+            "Write ./a/x, Write ./a/y",
+        ),
+        ("applypatch '*** Delete File: x'", "Delete ./x"),
+    ]);
+}
+
+#[test]
 fn found_files_are_globs() {
     assert_all(&[
         ("find -delete", "Delete ./**/*"),

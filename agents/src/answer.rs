@@ -1,0 +1,108 @@
+//! The pieces of which agents' answers are made.
+
+use hookwall_core::{Decision, Event, EventKind, Verdict};
+use serde_json::{Map, Value};
+
+use crate::Agent;
+
+pub(crate) const WITHHELD: &str = "hookwall withheld this output.";
+
+/// An answer with fields at its top and in `hookSpecificOutput`.
+pub(crate) struct Answer {
+    top: Map<String, Value>,
+    specific: Map<String, Value>,
+    pub(crate) event_name: &'static str,
+    pub(crate) warnings: Vec<String>,
+}
+
+impl Answer {
+    /// One that holds only the warnings of `decision`.
+    pub(crate) fn new(event_name: &'static str, decision: &Decision) -> Self {
+        Self {
+            top: Map::new(),
+            specific: Map::new(),
+            event_name,
+            warnings: decision.warnings.clone(),
+        }
+    }
+
+    pub(crate) fn set(&mut self, key: &str, value: impl Into<Value>) {
+        self.top.insert(key.into(), value.into());
+    }
+
+    pub(crate) fn specify(&mut self, key: &str, value: impl Into<Value>) {
+        self.specific.insert(key.into(), value.into());
+    }
+
+    pub(crate) fn block(&mut self, reason: &str) {
+        self.set("decision", "block");
+        self.set("reason", reason);
+    }
+
+    pub(crate) fn finish(mut self) -> Option<Value> {
+        if !self.specific.is_empty() {
+            self.specify("hookEventName", self.event_name);
+            self.top
+                .insert("hookSpecificOutput".into(), self.specific.into());
+        }
+        if !self.warnings.is_empty() {
+            self.top
+                .insert("systemMessage".into(), self.warnings.join("\n").into());
+        }
+        (!self.top.is_empty()).then(|| self.top.into())
+    }
+}
+
+/// The word for a verdict before a tool runs, and its reason.
+///
+/// A pass has none, since `allow` would skip the permission prompt.
+pub(crate) fn permission(verdict: &Verdict) -> Option<(&'static str, &str)> {
+    match verdict {
+        Verdict::Pass => None,
+        Verdict::Approve(reason) => Some(("allow", reason)),
+        Verdict::Ask(reason) => Some(("ask", reason)),
+        Verdict::Deny(reason) => Some(("deny", reason)),
+    }
+}
+
+/// Why the action may not go on by itself, if it may not.
+pub(crate) fn objection(decision: &Decision) -> Option<&str> {
+    (decision.verdict.reason()).filter(|_| !decision.verdict.allows())
+}
+
+pub(crate) fn context(decision: &Decision) -> Option<String> {
+    (!decision.context.is_empty()).then(|| decision.context.join("\n\n"))
+}
+
+/// What the model is to read of a tool's output, where only an error can take its place.
+pub(crate) fn in_place_of_output(decision: &Decision) -> Option<String> {
+    match (objection(decision), &decision.output) {
+        (Some(reason), _) => Some(format!("{WITHHELD} {reason}")),
+        (None, Some(text)) => Some(format!(
+            "The tool ran. Its output, as hookwall changed it:\n{text}"
+        )),
+        (None, None) => None,
+    }
+}
+
+/// The answer to `sender`, which has called a hook that was written for `wired`.
+///
+/// A tool is stopped in the words of both, so that mistaking the one for the other lets nothing run.
+pub fn for_both(
+    wired: &dyn Agent,
+    sender: &dyn Agent,
+    event: &Event,
+    decision: &Decision,
+) -> Option<Value> {
+    let mut answer = sender.answer(event, decision);
+    if let Some(Value::Object(fields)) = &mut answer
+        && wired.name() != sender.name()
+        && event.kind == EventKind::PreToolUse
+        && !decision.verdict.allows()
+        && let Some(Value::Object(more)) =
+            wired.answer(event, &Decision::new(decision.verdict.clone()))
+    {
+        fields.extend(more);
+    }
+    answer
+}

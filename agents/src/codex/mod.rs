@@ -1,0 +1,168 @@
+//! Codex, as version 0.177.3 behaves.
+//!
+//! It speaks most of Claude Code's protocol. But an answer with a field or a word
+//! that it does not take is a failure, so nothing is said here that it would refuse.
+
+mod tools;
+mod wiring;
+
+use std::path::{Path, PathBuf};
+
+use hookwall_core::{Decision, Dialect, Event, EventKind, InputError, Payload, ToolCall};
+use serde_json::Value;
+
+use crate::answer::{Answer, context, in_place_of_output, objection};
+use crate::claude_code::answer::{permission_request, pre_tool_use};
+use crate::events::{self, Names};
+use crate::tools::result_text;
+use crate::{Abilities, Agent, Format, Obstacle, Profile, Scope, Sketch, Survey};
+
+const EVENTS: Names = &[
+    ("PreToolUse", EventKind::PreToolUse),
+    ("PermissionRequest", EventKind::PermissionRequest),
+    ("PostToolUse", EventKind::PostToolUse),
+    ("UserPromptSubmit", EventKind::PromptSubmit),
+    ("SessionStart", EventKind::SessionStart),
+    ("SessionEnd", EventKind::SessionEnd),
+    ("PreCompact", EventKind::PreCompact),
+    ("Stop", EventKind::Stop),
+];
+/// The hook's command sets it, since Codex has no variable for the project.
+const PROJECT_VARIABLE: &str = "HOOKWALL_PROJECT_DIR";
+
+pub(crate) struct Codex;
+
+impl Agent for Codex {
+    fn profile(&self) -> &'static Profile {
+        &Profile {
+            name: "codex",
+            events: EVENTS,
+            programs: &["codex"],
+            shell_variable: "CODEX_THREAD_ID",
+            permission: "/hookSpecificOutput/permissionDecision",
+            blind_spots: &[
+                "what `write_stdin` types into a running shell",
+                "the output of a command that is still running, or of a tool that failed",
+                "a web search",
+            ],
+            was_run: true,
+        }
+    }
+
+    fn event(
+        &self,
+        mut payload: Payload,
+        expected: Option<EventKind>,
+    ) -> Result<Event, InputError> {
+        let fields = payload.fields();
+        let kind = events::kind(EVENTS, fields.optional_text("hook_event_name")?, expected)?;
+        let mut event = events::read(self.name(), kind, &payload)?;
+        if let Some(project) = fields.optional_text("workspace_cwd")? {
+            event.project_dir = project.into();
+        }
+        if kind.has_tool() {
+            let tool = fields.text("tool_name")?.to_owned();
+            let id = fields.optional_text("tool_use_id")?.map(Into::into);
+            let mut call = ToolCall::new(&tool, tools::kind(&tool), payload.take("tool_input")?);
+            (call.dialect, call.id) = (self.dialect(), id);
+            if kind == EventKind::PostToolUse {
+                call.output = Some(result_text(&payload.take("tool_response")?));
+            }
+            event.tool = Some(call);
+        }
+        Ok(event)
+    }
+
+    /// The model chooses the payload's `cwd`, and could so step out from under a project's guards.
+    /// A hook starts in the project, which a command written by hand leaves unsaid.
+    fn locate(&self, event: &mut Event) -> Result<(), InputError> {
+        let here =
+            || Some(Event::new(event.kind).cwd).filter(|_| Path::new("hookwall.toml").exists());
+        if let Some(project) = events::project_from(PROJECT_VARIABLE).or_else(here) {
+            event.project_dir = project;
+        }
+        Ok(())
+    }
+
+    fn dialect(&self) -> &'static dyn Dialect {
+        &tools::Tools
+    }
+
+    fn payloads(&self, sketch: &Sketch) -> Vec<Value> {
+        sketch.payloads(EVENTS, tools::sketched, |event_name, tool| {
+            let mut fields = sketch.fields(event_name, tool);
+            fields
+                .extend((sketch.output.clone()).map(|text| ("tool_response".into(), text.into())));
+            fields.into()
+        })
+    }
+
+    fn abilities(&self, event: &Event, _: &Decision) -> Abilities {
+        let deny = Abilities::DENY;
+        match event.kind {
+            EventKind::PreToolUse | EventKind::PostToolUse => Abilities {
+                inform: true,
+                rewrite: true,
+                ..deny
+            },
+            // Silence asks.
+            EventKind::PermissionRequest => Abilities {
+                ask: true,
+                approve: true,
+                ..deny
+            },
+            EventKind::PromptSubmit => Abilities {
+                inform: true,
+                ..deny
+            },
+            EventKind::SessionStart => Abilities::INFORM,
+            EventKind::Stop => deny,
+            // Refusing compaction would abort the whole turn.
+            _ => Abilities::default(),
+        }
+    }
+
+    fn answer(&self, event: &Event, decision: &Decision) -> Option<Value> {
+        let mut answer = Answer::new(events::name(EVENTS, event.kind)?, decision);
+        match event.kind {
+            EventKind::PreToolUse => {
+                pre_tool_use(&mut answer, decision);
+                // Without it the original runs. It skips no approval.
+                if decision.input.is_some() {
+                    answer.specify("permissionDecision", "allow");
+                }
+            }
+            EventKind::PermissionRequest => permission_request(&mut answer, decision),
+            EventKind::PostToolUse => {
+                in_place_of_output(decision).inspect(|text| answer.block(text));
+            }
+            _ => _ = objection(decision).inspect(|reason| answer.block(reason)),
+        }
+        if let Some(text) = context(decision) {
+            answer.specify("additionalContext", text);
+        }
+        answer.finish()
+    }
+
+    fn folder(&self, home: &Path) -> PathBuf {
+        wiring::folder(home)
+    }
+
+    fn settings_file(&self, scope: Scope<'_>) -> PathBuf {
+        wiring::file(scope)
+    }
+
+    fn format(&self) -> &'static dyn Format {
+        &wiring::SETTINGS
+    }
+
+    fn obstacles(&self, survey: &Survey) -> Vec<Obstacle> {
+        wiring::obstacles(survey)
+    }
+
+    fn after_uninstall(&self, settings: &str) -> Option<&'static str> {
+        wiring::has_later_hooks(settings).then_some(
+            "Codex trusts a hook by its place, and yours have moved up: trust them again with /hooks",
+        )
+    }
+}

@@ -1,0 +1,241 @@
+//! The hooks that `init` writes, and what keeps them from running. Above all, Codex
+//! silently skips a hook that a person has not trusted.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use hookwall_core::EventKind;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use toml_edit::{DocumentMut, Item};
+
+use super::{Codex, PROJECT_VARIABLE};
+use crate::command::{Invocation, Refusal, in_posix_shell};
+use crate::document::Comments;
+use crate::settings::{Layout, Settings};
+use crate::wiring::moved;
+use crate::{Format, Hook, Obstacle, ObstacleKind, Scope, SettingsError, Survey, obstacle};
+
+const SYSTEM_FOLDER: &str = "/etc/codex";
+/// Codex gives a hook no longer than this at the end of a session.
+const SESSION_END_SECONDS: u64 = 3;
+
+pub(super) static SETTINGS: Settings = Settings {
+    agent: &Codex,
+    layout: Layout::Grouped,
+    comments: Comments::Refused,
+    takes_mark: false,
+    shell: "/bin/sh",
+    command_key: "command",
+    timeout: ("timeout", Duration::from_secs(1)),
+    handler,
+};
+
+pub(super) fn folder(home: &Path) -> PathBuf {
+    // Its trust goes by the file's path, and it resolves this one alone.
+    let moved = moved("CODEX_HOME").map(|folder| folder.canonicalize().unwrap_or(folder));
+    moved.unwrap_or_else(|| home.join(".codex"))
+}
+
+pub(super) fn file(scope: Scope) -> PathBuf {
+    let folder = match scope {
+        Scope::System => SYSTEM_FOLDER.into(),
+        Scope::User(home) => folder(home),
+        Scope::Project(project) => project.join(".codex"),
+    };
+    folder.join("hooks.json")
+}
+
+fn handler(call: &Invocation) -> Result<Value, SettingsError> {
+    let command = format!(
+        r#"export {PROJECT_VARIABLE}="$PWD"; {}"#,
+        call.direct(Refusal::Exit)?
+    );
+    let command = in_posix_shell(&command)?;
+    let timeout = match call.kind {
+        EventKind::SessionEnd => SESSION_END_SECONDS,
+        _ => call.wiring.timeout(),
+    };
+    Ok(match call.blocks() {
+        true => {
+            json!({ "type": "command", "command": command, "timeout": timeout, "onFailure": "block" })
+        }
+        false => json!({ "type": "command", "command": command, "timeout": timeout }),
+    })
+}
+
+pub(super) fn obstacles(survey: &Survey) -> Vec<Obstacle> {
+    let system = |name| Config::read(Path::new(SYSTEM_FOLDER).join(name));
+    let project = (survey.project.ancestors())
+        .take_while(|folder| *folder != survey.home)
+        .map(|folder| Config::read(folder.join(".codex/config.toml")));
+    let (required, user) = (
+        system("requirements.toml"),
+        Config::read(folder(survey.home).join("config.toml")),
+    );
+    let mut found = Vec::new();
+    if !survey.is_system() {
+        if required.flag(&["allow_managed_hooks_only"]) == Some(true) {
+            found.push(survey.switch(&required.file, "`allow_managed_hooks_only`"));
+        }
+        found.extend(trust(survey, &user));
+    }
+
+    let mut by_rank = vec![required, system("managed_config.toml")];
+    by_rank.extend(project.chain([user, system("config.toml")]));
+    let switch = ["hooks", "codex_hooks"].into_iter().find_map(|key| {
+        let mut configs = by_rank.iter();
+        configs.find_map(|config| Some((config, key, config.flag(&["features", key])?)))
+    });
+    if let Some((config, key, false)) = switch {
+        found.push(survey.switch(&config.file, &format!("`{key} = false` under [features]")));
+    }
+    // Codex refuses the whole file for a key that it does not know.
+    let hooks = file(survey.scope);
+    if let Some(Value::Object(keys)) = obstacle::setting(&hooks, "") {
+        let unknown = keys
+            .keys()
+            .filter(|key| !["hooks", "description"].contains(&key.as_str()));
+        found.extend(unknown.map(|key| survey.switch(&hooks, &format!("the key `{key}`"))));
+    }
+    found
+}
+
+/// Whether other hooks come after one of hookwall's.
+pub(super) fn has_later_hooks(text: &str) -> bool {
+    let settings: Value = serde_json::from_str(text).unwrap_or_default();
+    let has_next = |hook: &Hook| {
+        let next = format!("/hooks/{}/{}", hook.event, hook.place.0 + 1);
+        settings.pointer(&next).is_some()
+    };
+    SETTINGS
+        .hooks(text)
+        .is_ok_and(|hooks| hooks.iter().any(has_next))
+}
+
+fn trust(survey: &Survey, user: &Config) -> Vec<Obstacle> {
+    let file = file(survey.scope);
+    let (mut untrusted, mut disabled) = (Vec::new(), Vec::new());
+    for hook in survey.hooks {
+        let (group, index) = hook.place;
+        let key = format!(
+            "{}:{}:{group}:{index}",
+            file.display(),
+            snake_case(&hook.event)
+        );
+        let state = |field| user.get(&["hooks", "state", &key, field]);
+        if state("enabled").and_then(Item::as_bool) == Some(false) {
+            disabled.push(hook.event.as_str());
+        } else if state("trusted_hash").and_then(Item::as_str) != Some(&hash(hook)) {
+            untrusted.push(hook.event.as_str());
+        }
+    }
+
+    let mut found = Vec::new();
+    let mut add = |kind, problem, fix: &str| {
+        found.push(Obstacle {
+            kind,
+            problem,
+            fix: fix.into(),
+        });
+    };
+    let which = |events: &[&str]| match events.len() == survey.hooks.len() {
+        true => "hookwall's hooks".into(),
+        false => format!("hookwall's hook for {}", events.join(", ")),
+    };
+    if !untrusted.is_empty() {
+        add(
+            ObstacleKind::Untrusted,
+            format!(
+                "Codex skips {} until you trust the present form",
+                which(&untrusted)
+            ),
+            "start `codex`, type /hooks, and trust each hook that mentions hookwall",
+        );
+    }
+    if !disabled.is_empty() {
+        add(
+            ObstacleKind::SwitchedOff,
+            format!(
+                "{} has `enabled = false` for {}",
+                user.file.display(),
+                which(&disabled)
+            ),
+            "start `codex`, type /hooks, and enable each hook that mentions hookwall",
+        );
+    }
+    let is_trusted = |folder: &Path| {
+        let level = user.get(&["projects", &folder.to_string_lossy(), "trust_level"]);
+        level.and_then(Item::as_str) == Some("trusted")
+    };
+    if matches!(survey.scope, Scope::Project(project) if !project.ancestors().any(is_trusted)) {
+        add(
+            ObstacleKind::Untrusted,
+            "Codex skips the hooks of a project that is not trusted".into(),
+            "start `codex` in this folder, and trust the folder",
+        );
+    }
+    found
+}
+
+/// What Codex stores for a trusted hook: the hash of its handler in a normal form.
+fn hash(hook: &Hook) -> String {
+    let seconds = hook.timeout.map(|timeout| timeout.as_secs());
+    let timeout = match hook.event.as_str() {
+        "SessionEnd" => seconds.unwrap_or(1).clamp(1, SESSION_END_SECONDS),
+        _ => seconds.unwrap_or(600).max(1),
+    };
+    let mut handler = BTreeMap::from([
+        ("async", json!(false)),
+        ("command", json!(hook.command)),
+        ("timeout", json!(timeout)),
+        ("type", json!("command")),
+    ]);
+    for key in ["async", "onFailure", "statusMessage"] {
+        handler.extend(hook.rest.get(key).map(|value| (key, value.clone())));
+    }
+    let mut identity = BTreeMap::from([
+        ("event_name", json!(snake_case(&hook.event))),
+        ("hooks", json!([handler])),
+    ]);
+    identity.extend(
+        hook.rest
+            .get("matcher")
+            .map(|value| ("matcher", value.clone())),
+    );
+    format!(
+        "sha256:{}",
+        hex::encode(Sha256::digest(json!(identity).to_string()))
+    )
+}
+
+fn snake_case(name: &str) -> String {
+    let mut snake = String::new();
+    for c in name.chars() {
+        snake.extend((c.is_uppercase() && !snake.is_empty()).then_some('_'));
+        snake.push(c.to_ascii_lowercase());
+    }
+    snake
+}
+
+/// One of Codex's TOML files. One that it could not read says nothing.
+struct Config {
+    file: PathBuf,
+    document: DocumentMut,
+}
+
+impl Config {
+    fn read(file: PathBuf) -> Self {
+        let document = obstacle::text(&file).parse().unwrap_or_default();
+        Self { file, document }
+    }
+
+    fn get(&self, keys: &[&str]) -> Option<&Item> {
+        (keys.iter()).try_fold(self.document.as_item(), |item, key| item.get(key))
+    }
+
+    fn flag(&self, keys: &[&str]) -> Option<bool> {
+        self.get(keys)?.as_bool()
+    }
+}

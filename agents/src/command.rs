@@ -1,0 +1,144 @@
+//! The command line that `init` writes.
+//!
+//! Left to themselves, agents run the tool when a hook is missing, killed or late.
+//! The shell covers the first two. The third takes a timer, or a setting of the agent's.
+
+use hookwall_core::{Decision, Event, EventKind, Verdict};
+use shlex::try_quote;
+
+use crate::{Agent, SettingsError, Wiring};
+
+/// Starts the message of every command, and so marks it as hookwall's.
+const NO_ANSWER: &str = "hookwall gave no answer";
+
+type Result<T> = std::result::Result<T, SettingsError>;
+
+/// How a shell blocks an event in the program's place.
+#[derive(Clone, Copy)]
+pub(crate) enum Refusal {
+    /// With a message on stderr, and exit code 2.
+    Exit,
+    /// With the agent's own deny.
+    Answer,
+    Both,
+}
+
+/// The call of hookwall at one event.
+pub(crate) struct Invocation<'a> {
+    pub(crate) agent: &'a dyn Agent,
+    pub(crate) kind: EventKind,
+    pub(crate) wiring: &'a Wiring,
+}
+
+impl Invocation<'_> {
+    /// Whether the event is blocked when there is no answer.
+    pub(crate) fn blocks(&self) -> bool {
+        self.abilities().deny && self.wiring.blocks(self.kind)
+    }
+
+    /// For an agent that itself blocks when a hook is late.
+    pub(crate) fn direct(&self, refusal: Refusal) -> Result<String> {
+        let (call, is_there) = (self.call("")?, self.is_there()?);
+        let fallback = self.fallback(refusal)?;
+        Ok(format!("{call} && {is_there} || {{ {fallback}; }}"))
+    }
+
+    /// For one that does not. The answer is held back until the program has ended well.
+    pub(crate) fn timed(&self, refusal: Refusal) -> Result<String> {
+        let timer = self.wiring.timer.as_ref().ok_or(SettingsError::NoTimer)?;
+        let timer = format!("{} {} ", join(timer)?, self.wiring.patience());
+        let (call, is_there) = (self.call(&timer)?, self.is_there()?);
+        let fallback = self.fallback(refusal)?;
+        // Gemini would fill in a plain `$out` from a project's `.env`.
+        Ok(format!(
+            r#"out=$({call}) && {is_there} && printf %s "${{out#}}" || {{ {fallback}; }}"#
+        ))
+    }
+
+    fn abilities(&self) -> crate::Abilities {
+        (self.agent).abilities(&Event::new(self.kind), &Decision::new(Verdict::Pass))
+    }
+
+    fn call(&self, timer: &str) -> Result<String> {
+        let Self {
+            agent,
+            kind,
+            wiring,
+        } = self;
+        let home = match &wiring.user_home {
+            Some(home) => format!("HOME={}", quote(home)?),
+            None => "unset HOME HOOKWALL_HOME;".into(),
+        };
+        let mut words = vec![&wiring.program, "hook", agent.name(), kind.as_str()];
+        match self.abilities().ask || *kind != EventKind::PreToolUse {
+            true => words.extend(wiring.options.iter().map(String::as_str)),
+            false => words.extend(wiring.scoped_options()),
+        }
+        Ok(format!("{home} {timer}{}", join(&words)?))
+    }
+
+    /// A shell runs an empty file as a script that succeeds.
+    fn is_there(&self) -> Result<String> {
+        Ok(format!("[ -s {} ]", quote(&self.wiring.program)?))
+    }
+
+    /// What the shell does in the program's place.
+    fn fallback(&self, refusal: Refusal) -> Result<String> {
+        let message = no_answer(self.agent.name(), self.blocks(), self.wiring);
+        let print = |text: &str| Ok::<_, SettingsError>(format!("printf '%s\\n' {}", quote(text)?));
+        let answer = |decision| {
+            let answer = self.agent.answer(&Event::new(self.kind), &decision);
+            print(&answer.unwrap_or_default().to_string())
+        };
+        if !self.blocks() {
+            let mut warning = Decision::new(Verdict::Pass);
+            warning.warnings.push(message.clone());
+            let answer = answer(warning)?;
+            // Where an answer has no place for a warning, it goes to the agent's log.
+            return Ok(match answer.contains(NO_ANSWER) {
+                true => answer,
+                false => format!("{answer}; {} >&2", print(&message)?),
+            });
+        }
+        let exit = format!("{} >&2; exit 2", print(&message)?);
+        let deny = answer(Decision::new(Verdict::Deny(message)))?;
+        Ok(match refusal {
+            Refusal::Exit => exit,
+            Refusal::Answer => deny,
+            Refusal::Both => format!("{deny}; {exit}"),
+        })
+    }
+}
+
+fn join(words: &[impl AsRef<str>]) -> Result<String> {
+    let quoted = words.iter().map(|word| quote(word.as_ref()));
+    Ok(quoted.collect::<Result<Vec<_>>>()?.join(" "))
+}
+
+/// Gemini expands `$NAME` in its settings, even between quotes. A `$` stands only in single
+/// ones here, so two more part it from what follows.
+fn quote(word: &str) -> Result<String> {
+    Ok(try_quote(word)?.replace('$', "$''"))
+}
+
+/// Says what is wrong, and the two ways out.
+pub(crate) fn no_answer(agent: &str, blocks: bool, wiring: &Wiring) -> String {
+    format!(
+        "{NO_ANSWER}{}. Reinstall it and run hookwall init {agent}, or remove its hooks from {}",
+        if blocks { ", so this is blocked" } else { "" },
+        wiring.settings_file,
+    )
+}
+
+/// For an agent that hands a command to the user's own shell, which may be fish.
+pub(crate) fn in_posix_shell(command: &str) -> Result<String> {
+    Ok(format!("/bin/sh -c {}", try_quote(command)?))
+}
+
+/// What `init` wrote, or a plain call of the program written by hand.
+pub(crate) fn is_ours(agent: &str, command: &str) -> bool {
+    let words = shlex::split(command).unwrap_or_default();
+    let is_plain = words.first().and_then(|word| word.rsplit('/').next()) == Some("hookwall")
+        && words.windows(2).any(|pair| pair == ["hook", agent]);
+    is_plain || command.contains(&format!(" hook {agent} ")) && command.contains(NO_ANSWER)
+}

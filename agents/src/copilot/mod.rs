@@ -1,0 +1,248 @@
+//! Copilot CLI, as version 1.0.102 behaves.
+//!
+//! A hook under one of Claude Code's event names gets that agent's keys and tool
+//! names, but still Copilot's arguments. Copilot's own answers work in both cases.
+
+mod tools;
+mod wiring;
+
+use std::path::{Path, PathBuf};
+
+use hookwall_core::{Decision, Dialect, Event, EventKind, Fields, InputError, Payload, Verdict};
+use serde_json::{Value, json};
+
+use crate::answer::{Answer, context, objection, permission};
+use crate::events::{self, Names, any_text};
+use crate::tools::mcp_parts;
+use crate::{Abilities, Agent, Format, Obstacle, Profile, Scope, Sketch, Survey, claude_code};
+
+const EVENTS: Names = &[
+    ("preToolUse", EventKind::PreToolUse),
+    ("permissionRequest", EventKind::PermissionRequest),
+    ("postToolUse", EventKind::PostToolUse),
+    ("postToolUseFailure", EventKind::PostToolUse),
+    ("userPromptSubmitted", EventKind::PromptSubmit),
+    ("sessionStart", EventKind::SessionStart),
+    ("sessionEnd", EventKind::SessionEnd),
+    ("preCompact", EventKind::PreCompact),
+    ("agentStop", EventKind::Stop),
+];
+/// Most payloads do not name their event. The first of these keys that one has gives it away.
+const TELLING_KEYS: Names = &[
+    ("toolResult", EventKind::PostToolUse),
+    ("error", EventKind::PostToolUse),
+    ("toolName", EventKind::PreToolUse),
+    ("prompt", EventKind::PromptSubmit),
+    ("source", EventKind::SessionStart),
+    ("reason", EventKind::SessionEnd),
+    ("trigger", EventKind::PreCompact),
+    ("stopReason", EventKind::Stop),
+];
+
+pub(crate) struct Copilot;
+
+impl Agent for Copilot {
+    fn profile(&self) -> &'static Profile {
+        &Profile {
+            name: "copilot",
+            events: EVENTS,
+            programs: &["copilot"],
+            shell_variable: "COPILOT_AGENT_SESSION_ID",
+            permission: "/permissionDecision",
+            blind_spots: &[
+                "the output of a background command, which it reads by itself",
+                "all but the start of a large output, which it saves to a file",
+                "a call as a later hook rewrites it",
+            ],
+            was_run: true,
+        }
+    }
+
+    fn event(
+        &self,
+        mut payload: Payload,
+        expected: Option<EventKind>,
+    ) -> Result<Event, InputError> {
+        let fields = payload.fields();
+        let mut event = events::read(self.name(), kind(fields, expected)?, &payload)?;
+        if event.kind.has_tool() {
+            let name = any_text(fields, &["toolName", "tool_name"])?;
+            let name = name.ok_or_else(|| fields.missing("toolName"))?.to_owned();
+            let output = (event.kind == EventKind::PostToolUse)
+                .then(|| output(fields))
+                .transpose()?;
+            let key = tools::INPUT_KEYS.into_iter().find(|key| fields.has(key));
+            let mut call = tools::call(&name, payload.take(key.unwrap_or("toolArgs"))?);
+            call.output = output;
+            event.tool = Some(call);
+        }
+        Ok(event)
+    }
+
+    fn locate(&self, event: &mut Event) -> Result<(), InputError> {
+        if let Some(project) = events::project_from("COPILOT_PROJECT_DIR") {
+            event.project_dir = project;
+        }
+        Ok(())
+    }
+
+    fn dialect(&self) -> &'static dyn Dialect {
+        &tools::Tools
+    }
+
+    fn payloads(&self, sketch: &Sketch) -> Vec<Value> {
+        let event = &sketch.event;
+        sketch.payloads(EVENTS, tools::sketched, |event_name, tool| {
+            let mut fields = vec![
+                ("sessionId", json!(event.session_id)),
+                ("timestamp", json!(event.time_ms)),
+                ("cwd", json!(event.cwd)),
+            ];
+            fields.extend(match event.kind {
+                EventKind::PermissionRequest => vec![("hookName", json!(event_name))],
+                EventKind::PostToolUse => vec![(
+                    "toolResult",
+                    tools::result(sketch.output.as_deref().unwrap_or_default()),
+                )],
+                EventKind::PromptSubmit => vec![("prompt", json!(event.prompt))],
+                EventKind::SessionStart => vec![("source", json!("new"))],
+                EventKind::SessionEnd => vec![("reason", json!("complete"))],
+                EventKind::PreCompact => vec![("trigger", json!("auto"))],
+                EventKind::Stop => vec![
+                    ("stopReason", json!("end_turn")),
+                    ("stop_hook_active", json!(event.continued)),
+                ],
+                _ => Vec::new(),
+            });
+            if let Some((name, input)) = tool {
+                let (key, separator) = match event.kind {
+                    EventKind::PermissionRequest => ("toolInput", '/'),
+                    _ => ("toolArgs", '-'),
+                };
+                let joined =
+                    mcp_parts(&name).map(|(server, tool)| format!("{server}{separator}{tool}"));
+                fields.extend([("toolName", json!(joined.unwrap_or(name))), (key, input)]);
+            }
+            Value::from_iter(fields)
+        })
+    }
+
+    fn abilities(&self, event: &Event, decision: &Decision) -> Abilities {
+        let deny = Abilities::DENY;
+        // An approval could have been meant for another server's tool.
+        let approve = (event.tool.iter()).all(|call| call.dialect.other_names(call, "").is_empty());
+        match event.kind {
+            EventKind::PreToolUse => Abilities {
+                ask: true,
+                approve,
+                inform: true,
+                rewrite: true,
+                ..deny
+            },
+            // Silence asks.
+            EventKind::PermissionRequest => Abilities {
+                ask: true,
+                approve,
+                ..deny
+            },
+            EventKind::PostToolUse => Abilities {
+                inform: true,
+                rewrite: decision.output.is_some() && !has_failed(event),
+                ..deny
+            },
+            EventKind::PromptSubmit => Abilities {
+                inform: true,
+                ..deny
+            },
+            EventKind::SessionStart => Abilities::INFORM,
+            EventKind::Stop => deny,
+            _ => Abilities::default(),
+        }
+    }
+
+    fn answer(&self, event: &Event, decision: &Decision) -> Option<Value> {
+        let (mut answer, mut context) = (Answer::new("", decision), context(decision));
+        match (event.kind, &decision.verdict, objection(decision)) {
+            (EventKind::PreToolUse, verdict, _) => {
+                if let Some((word, reason)) = permission(verdict) {
+                    answer.set("permissionDecision", word);
+                    answer.set("permissionDecisionReason", reason);
+                }
+                if let Some((call, input)) = event.tool.as_ref().zip(decision.input.as_ref()) {
+                    answer.set("modifiedArgs", tools::as_sent(&call.name, input).clone());
+                }
+            }
+            (EventKind::PermissionRequest, Verdict::Ask(reason), _) => {
+                answer.warnings.push(reason.clone())
+            }
+            (EventKind::PermissionRequest, verdict, _) => {
+                if let Some((word, reason)) = permission(verdict) {
+                    answer.set("behavior", word);
+                    answer.set("message", reason);
+                }
+            }
+            // Nothing withholds the text of a failure. The model can still be told why it should have been.
+            (EventKind::PostToolUse, _, Some(reason)) if has_failed(event) => {
+                context = Some(reason.into())
+            }
+            (_, _, Some(reason)) => answer.block(reason),
+            (_, _, None) => {}
+        }
+        if let Some(text) = &decision.output {
+            answer.set("modifiedResult", tools::result(text));
+        }
+        if let Some(text) = context {
+            answer.set("additionalContext", text);
+        }
+        answer.finish()
+    }
+
+    fn folder(&self, home: &Path) -> PathBuf {
+        wiring::folder(home)
+    }
+
+    fn settings_file(&self, scope: Scope<'_>) -> PathBuf {
+        wiring::file(scope)
+    }
+
+    fn format(&self) -> &'static dyn Format {
+        &wiring::SETTINGS
+    }
+
+    fn obstacles(&self, survey: &Survey) -> Vec<Obstacle> {
+        wiring::obstacles(survey)
+    }
+}
+
+fn kind(fields: Fields, expected: Option<EventKind>) -> Result<EventKind, InputError> {
+    let told = || {
+        TELLING_KEYS
+            .iter()
+            .find(|(key, _)| fields.has(key))
+            .map(|(_, kind)| *kind)
+    };
+    let name = any_text(fields, &["hook_event_name", "hookName"])?;
+    events::kind(
+        &[EVENTS, claude_code::EVENTS].concat(),
+        name,
+        expected.or_else(|| told().filter(|_| name.is_none())),
+    )
+}
+
+fn output(fields: Fields) -> Result<String, InputError> {
+    let text = |key, inner| {
+        fields.optional(key, "a result with its text", |result| {
+            result.get(inner)?.as_str()
+        })
+    };
+    let text = (text("toolResult", "textResultForLlm")?)
+        .or(text("tool_result", "text_result_for_llm")?)
+        .or(fields.optional_text("error")?);
+    Ok(text.ok_or_else(|| fields.missing("toolResult"))?.into())
+}
+
+fn has_failed(event: &Event) -> bool {
+    events::reread(event)
+        .get("error")
+        .is_some_and(Value::is_string)
+}

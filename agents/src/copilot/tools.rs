@@ -1,0 +1,211 @@
+//! What each of Copilot's tools would do, under its own name and under Claude Code's for it.
+
+use hookwall_core::path::bounded;
+use hookwall_core::{Dialect, Effects, Fields, InputError, ToolCall, ToolKind};
+use serde_json::{Map, Value, json};
+
+use crate::sketch::{Tool, tool};
+use crate::tools::{self, listed_folder, literally, mcp_name, other_splits};
+use crate::{Call, patch};
+
+pub(super) const INPUT_KEYS: [&str; 3] = ["toolArgs", "toolInput", "tool_input"];
+/// A patch comes as bare text, and plugins get an object.
+const PATCH_KEY: &str = "input";
+const BUILT_IN_SERVER: &str = "github-mcp-server";
+const MAX_ROOTS: usize = 1000;
+
+/// The call of `name`, whose arguments may be JSON within a string.
+pub(super) fn call(name: &str, input: Value) -> ToolCall {
+    let input = match input {
+        Value::String(text) => match serde_json::from_str(&text) {
+            Ok(object @ Value::Object(_)) => object,
+            _ if takes_patch(name) => json!({ PATCH_KEY: text }),
+            _ => text.into(),
+        },
+        input => input,
+    };
+    // No tool of its own has a hyphen in its name.
+    let built_in = (name.strip_prefix(BUILT_IN_SERVER)).and_then(|rest| rest.strip_prefix('-'));
+    let parts = (name.split_once('/'))
+        .or(built_in.map(|tool| (BUILT_IN_SERVER, tool)))
+        .or(name.split_once('-'));
+    let mut call = match parts {
+        Some((server, tool)) => ToolCall::new(mcp_name(server, tool), ToolKind::Mcp, input),
+        None => ToolCall::new(name, kind(name, &input), input),
+    };
+    call.dialect = &Tools;
+    call
+}
+
+/// The arguments in the form that Copilot takes back.
+pub(super) fn as_sent<'a>(name: &str, input: &'a Value) -> &'a Value {
+    (input.get(PATCH_KEY).filter(|_| is_patch(name, input))).unwrap_or(input)
+}
+
+pub(super) fn result(text: &str) -> Value {
+    json!({ "resultType": "success", "textResultForLlm": text })
+}
+
+fn takes_patch(name: &str) -> bool {
+    matches!(name, "apply_patch" | "Edit")
+}
+
+/// `Edit` stands for `edit` too, which needs a `path`.
+fn is_patch(name: &str, input: &Value) -> bool {
+    name == "apply_patch" || name == "Edit" && input.get("path").is_none()
+}
+
+fn kind(name: &str, input: &Value) -> ToolKind {
+    match name {
+        "bash" | "Bash" | "powershell" | "write_bash" | "write_powershell" => ToolKind::Shell,
+        "view" | "Read" => ToolKind::Read,
+        "str_replace_editor" if input.get("command").is_some_and(|it| it == "view") => {
+            ToolKind::Read
+        }
+        "grep" | "rg" | "Grep" | "glob" | "Glob" => ToolKind::Search,
+        "create" | "Write" | "edit" | "Edit" | "apply_patch" | "str_replace_editor" => {
+            ToolKind::Write
+        }
+        "web_fetch" | "WebFetch" | "web_search" | "WebSearch" => ToolKind::Fetch,
+        _ => ToolKind::Other,
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Tools;
+
+impl Dialect for Tools {
+    fn effects(&self, call: &ToolCall) -> Result<Effects, InputError> {
+        let (input, mut effects) = (call.arguments()?, Effects::default());
+        let path = || input.text("path").map(literally);
+        // From the arguments as they are now, which a plugin may have rewritten.
+        match (kind(&call.name, &call.input), call.name.as_str()) {
+            (_, "write_bash" | "write_powershell") => effects.run(input.text("input")?),
+            (ToolKind::Shell, _) => effects.run(input.text("command")?),
+            (ToolKind::Read, _) => effects.reads = path()?,
+            (_, "glob" | "Glob") => {
+                let pattern = input.text("pattern")?;
+                effects.reads.extend(
+                    roots(input)?
+                        .iter()
+                        .map(|root| listed_folder(root, pattern)),
+                );
+            }
+            (ToolKind::Search, _) => {
+                input.text("pattern")?;
+                let glob = tools::glob(input, "glob")?;
+                roots(input)?
+                    .iter()
+                    .for_each(|root| effects.search(root, glob));
+            }
+            (_, "create" | "Write") => {
+                tools::write(&mut effects, path()?, Some(input.text("file_text")?))
+            }
+            (_, name) if is_patch(name, &call.input) => {
+                let key = if input.has("patch") && !input.has(PATCH_KEY) {
+                    "patch"
+                } else {
+                    PATCH_KEY
+                };
+                patch::apply(&mut effects, input, key)?;
+            }
+            (_, "edit") if !input.has("path") && input.has("diff") => {
+                requested(input, &mut effects)?
+            }
+            (ToolKind::Write, _) => {
+                let texts = [
+                    input.optional_text("new_str")?,
+                    input.optional_text("file_text")?,
+                ];
+                let text = Vec::from_iter(texts.into_iter().flatten()).join("\n");
+                tools::write(&mut effects, path()?, Some(&text));
+            }
+            (_, "web_fetch" | "WebFetch") => effects.fetch(input.text("url")?),
+            (ToolKind::Fetch, _) => _ = input.text("query")?,
+            _ => return call.conventional_effects(),
+        }
+        Ok(effects)
+    }
+
+    fn other_names(&self, call: &ToolCall, _: &str) -> Vec<String> {
+        match call.name.starts_with(&mcp_name(BUILT_IN_SERVER, "")) {
+            true => Vec::new(),
+            false => other_splits(call, '-'),
+        }
+    }
+
+    fn store(&self, call: &ToolCall, payload: &mut Map<String, Value>) {
+        for (key, value) in payload {
+            match (key.as_str(), &call.output) {
+                (key, _) if INPUT_KEYS.contains(&key) => {
+                    *value = as_sent(&call.name, &call.input).clone()
+                }
+                ("toolResult", Some(text)) => *value = result(text),
+                ("tool_result", Some(text)) => {
+                    *value = json!({ "result_type": "success", "text_result_for_llm": text })
+                }
+                ("error", Some(text)) => *value = text.as_str().into(),
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Where a search starts. Copilot splits a single string at its spaces, unless it names a path whole.
+fn roots(input: Fields) -> Result<Vec<String>, InputError> {
+    let paths = input.optional("paths", "a string or a list of up to 1000", |paths| {
+        let paths = match paths {
+            Value::String(whole) if whole.contains(char::is_whitespace) => {
+                Vec::from_iter([whole.as_str()].into_iter().chain(whole.split_whitespace()))
+            }
+            Value::Array(paths) => paths.iter().map(Value::as_str).collect::<Option<_>>()?,
+            whole => vec![whole.as_str()?],
+        };
+        (paths.len() <= MAX_ROOTS).then_some(paths)
+    })?;
+    let mut roots = paths.unwrap_or_default();
+    roots.extend(input.optional_text("path")?);
+    if roots.is_empty() {
+        roots.push(".");
+    }
+    roots.iter().try_for_each(|root| bounded(root).map(drop))?;
+    Ok(roots.into_iter().flat_map(literally).collect())
+}
+
+/// A request for permission shows every change as a diff of one file. Only that names where a move starts.
+fn requested(input: Fields, effects: &mut Effects) -> Result<(), InputError> {
+    let (path, diff) = (input.text("file_path")?, input.text("diff")?);
+    let (head, hunks) = diff.split_once("\n@@").unwrap_or((diff, ""));
+    let source = head.lines().find_map(|line| line.strip_prefix("--- a"));
+    if let Some(source) = source.filter(|source| ![path, "/dev/null"].contains(source)) {
+        effects.write(source, None);
+    }
+    let added = hunks.lines().filter_map(|line| line.strip_prefix('+'));
+    effects.write(path, Some(&Vec::from_iter(added).join("\n")));
+    Ok(())
+}
+
+pub(super) fn sketched(call: &Call) -> Vec<Tool> {
+    match call {
+        Call::Shell { line } => vec![tool("bash", json!({ "command": line }))],
+        Call::Read { path } => vec![tool("view", json!({ "path": path }))],
+        Call::Search { root, glob } => {
+            let input = json!({ "pattern": ".", "paths": [root], "glob": glob });
+            Vec::from(["grep", "rg"].map(|name| tool(name, input.clone())))
+        }
+        Call::Write { path, text } => {
+            let mut tools = vec![
+                tool("create", json!({ "path": path, "file_text": text })),
+                tool(
+                    "edit",
+                    json!({ "path": path, "old_str": "", "new_str": text }),
+                ),
+            ];
+            tools
+                .extend(patch::sketches(path, text).map(|patch| tool("apply_patch", patch.into())));
+            tools
+        }
+        Call::Fetch { url } => vec![tool("web_fetch", json!({ "url": url }))],
+        Call::Named { name, input } => vec![(name.clone(), input.clone())],
+    }
+}

@@ -1,0 +1,94 @@
+//! The file of hooks that `init` writes, and what switches it off.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::Copilot;
+use crate::command::{Invocation, Refusal};
+use crate::document::Comments;
+use crate::obstacle::{is_set, setting};
+use crate::settings::{Layout, Settings, list};
+use crate::wiring::{managed, moved};
+use crate::{Obstacle, ObstacleKind, Scope, SettingsError, Survey};
+
+/// Any of a project's files can switch the user's hooks off, Claude Code's too.
+const PROJECT_SETTINGS: [&str; 4] = [
+    ".github/copilot/settings.local.json",
+    ".github/copilot/settings.json",
+    ".claude/settings.local.json",
+    ".claude/settings.json",
+];
+
+pub(super) static SETTINGS: Settings = Settings {
+    agent: &Copilot,
+    layout: Layout::Flat,
+    comments: Comments::Refused,
+    takes_mark: false,
+    shell: "/bin/bash",
+    command_key: "bash",
+    timeout: ("timeoutSec", Duration::from_secs(1)),
+    handler,
+};
+
+pub(super) fn folder(home: &Path) -> PathBuf {
+    moved("COPILOT_HOME").unwrap_or_else(|| home.join(".copilot"))
+}
+
+pub(super) fn file(scope: Scope) -> PathBuf {
+    let folder = match scope {
+        Scope::System => "/etc/github-copilot/policy.d".into(),
+        Scope::User(home) => folder(home).join("hooks"),
+        Scope::Project(project) => project.join(".github/hooks"),
+    };
+    folder.join("hookwall.json")
+}
+
+fn handler(call: &Invocation) -> Result<Value, SettingsError> {
+    // The model never sees stderr, and away from the gates exit 2 only warns.
+    let refusal = if call.kind.is_gate() {
+        Refusal::Both
+    } else {
+        Refusal::Answer
+    };
+    Ok(
+        json!({ "type": "command", "bash": call.timed(refusal)?, "timeoutSec": call.wiring.timeout() }),
+    )
+}
+
+pub(super) fn obstacles(survey: &Survey) -> Vec<Obstacle> {
+    let folder = folder(survey.home);
+    let mut files = vec![file(survey.scope)];
+    let mut found = Vec::new();
+    if !survey.is_system() {
+        files.push(folder.join("settings.json"));
+        files.extend(PROJECT_SETTINGS.map(|name| survey.project.join(name)));
+        let managed = managed("github-copilot", "GitHubCopilot").join("managed-settings.json");
+        if is_set(&managed, "/allowManagedHooksOnly") {
+            found.push(survey.switch(&managed, "`allowManagedHooksOnly`"));
+        }
+    }
+    // In the home folder, `.claude/settings.json` is Claude Code's user file, which Copilot does not read.
+    files.retain(|file| {
+        is_set(file, "/disableAllHooks") && !file.starts_with(survey.home.join(".claude"))
+    });
+    found.extend(
+        files
+            .iter()
+            .map(|file| survey.switch(file, "`disableAllHooks`")),
+    );
+
+    if let Scope::Project(project) = survey.scope {
+        let trusted = setting(&folder.join("config.json"), "/trustedFolders");
+        let mut trusted = list(trusted.as_ref()).iter().filter_map(Value::as_str);
+        if !trusted.any(|folder| project.starts_with(folder)) {
+            found.push(Obstacle {
+                kind: ObstacleKind::Untrusted,
+                problem: "Copilot skips the hooks of a folder that is not trusted".into(),
+                fix: "start `copilot` in this folder, and have it remember your trust".into(),
+            });
+        }
+    }
+    found
+}

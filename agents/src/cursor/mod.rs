@@ -1,0 +1,213 @@
+//! Cursor, as its documentation and public reports describe it. It has not been run.
+//!
+//! `init` uses `preToolUse` alone, which comes for every tool, so that no call is judged twice.
+//! The narrower gates are read too, for a hook written by hand.
+
+mod tools;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use hookwall_core::{Decision, Dialect, Event, EventKind, InputError, Payload, ToolKind};
+use serde_json::{Value, json};
+
+use crate::answer::{Answer, context, in_place_of_output, objection};
+use crate::command::{Invocation, Refusal, in_posix_shell};
+use crate::document::Comments;
+use crate::events::{self, Names};
+use crate::settings::{Layout, Settings};
+use crate::tools::mcp_parts;
+use crate::wiring::managed;
+use crate::{Abilities, Agent, Format, Profile, Scope, SettingsError, Sketch, claude_code};
+
+const EVENTS: Names = &[
+    ("preToolUse", EventKind::PreToolUse),
+    ("postToolUse", EventKind::PostToolUse),
+    ("postToolUseFailure", EventKind::PostToolUse),
+    ("beforeSubmitPrompt", EventKind::PromptSubmit),
+    ("sessionStart", EventKind::SessionStart),
+    ("sessionEnd", EventKind::SessionEnd),
+    ("preCompact", EventKind::PreCompact),
+    ("stop", EventKind::Stop),
+];
+const NARROW_GATES: Names = &[
+    ("beforeShellExecution", EventKind::PreToolUse),
+    ("beforeMCPExecution", EventKind::PreToolUse),
+    ("beforeReadFile", EventKind::PreToolUse),
+    ("beforeTabFileRead", EventKind::PreToolUse),
+];
+
+static SETTINGS: Settings = Settings {
+    agent: &Cursor,
+    layout: Layout::Flat,
+    comments: Comments::Allowed,
+    takes_mark: true,
+    shell: "/bin/sh",
+    command_key: "command",
+    timeout: ("timeout", Duration::from_secs(1)),
+    handler,
+};
+
+pub(crate) struct Cursor;
+
+impl Agent for Cursor {
+    fn profile(&self) -> &'static Profile {
+        &Profile {
+            name: "cursor",
+            events: EVENTS,
+            programs: &["cursor-agent", "cursor"],
+            shell_variable: "CURSOR_AGENT",
+            permission: "/permission",
+            blind_spots: &[
+                "what `WriteShellStdin` types into a running shell",
+                "the text that a read or a search returned",
+                "which server an MCP tool belongs to",
+            ],
+            was_run: false,
+        }
+    }
+
+    fn event(
+        &self,
+        mut payload: Payload,
+        expected: Option<EventKind>,
+    ) -> Result<Event, InputError> {
+        let fields = payload.fields();
+        let name = fields.optional_text("hook_event_name")?;
+        let names = [EVENTS, NARROW_GATES, claude_code::EVENTS].concat();
+        let mut event = events::read(self.name(), events::kind(&names, name, expected)?, &payload)?;
+        // A user's hook starts in `~/.cursor`, and `cwd` is often empty.
+        let roots = fields.optional("workspace_roots", "a list", Value::as_array)?;
+        if let Some(root) = roots.and_then(|roots| roots.first()?.as_str()) {
+            event.project_dir = root.into();
+            if !fields
+                .optional_text("cwd")?
+                .is_some_and(|cwd| cwd.starts_with('/'))
+            {
+                event.cwd = root.into();
+            }
+        }
+        let loops = fields.optional("loop_count", "a count", Value::as_u64)?;
+        event.continued |= loops.is_some_and(|loops| loops > 0);
+        if event.kind.has_tool() {
+            let name = name.unwrap_or_default().to_owned();
+            event.tool = Some(tools::call(&name, event.kind, &mut payload)?);
+        }
+        Ok(event)
+    }
+
+    fn dialect(&self) -> &'static dyn Dialect {
+        &tools::Tools
+    }
+
+    fn payloads(&self, sketch: &Sketch) -> Vec<Value> {
+        sketch.payloads(EVENTS, tools::sketched, |event_name, tool| {
+            let tool = tool.map(|(name, input)| match mcp_parts(&name) {
+                Some((_, tool)) => (format!("MCP:{tool}"), input),
+                None => (name, input),
+            });
+            let mut fields = sketch.fields(event_name, tool);
+            fields.insert("workspace_roots".into(), json!([sketch.event.project_dir]));
+            fields.extend((sketch.output.clone()).map(|text| ("tool_output".into(), text.into())));
+            fields.into()
+        })
+    }
+
+    /// It accepts `ask` at `preToolUse` and then runs the tool. Its `allow` skips no prompt.
+    fn abilities(&self, event: &Event, decision: &Decision) -> Abilities {
+        let (deny, kind) = (Abilities::DENY, event.tool.as_ref().map(|call| call.kind));
+        let is_at = |name| {
+            events::reread(event)
+                .get("hook_event_name")
+                .is_none_or(|it| it == name)
+        };
+        match event.kind {
+            // Of other tools it takes only some arguments back.
+            EventKind::PreToolUse => Abilities {
+                rewrite: decision.input.is_some()
+                    && matches!(kind, Some(ToolKind::Shell | ToolKind::Mcp))
+                    && is_at("preToolUse"),
+                ..deny
+            },
+            EventKind::PostToolUse => Abilities {
+                inform: true,
+                rewrite: decision.output.is_some()
+                    && kind == Some(ToolKind::Mcp)
+                    && is_at("postToolUse"),
+                ..deny
+            },
+            EventKind::SessionStart => Abilities::INFORM,
+            EventKind::PermissionRequest | EventKind::PromptSubmit | EventKind::Stop => deny,
+            _ => Abilities::default(),
+        }
+    }
+
+    /// It has no place for a warning, and under `failClosed` it takes silence for a failure.
+    fn answer(&self, event: &Event, decision: &Decision) -> Option<Value> {
+        let (mut answer, mut context) = (Answer::new("", decision), context(decision));
+        answer.warnings.clear();
+        match (event.kind, objection(decision)) {
+            (EventKind::PostToolUse, reason) => {
+                let text = reason
+                    .and(in_place_of_output(decision))
+                    .or(decision.output.clone());
+                if let Some(text) = text {
+                    answer.set("updated_mcp_tool_output", text);
+                }
+                // Of any other tool, the model reads the output as well.
+                context = reason.map(Into::into).or(context);
+            }
+            (_, None) => {}
+            (EventKind::PromptSubmit, Some(reason)) => {
+                answer.set("continue", false);
+                answer.set("user_message", reason);
+            }
+            (EventKind::Stop, Some(reason)) => answer.set("followup_message", reason),
+            (_, Some(reason)) => {
+                answer.set("permission", "deny");
+                answer.set("user_message", reason);
+                answer.set("agent_message", reason);
+            }
+        }
+        if let Some(input) = &decision.input {
+            answer.set("updated_input", input.clone());
+        }
+        if let Some(text) = context {
+            answer.set("additional_context", text);
+        }
+        Some(answer.finish().unwrap_or_else(|| json!({})))
+    }
+
+    fn folder(&self, home: &Path) -> PathBuf {
+        home.join(".cursor")
+    }
+
+    fn settings_file(&self, scope: Scope<'_>) -> PathBuf {
+        let folder = match scope {
+            Scope::System => managed("cursor", "Cursor"),
+            Scope::User(folder) | Scope::Project(folder) => self.folder(folder),
+        };
+        folder.join("hooks.json")
+    }
+
+    fn format(&self) -> &'static dyn Format {
+        &SETTINGS
+    }
+}
+
+fn handler(call: &Invocation) -> Result<Value, SettingsError> {
+    let refusal = if call.kind.is_gate() {
+        Refusal::Both
+    } else {
+        Refusal::Answer
+    };
+    // One command, since Cursor may append the payload to it as a here-document.
+    let (command, timeout) = (
+        in_posix_shell(&call.direct(refusal)?)?,
+        call.wiring.timeout(),
+    );
+    Ok(match call.blocks() {
+        true => json!({ "command": command, "timeout": timeout, "failClosed": true }),
+        false => json!({ "command": command, "timeout": timeout }),
+    })
+}

@@ -1,0 +1,177 @@
+//! What each of Cursor's tools would do. Reports differ on the names of their arguments.
+
+use hookwall_core::{Dialect, Effects, EventKind, InputError, Payload, ToolCall, ToolKind};
+use serde_json::{Map, Value, json};
+
+use crate::events::any_text;
+use crate::sketch::{Tool, tool};
+use crate::tools::{self, listed_folder, literally, mcp_name, mcp_parts, result_text, run_in};
+use crate::{Call, patch};
+
+/// Stands for the server of an MCP tool where Cursor does not name it.
+const UNKNOWN_SERVER: &str = "unknown";
+const PATH_KEYS: &[&str] = &[
+    "file_path",
+    "path",
+    "target_file",
+    "target_notebook",
+    "target_directory",
+];
+const TEXT_KEYS: &[&str] = &["content", "contents", "new_string"];
+
+/// The call in a payload of the event `name`.
+pub(super) fn call(
+    name: &str,
+    event: EventKind,
+    payload: &mut Payload,
+) -> Result<ToolCall, InputError> {
+    let fields = payload.fields();
+    let id = fields.optional_text("tool_use_id")?.map(Into::into);
+    let (tool, input) = match name {
+        "beforeShellExecution" => (
+            "Shell".into(),
+            json!({ "command": fields.text("command")? }),
+        ),
+        "beforeReadFile" | "beforeTabFileRead" => (
+            "Read".into(),
+            json!({ "file_path": fields.text("file_path")? }),
+        ),
+        _ => {
+            let tool = fields.text("tool_name")?;
+            let server = fields
+                .optional_text("mcp_server_name")?
+                .unwrap_or(UNKNOWN_SERVER);
+            let of_server = tool
+                .strip_prefix("MCP:")
+                .or((name == "beforeMCPExecution").then_some(tool));
+            let tool = of_server.map_or_else(|| tool.into(), |tool| mcp_name(server, tool));
+            (tool, parsed(payload.take("tool_input")?))
+        }
+    };
+    let mut call = ToolCall::new(&tool, kind(&tool), input);
+    (call.dialect, call.id) = (&Tools, id);
+    if event == EventKind::PostToolUse {
+        let result = parsed(
+            payload
+                .take("tool_output")
+                .or_else(|_| payload.take("error_message"))?,
+        );
+        let printed = result
+            .get("output")
+            .filter(|_| call.kind == ToolKind::Shell);
+        call.output = Some(result_text(printed.unwrap_or(&result)));
+    }
+    Ok(call)
+}
+
+/// Some objects come as JSON within a string.
+fn parsed(value: Value) -> Value {
+    let inner = value
+        .as_str()
+        .and_then(|text| serde_json::from_str(text).ok());
+    inner.filter(Value::is_object).unwrap_or(value)
+}
+
+fn kind(tool: &str) -> ToolKind {
+    match tool {
+        "Shell" | "BackgroundShell" => ToolKind::Shell,
+        "Read" | "List" | "LS" => ToolKind::Read,
+        "Grep" | "Glob" => ToolKind::Search,
+        "Write" | "StrReplace" | "Edit" | "EditNotebook" | "ApplyPatch" | "Delete" => {
+            ToolKind::Write
+        }
+        "WebFetch" | "Fetch" | "WebSearch" => ToolKind::Fetch,
+        "FetchMcpResource" | "ListMcpResources" => ToolKind::Mcp,
+        _ if tool.starts_with("mcp__") => ToolKind::Mcp,
+        _ => ToolKind::Other,
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Tools;
+
+impl Dialect for Tools {
+    fn effects(&self, call: &ToolCall) -> Result<Effects, InputError> {
+        let (input, mut effects) = (call.arguments()?, Effects::default());
+        let (path, text) = (|| any_text(input, PATH_KEYS), || any_text(input, TEXT_KEYS));
+        let file = || {
+            path()?
+                .map(literally)
+                .ok_or_else(|| input.missing("file_path"))
+        };
+        let root = || Ok::<_, InputError>(path()?.unwrap_or("."));
+        match (call.kind, call.name.as_str()) {
+            (ToolKind::Shell, _) => {
+                let folder = any_text(input, &["cwd", "working_directory"])?;
+                run_in(&mut effects, input.text("command")?, folder);
+            }
+            (ToolKind::Read, _) => effects.reads = file()?,
+            (_, "Glob") => {
+                let pattern = any_text(input, &["glob_pattern", "pattern"])?;
+                effects
+                    .reads
+                    .push(listed_folder(root()?, pattern.unwrap_or_default()));
+            }
+            (_, "Grep") => effects.search(root()?, tools::glob(input, "glob")?),
+            (_, "ApplyPatch") => patch::apply(&mut effects, input, "patch")?,
+            (_, "Delete") => tools::write(&mut effects, file()?, None),
+            (ToolKind::Write, _) => {
+                let text = text()?.ok_or_else(|| input.missing("content"))?;
+                tools::write(&mut effects, file()?, Some(text));
+            }
+            (_, "WebSearch") => {}
+            (_, "FetchMcpResource") => {
+                effects = call.conventional_effects()?;
+                let saved = input.optional_text("download_path")?;
+                tools::write(&mut effects, saved.map(literally).unwrap_or_default(), None);
+            }
+            _ => return call.conventional_effects(),
+        }
+        Ok(effects)
+    }
+
+    /// A tool of an unknown server may be any server's.
+    fn other_names(&self, call: &ToolCall, server: &str) -> Vec<String> {
+        match mcp_parts(&call.name) {
+            Some((UNKNOWN_SERVER, tool)) => vec![mcp_name(server, tool)],
+            _ => Vec::new(),
+        }
+    }
+
+    fn store(&self, call: &ToolCall, payload: &mut Map<String, Value>) {
+        payload.insert("tool_input".into(), call.input.clone());
+        // `beforeShellExecution` has the line at its top.
+        if let (ToolKind::Shell, Some(line), Some(new)) = (
+            call.kind,
+            payload.get_mut("command"),
+            call.input.get("command"),
+        ) {
+            line.clone_from(new);
+        }
+        if let Some(text) = &call.output {
+            let key = if payload.contains_key("tool_output") {
+                "tool_output"
+            } else {
+                "error_message"
+            };
+            payload.insert(key.into(), text.as_str().into());
+        }
+    }
+}
+
+pub(super) fn sketched(call: &Call) -> Vec<Tool> {
+    match call {
+        Call::Shell { line } => vec![tool("Shell", json!({ "command": line }))],
+        Call::Read { path } => vec![tool("Read", json!({ "file_path": path }))],
+        Call::Search { root, glob } => vec![tool(
+            "Grep",
+            json!({ "pattern": ".", "file_path": root, "glob": glob }),
+        )],
+        Call::Write { path, text } => vec![
+            tool("Write", json!({ "file_path": path, "content": text })),
+            tool("Delete", json!({ "file_path": path })),
+        ],
+        Call::Fetch { url } => vec![tool("WebFetch", json!({ "url": url }))],
+        Call::Named { name, input } => vec![(name.clone(), input.clone())],
+    }
+}

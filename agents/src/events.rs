@@ -1,0 +1,77 @@
+//! What the payloads of all agents have in common.
+
+use hookwall_core::{Event, EventKind, Fields, InputError, Payload};
+use serde_json::Value;
+
+/// An agent's names for events. Of several for one kind, the first is the usual one.
+pub(crate) type Names<'a> = &'a [(&'static str, EventKind)];
+
+pub(crate) fn name(names: Names, kind: EventKind) -> Option<&'static str> {
+    let known = names.iter().find(|(_, known)| *known == kind);
+    known.map(|(name, _)| *name)
+}
+
+/// The kind of the event with this name, which must be `expected` if that is given.
+pub(crate) fn kind(
+    names: Names,
+    name: Option<&str>,
+    expected: Option<EventKind>,
+) -> Result<EventKind, InputError> {
+    let Some(name) = name else {
+        return Ok(expected.unwrap_or(EventKind::PreToolUse));
+    };
+    let found = names.iter().find(|(known, _)| *known == name);
+    match (found, expected) {
+        (Some(&(_, kind)), _) if expected.is_none_or(|expected| expected == kind) => Ok(kind),
+        (_, Some(expected)) => Err(InputError::WrongEvent {
+            found: name.into(),
+            expected,
+        }),
+        (_, None) => Err(InputError::UnknownEvent(name.into())),
+    }
+}
+
+/// The event without its tool call, from a payload with the keys that Claude Code began.
+pub(crate) fn read(agent: &str, kind: EventKind, payload: &Payload) -> Result<Event, InputError> {
+    let (fields, mut event) = (payload.fields(), blank(agent, kind, payload)?);
+    let session = any_text(fields, &["session_id", "sessionId", "conversation_id"])?;
+    event.session_id = session.unwrap_or_default().into();
+    let continued = fields.optional("stop_hook_active", "true or false", Value::as_bool)?;
+    event.continued = continued.unwrap_or(false);
+    if kind == EventKind::PromptSubmit {
+        event.prompt = Some(fields.text("prompt")?.into());
+    }
+    Ok(event)
+}
+
+/// The event with its payload and its folders alone.
+pub(crate) fn blank(agent: &str, kind: EventKind, payload: &Payload) -> Result<Event, InputError> {
+    let mut event = Event::new(kind);
+    event.agent = agent.into();
+    event.payload = Some(payload.text());
+    if let Some(cwd) = payload.fields().optional_text("cwd")? {
+        (event.cwd, event.project_dir) = (cwd.into(), cwd.into());
+    }
+    Ok(event)
+}
+
+/// The string at the first of `keys` that has a value.
+pub(crate) fn any_text<'a>(
+    fields: Fields<'a>,
+    keys: &[&'static str],
+) -> Result<Option<&'a str>, InputError> {
+    let mut texts = keys.iter().map(|key| fields.optional_text(key));
+    texts.find_map(Result::transpose).transpose()
+}
+
+/// The project's folder, as the hook's environment has it.
+pub(crate) fn project_from(variable: &str) -> Option<String> {
+    let folder = std::env::var(variable).ok();
+    folder.filter(|folder| folder.starts_with('/'))
+}
+
+/// The payload of an event that was read, for what only an answer needs of it.
+pub(crate) fn reread(event: &Event) -> Value {
+    let payload = event.payload.as_deref().map(serde_json::from_str);
+    payload.and_then(Result::ok).unwrap_or_default()
+}

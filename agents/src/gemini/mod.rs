@@ -1,0 +1,195 @@
+//! Gemini CLI, as version 0.72.0 behaves.
+
+mod tools;
+mod wiring;
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use hookwall_core::{Decision, Dialect, Event, EventKind, Fields, InputError, Payload, ToolCall};
+use serde_json::{Value, json};
+
+use crate::answer::{Answer, context, in_place_of_output, objection};
+use crate::events::{self, Names};
+use crate::tools::{blocks, mcp_name, mcp_parts};
+use crate::{Abilities, Agent, Format, Obstacle, Profile, Scope, Sketch, Survey};
+
+/// Not `PreCompress`: it comes before every turn, whether or not anything is compressed.
+const EVENTS: Names = &[
+    ("BeforeTool", EventKind::PreToolUse),
+    ("AfterTool", EventKind::PostToolUse),
+    ("BeforeAgent", EventKind::PromptSubmit),
+    ("SessionStart", EventKind::SessionStart),
+    ("SessionEnd", EventKind::SessionEnd),
+    ("AfterAgent", EventKind::Stop),
+];
+
+pub(crate) struct Gemini;
+
+impl Agent for Gemini {
+    fn profile(&self) -> &'static Profile {
+        &Profile {
+            name: "gemini",
+            events: EVENTS,
+            programs: &["gemini"],
+            shell_variable: "GEMINI_CLI",
+            permission: "/decision",
+            blind_spots: &[
+                "a file attached with `@`",
+                "a call as a later hook rewrites it",
+                "anything in a folder that is not trusted, or under an editor (`--acp`)",
+            ],
+            was_run: true,
+        }
+    }
+
+    fn event(
+        &self,
+        mut payload: Payload,
+        expected: Option<EventKind>,
+    ) -> Result<Event, InputError> {
+        let fields = payload.fields();
+        let kind = events::kind(EVENTS, fields.optional_text("hook_event_name")?, expected)?;
+        let mut event = events::read(self.name(), kind, &payload)?;
+        if kind.has_tool() {
+            let tool = tool_name(fields)?;
+            let mut call = ToolCall::new(&tool, tools::kind(&tool), payload.take("tool_input")?);
+            call.dialect = self.dialect();
+            if kind == EventKind::PostToolUse {
+                call.output = Some(output(&payload.take("tool_response")?));
+            }
+            event.tool = Some(call);
+        }
+        Ok(event)
+    }
+
+    fn locate(&self, event: &mut Event) -> Result<(), InputError> {
+        tools::refuse_guesswork(event)
+    }
+
+    fn dialect(&self) -> &'static dyn Dialect {
+        &tools::Tools
+    }
+
+    fn payloads(&self, sketch: &Sketch) -> Vec<Value> {
+        sketch.payloads(EVENTS, tools::sketched, |event_name, tool| {
+            let name = tool
+                .as_ref()
+                .map(|(name, _)| name.clone())
+                .unwrap_or_default();
+            let mut fields = sketch.fields(event_name, tool);
+            if let Some((server, tool)) = mcp_parts(&name) {
+                fields.insert("tool_name".into(), format!("mcp_{server}_{tool}").into());
+                fields.insert(
+                    "mcp_context".into(),
+                    json!({ "server_name": server, "tool_name": tool }),
+                );
+            }
+            if let Some(text) = &sketch.output {
+                fields.insert("tool_response".into(), json!({ "llmContent": text }));
+            }
+            fields.into()
+        })
+    }
+
+    /// It has an `ask`. But that overrules the user's own deny rules, and ends a headless run.
+    fn abilities(&self, event: &Event, _: &Decision) -> Abilities {
+        let deny = Abilities::DENY;
+        match event.kind {
+            EventKind::PreToolUse => Abilities {
+                rewrite: true,
+                ..deny
+            },
+            EventKind::PostToolUse => Abilities {
+                inform: true,
+                rewrite: true,
+                ..deny
+            },
+            EventKind::PromptSubmit => Abilities {
+                inform: true,
+                ..deny
+            },
+            EventKind::SessionStart => Abilities::INFORM,
+            // It has no such event. A command written by hand for one still fails closed.
+            EventKind::PermissionRequest | EventKind::Stop => deny,
+            _ => Abilities::default(),
+        }
+    }
+
+    fn answer(&self, event: &Event, decision: &Decision) -> Option<Value> {
+        let mut answer = Answer::new(
+            events::name(EVENTS, event.kind).unwrap_or_default(),
+            decision,
+        );
+        let reason = match event.kind {
+            EventKind::PostToolUse => in_place_of_output(decision),
+            _ => objection(decision).map(Into::into),
+        };
+        if let Some(input) = &decision.input {
+            answer.specify("tool_input", input.clone());
+        }
+        match (reason, context(decision)) {
+            (None, None) => {}
+            (None, Some(text)) => answer.specify("additionalContext", text),
+            // Context beside a deny would be dropped.
+            (Some(reason), context) => {
+                answer.set("decision", "deny");
+                answer.set(
+                    "reason",
+                    Vec::from_iter([reason].into_iter().chain(context)).join("\n\n"),
+                );
+            }
+        }
+        answer.finish()
+    }
+
+    /// It decodes each chunk of a pipe alone, which would break a character at a chunk's edge.
+    fn print(&self, answer: &Value) -> String {
+        let mut ascii = String::new();
+        for unit in answer.to_string().encode_utf16() {
+            match u8::try_from(unit) {
+                Ok(byte) if byte.is_ascii() => ascii.push(byte.into()),
+                _ => _ = write!(ascii, "\\u{unit:04x}"),
+            }
+        }
+        ascii
+    }
+
+    fn folder(&self, home: &Path) -> PathBuf {
+        wiring::folder(home)
+    }
+
+    fn settings_file(&self, scope: Scope<'_>) -> PathBuf {
+        wiring::file(scope)
+    }
+
+    fn format(&self) -> &'static dyn Format {
+        &wiring::SETTINGS
+    }
+
+    fn obstacles(&self, survey: &Survey) -> Vec<Obstacle> {
+        wiring::obstacles(survey)
+    }
+}
+
+/// An MCP tool's own name may be cut short, and does not say where its server's ends.
+fn tool_name(fields: Fields) -> Result<String, InputError> {
+    let name = fields.text("tool_name")?;
+    let parts = fields.optional("mcp_context", "a server's and a tool's name", |mcp| {
+        mcp.get("server_name")?
+            .as_str()
+            .zip(mcp.get("tool_name")?.as_str())
+    })?;
+    let guess = || name.strip_prefix("mcp_")?.split_once('_');
+    Ok((parts.or_else(guess)).map_or_else(|| name.into(), |(server, tool)| mcp_name(server, tool)))
+}
+
+/// Of a tool that failed, the model reads the error alone.
+fn output(response: &Value) -> String {
+    let mut parts = ["/error/message", "/llmContent"].into_iter();
+    blocks(
+        parts
+            .find_map(|part| response.pointer(part))
+            .unwrap_or(response),
+    )
+}

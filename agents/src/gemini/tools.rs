@@ -1,0 +1,197 @@
+//! What each of Gemini's tools would do.
+
+use std::path::Path;
+
+use hookwall_core::path::bounded;
+use hookwall_core::{Dialect, Effects, Event, EventKind, Fields, InputError, ToolCall, ToolKind};
+use percent_encoding::percent_decode_str;
+use serde_json::{Map, Value, json};
+use walkdir::WalkDir;
+
+use crate::Call;
+use crate::events::any_text;
+use crate::sketch::{Tool, tool};
+use crate::tools::{self, is_space, listed_folder, literally, run_in};
+
+/// More than `replace` ever decodes a path.
+const DECODINGS: usize = 4;
+/// How many names are looked at, for a file that `replace` might find.
+const MAX_ENTRIES: usize = 20_000;
+
+pub(super) fn kind(tool: &str) -> ToolKind {
+    match tool {
+        "run_shell_command" => ToolKind::Shell,
+        "read_file" | "list_directory" => ToolKind::Read,
+        "grep_search" | "search_file_content" | "glob" | "read_many_files" => ToolKind::Search,
+        "write_file" | "replace" => ToolKind::Write,
+        "web_fetch" | "google_web_search" => ToolKind::Fetch,
+        "list_mcp_resources" | "read_mcp_resource" => ToolKind::Mcp,
+        _ if tool.starts_with("mcp__") => ToolKind::Mcp,
+        _ => ToolKind::Other,
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Tools;
+
+impl Dialect for Tools {
+    fn effects(&self, call: &ToolCall) -> Result<Effects, InputError> {
+        let (input, mut effects) = (call.arguments()?, Effects::default());
+        let file = || spellings(input.text("file_path")?);
+        let roots = || spellings(any_text(input, &["dir_path", "path"])?.unwrap_or("."));
+        match call.name.as_str() {
+            "run_shell_command" => {
+                run_in(
+                    &mut effects,
+                    input.text("command")?,
+                    input.optional_text("dir_path")?,
+                );
+            }
+            "read_file" => effects.reads = file()?,
+            "list_directory" => effects.reads = literally(input.text("dir_path")?),
+            "glob" => {
+                let pattern = input.text("pattern")?;
+                effects
+                    .reads
+                    .extend(roots()?.iter().map(|root| listed_folder(root, pattern)));
+            }
+            "grep_search" | "search_file_content" => {
+                input.text("pattern")?;
+                let glob =
+                    tools::glob(input, "include_pattern")?.or(tools::glob(input, "include")?);
+                roots()?.iter().for_each(|root| effects.search(root, glob));
+            }
+            "read_many_files" => read_many(input, &mut effects)?,
+            "write_file" => tools::write(&mut effects, file()?, Some(input.text("content")?)),
+            "replace" => tools::write(&mut effects, file()?, Some(input.text("new_string")?)),
+            "web_fetch" => {
+                let (url, prompt) = (input.optional_text("url")?, input.optional_text("prompt")?);
+                url.or(prompt).ok_or_else(|| input.missing("prompt"))?;
+                let words = prompt.unwrap_or_default().split(is_space);
+                let urls = url
+                    .into_iter()
+                    .chain(words.filter(|word| word.contains("://")));
+                urls.for_each(|url| effects.fetch(url));
+            }
+            "google_web_search" => _ = input.text("query")?,
+            _ => return call.conventional_effects(),
+        }
+        Ok(effects)
+    }
+
+    fn store(&self, call: &ToolCall, payload: &mut Map<String, Value>) {
+        payload.insert("tool_input".into(), call.input.clone());
+        if let Some(text) = &call.output {
+            payload.insert("tool_response".into(), json!({ "llmContent": text }));
+        }
+    }
+}
+
+/// After hooks have seen a path, Gemini drops a leading `@` and decodes percent escapes.
+fn spellings(path: &str) -> Result<Vec<String>, InputError> {
+    let bare = path
+        .strip_prefix('@')
+        .map(|rest| rest.trim_start_matches(['/', '\\']));
+    let mut all = Vec::new();
+    for start in [bounded(path)?].into_iter().chain(bare) {
+        let decoded = |path: &String| {
+            let next = percent_decode_str(path).decode_utf8().ok()?;
+            // It was joined to the working folder first, so a decoded slash does not make it absolute.
+            let lead = if next.starts_with(['/', '~']) && !path.starts_with(['/', '~']) {
+                "./"
+            } else {
+                ""
+            };
+            (next != *path).then(|| format!("{lead}{next}"))
+        };
+        let stages = std::iter::successors(Some(start.to_owned()), decoded);
+        all.extend(stages.take(DECODINGS + 1).flat_map(|path| literally(&path)));
+    }
+    Ok(all)
+}
+
+/// Each entry is a file, a folder or a glob. Version 0.72.0 no longer offers this tool.
+fn read_many(input: Fields, effects: &mut Effects) -> Result<(), InputError> {
+    for key in ["include", "paths"] {
+        let entries = input.optional(key, "a list of strings", |entries| {
+            entries
+                .as_array()?
+                .iter()
+                .map(Value::as_str)
+                .collect::<Option<Vec<_>>>()
+        })?;
+        for entry in entries.unwrap_or_default() {
+            let wildcard = bounded(entry)?.find(['*', '?', '[', '{']);
+            match wildcard.map(|at| entry.get(..at).and_then(|it| it.rfind('/'))) {
+                None => effects.search(entry, None),
+                Some(slash) => {
+                    let (root, glob) = entry.split_at(slash.map_or(0, |slash| slash + 1));
+                    effects.search(if root.is_empty() { "." } else { root }, Some(glob));
+                }
+            }
+        }
+    }
+    match effects.searches.is_empty() {
+        true => Err(input.missing("include")),
+        false => Ok(()),
+    }
+}
+
+/// If a relative path leads nowhere, `replace` edits any file whose path ends so: one that no
+/// plugin has heard of.
+pub(super) fn refuse_guesswork(event: &Event) -> Result<(), InputError> {
+    let call = (event.tool.as_ref()).filter(|call| call.name == "replace");
+    let Some(call) = call.filter(|_| event.kind == EventKind::PreToolUse) else {
+        return Ok(());
+    };
+    let (input, folder) = (call.arguments()?, Path::new(&event.cwd));
+    let path = input.text("file_path")?;
+    if path.starts_with('/') || input.optional_text("old_string")? == Some("") {
+        return Ok(());
+    }
+    let endings = spellings(path)?;
+    if endings.iter().all(|path| folder.join(path).exists()) {
+        return Ok(());
+    }
+    let is_found = |(count, entry): (usize, walkdir::DirEntry)| {
+        let found = entry.path().to_string_lossy();
+        count >= MAX_ENTRIES || endings.iter().any(|ending| found.ends_with(ending))
+    };
+    match WalkDir::new(folder)
+        .min_depth(2)
+        .into_iter()
+        .flatten()
+        .enumerate()
+        .any(is_found)
+    {
+        true => Err(InputError::Mistyped {
+            owner: call.name.clone(),
+            key: "file_path",
+            expected: "the whole path of a file",
+        }),
+        false => Ok(()),
+    }
+}
+
+pub(super) fn sketched(call: &Call) -> Vec<Tool> {
+    match call {
+        Call::Shell { line } => vec![tool("run_shell_command", json!({ "command": line }))],
+        Call::Read { path } => vec![tool("read_file", json!({ "file_path": path }))],
+        Call::Search { root, glob } => {
+            let input = json!({ "pattern": ".", "dir_path": root, "include_pattern": glob });
+            Vec::from(["grep_search", "search_file_content"].map(|name| tool(name, input.clone())))
+        }
+        Call::Write { path, text } => vec![
+            tool("write_file", json!({ "file_path": path, "content": text })),
+            tool(
+                "replace",
+                json!({ "file_path": path, "instruction": "Fill it.", "old_string": "", "new_string": text }),
+            ),
+        ],
+        Call::Fetch { url } => vec![tool(
+            "web_fetch",
+            json!({ "prompt": format!("Summarise {url}") }),
+        )],
+        Call::Named { name, input } => vec![(name.clone(), input.clone())],
+    }
+}

@@ -1,0 +1,82 @@
+//! What keeps a hook from running, though it stands in an agent's settings.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::document::{Comments, Document};
+use crate::{Hook, Scope};
+
+/// A project can put anything under the name of a settings file.
+const MAX_BYTES: u64 = 16 << 20;
+
+/// The hooks of one settings file, and where they are to run.
+#[derive(Clone, Copy, Debug)]
+pub struct Survey<'a> {
+    /// The user's home folder.
+    pub home: &'a Path,
+    /// The folder in which the agent starts.
+    pub project: &'a Path,
+    /// Whose file it is.
+    pub scope: Scope<'a>,
+    /// hookwall's hooks in it.
+    pub hooks: &'a [Hook],
+}
+
+/// Why hooks do not run, and what a person can do.
+#[derive(Debug)]
+pub struct Obstacle {
+    /// For programs.
+    pub kind: ObstacleKind,
+    /// What is so.
+    pub problem: String,
+    /// What to do.
+    pub fix: String,
+}
+
+/// The kinds of [`Obstacle`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ObstacleKind {
+    /// By the user's or the system's settings.
+    SwitchedOff,
+    /// By the project's settings.
+    Shadowed,
+    /// A person has yet to trust the hooks, or the folder.
+    Untrusted,
+}
+
+impl Survey<'_> {
+    /// The obstacle that `file` says `setting`.
+    pub(crate) fn switch(&self, file: &Path, setting: &str) -> Obstacle {
+        let is_projects = file.starts_with(self.project) && !self.home.starts_with(self.project);
+        Obstacle {
+            kind: match is_projects {
+                true => ObstacleKind::Shadowed,
+                false => ObstacleKind::SwitchedOff,
+            },
+            problem: format!("{} has {setting}, so the hooks do not run", file.display()),
+            fix: "remove that setting".into(),
+        }
+    }
+
+    pub(crate) fn is_system(&self) -> bool {
+        matches!(self.scope, Scope::System)
+    }
+}
+
+/// The text of a file that an agent could read, and otherwise none.
+pub(crate) fn text(file: &Path) -> String {
+    let is_plain = (file.metadata()).is_ok_and(|it| it.is_file() && it.len() <= MAX_BYTES);
+    let text = is_plain.then(|| std::fs::read_to_string(file).ok());
+    text.flatten().unwrap_or_default()
+}
+
+/// The value at `pointer` in a JSON file.
+pub(crate) fn setting(file: &Path, pointer: &str) -> Option<Value> {
+    let document = Document::parse(&text(file), Comments::Allowed).ok()?;
+    document.value().ok()?.pointer_mut(pointer).map(Value::take)
+}
+
+pub(crate) fn is_set(file: &Path, pointer: &str) -> bool {
+    setting(file, pointer).is_some_and(|value| value == true)
+}

@@ -1,0 +1,211 @@
+//! opencode, as version 1.19.5 behaves.
+//!
+//! It has no command hooks, so `init` installs `plugin.js`. That sends the `input` and
+//! `output` of a plugin hook, with the hook's name, `cwd` and the names of the MCP `servers`.
+
+mod plugin;
+mod tools;
+
+use std::path::{Path, PathBuf};
+
+use hookwall_core::{Decision, Dialect, Event, EventKind, Fields, InputError, Payload};
+use serde_json::{Value, json};
+
+use crate::answer::{context, objection};
+use crate::events::{self, Names};
+use crate::obstacle::setting;
+use crate::settings::list;
+use crate::tools::{mcp_parts, result_text};
+use crate::wiring::{managed, moved};
+use crate::{Abilities, Agent, Format, Obstacle, ObstacleKind, Profile, Scope, Sketch, Survey};
+
+const EVENTS: Names = &[
+    ("tool.execute.before", EventKind::PreToolUse),
+    ("tool.execute.after", EventKind::PostToolUse),
+    ("chat.message", EventKind::PromptSubmit),
+    ("session.created", EventKind::SessionStart),
+    ("experimental.session.compacting", EventKind::PreCompact),
+    ("session.idle", EventKind::Stop),
+];
+
+pub(crate) struct Opencode;
+
+impl Agent for Opencode {
+    fn profile(&self) -> &'static Profile {
+        &Profile {
+            name: "opencode",
+            events: EVENTS,
+            programs: &["opencode"],
+            shell_variable: "OPENCODE_PID",
+            permission: "/decision",
+            blind_spots: &[
+                "the output of a tool that failed, and all but the end of a long one",
+                "a call as a later plugin rewrites it",
+                "anything under `--pure`",
+            ],
+            was_run: true,
+        }
+    }
+
+    fn event(
+        &self,
+        mut payload: Payload,
+        expected: Option<EventKind>,
+    ) -> Result<Event, InputError> {
+        let (mut input, mut output) = (
+            payload.take("input")?,
+            payload.take("output").unwrap_or_default(),
+        );
+        let name = payload.fields().optional_text("hook_event_name")?;
+        let told = match (input.get("args"), output.get("parts")) {
+            _ if name.is_some() => None,
+            (Some(_), _) => Some(EventKind::PostToolUse),
+            (_, parts) => parts.map(|_| EventKind::PromptSubmit),
+        };
+        let kind = events::kind(EVENTS, name, expected.or(told))?;
+        let mut event = events::blank(self.name(), kind, &payload)?;
+        let holder = if kind == EventKind::PostToolUse {
+            &mut input
+        } else {
+            &mut output
+        };
+        let arguments = holder.get_mut("args").map(Value::take);
+        let fields = Fields::new("the payload", &input)?;
+        event.session_id = fields
+            .optional_text("sessionID")?
+            .unwrap_or_default()
+            .into();
+
+        if kind == EventKind::PromptSubmit {
+            let parts = list(output.get("parts")).iter();
+            event.prompt = Some(
+                Vec::from_iter(parts.filter_map(|part| part.get("text")?.as_str())).join("\n"),
+            );
+        }
+        if kind.has_tool() {
+            let servers = payload
+                .fields()
+                .optional("servers", "a list", Value::as_array)?;
+            let arguments = arguments.ok_or_else(|| fields.missing("args"))?;
+            let mut call = tools::call(fields.text("tool")?, arguments, servers.map(Vec::as_slice));
+            call.id = fields.optional_text("callID")?.map(Into::into);
+            if kind == EventKind::PostToolUse {
+                call.output = Some(result_text(output.get("output").unwrap_or(&output)));
+            }
+            event.tool = Some(call);
+        }
+        Ok(event)
+    }
+
+    fn locate(&self, event: &mut Event) -> Result<(), InputError> {
+        tools::widen_search(event);
+        Ok(())
+    }
+
+    fn dialect(&self) -> &'static dyn Dialect {
+        &tools::Tools
+    }
+
+    fn payloads(&self, sketch: &Sketch) -> Vec<Value> {
+        let (event, session) = (&sketch.event, &sketch.event.session_id);
+        sketch.payloads(EVENTS, tools::sketched, |event_name, tool| {
+            let (name, args) = tool.unwrap_or_default();
+            let (name, servers) = match mcp_parts(&name) {
+                Some((server, tool)) => (format!("{server}_{tool}"), vec![server]),
+                None => (name.clone(), Vec::new()),
+            };
+            let (input, output) = match event.kind {
+                EventKind::PreToolUse => (json!({ "sessionID": session, "tool": name }), json!({ "args": args })),
+                EventKind::PostToolUse => (json!({ "sessionID": session, "tool": name, "args": args }), json!({ "output": sketch.output })),
+                EventKind::PromptSubmit => (json!({ "sessionID": session }), json!({ "parts": [{ "type": "text", "text": event.prompt }] })),
+                _ => (json!({ "sessionID": session }), json!({})),
+            };
+            json!({ "hook_event_name": event_name, "cwd": event.cwd, "servers": servers, "input": input, "output": output })
+        })
+    }
+
+    fn abilities(&self, event: &Event, _: &Decision) -> Abilities {
+        let deny = Abilities::DENY;
+        match event.kind {
+            // The MCP resource tools copy their arguments before plugins see them.
+            EventKind::PreToolUse => Abilities {
+                rewrite: event
+                    .tool
+                    .iter()
+                    .all(|call| !tools::is_about_resources(&call.name)),
+                ..deny
+            },
+            EventKind::PostToolUse => Abilities {
+                inform: true,
+                rewrite: true,
+                ..deny
+            },
+            EventKind::PromptSubmit => Abilities {
+                inform: true,
+                ..deny
+            },
+            EventKind::SessionStart | EventKind::PreCompact => Abilities::INFORM,
+            // It has no such event. A plugin written by hand for one still fails closed.
+            EventKind::PermissionRequest => deny,
+            _ => Abilities::default(),
+        }
+    }
+
+    /// Never silence, which the plugin takes for a failure.
+    fn answer(&self, _: &Event, decision: &Decision) -> Option<Value> {
+        let reason = objection(decision);
+        Some(json!({
+            "decision": if reason.is_some() { "deny" } else { "pass" },
+            "reason": reason,
+            "input": decision.input,
+            "output": decision.output,
+            "context": context(decision),
+            "warnings": decision.warnings,
+        }))
+    }
+
+    fn folder(&self, home: &Path) -> PathBuf {
+        (moved("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config"))).join("opencode")
+    }
+
+    fn settings_file(&self, scope: Scope<'_>) -> PathBuf {
+        let folder = match scope {
+            Scope::System => managed("opencode", "opencode"),
+            Scope::User(home) => self.folder(home),
+            Scope::Project(project) => project.join(".opencode"),
+        };
+        folder.join("plugins/hookwall.js")
+    }
+
+    fn format(&self) -> &'static dyn Format {
+        &plugin::Plugin
+    }
+
+    fn obstacles(&self, survey: &Survey) -> Vec<Obstacle> {
+        let mut found = Vec::new();
+        let mut add = |problem: &str, fix| {
+            found.push(Obstacle {
+                kind: ObstacleKind::SwitchedOff,
+                problem: problem.into(),
+                fix,
+            });
+        };
+        if std::env::var("OPENCODE_PURE").is_ok_and(|value| value == "1" || value == "true") {
+            add("OPENCODE_PURE is set, so no plugin runs", "unset it".into());
+        }
+        let folder = managed("opencode", "opencode");
+        let entry = json!(format!(
+            "file://{}",
+            self.settings_file(Scope::System).display()
+        ));
+        let lists = |name| list(setting(&folder.join(name), "/plugin").as_ref()).contains(&entry);
+        if survey.is_system() && !lists("opencode.json") && !lists("opencode.jsonc") {
+            let file = folder.join("opencode.json");
+            add(
+                "opencode loads a managed plugin only if its managed settings list it",
+                format!("put {} in {}", json!({ "plugin": [entry] }), file.display()),
+            );
+        }
+        found
+    }
+}

@@ -1,0 +1,121 @@
+//! The plugin file that `init` writes: `plugin.js`, with one line filled in.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Map;
+
+use super::{EVENTS, Opencode};
+use crate::command::{Invocation, no_answer};
+use crate::{Agent, Format, Hook, SettingsError, Wiring};
+
+const TEMPLATE: &str = include_str!("plugin.js");
+const MARK: &str = "// Written by `hookwall init opencode`";
+const LEAD: &str = "const WIRING = ";
+
+#[derive(Deserialize, Serialize)]
+struct Filling {
+    version: u32,
+    /// `None` leaves it to the system's accounts.
+    home: Option<String>,
+    milliseconds: u64,
+    /// By opencode's name for the event.
+    hooks: BTreeMap<String, Entry>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Entry {
+    command: Vec<String>,
+    blocks: bool,
+    failure: String,
+}
+
+pub(super) struct Plugin;
+
+impl Format for Plugin {
+    fn install(&self, text: &str, wiring: &Wiring) -> Result<String, SettingsError> {
+        if !text.contains(MARK) && !text.trim().is_empty() {
+            return Err(SettingsError::Foreign);
+        }
+        let agent = &Opencode;
+        let hooks = EVENTS.iter().map(|&(event, kind)| {
+            let blocks = Invocation {
+                agent,
+                kind,
+                wiring,
+            }
+            .blocks();
+            let words = [&wiring.program, "hook", agent.name(), kind.as_str()];
+            let command = words
+                .into_iter()
+                .chain(wiring.scoped_options())
+                .map(Into::into)
+                .collect();
+            let failure = no_answer(agent.name(), blocks, wiring);
+            (
+                event.into(),
+                Entry {
+                    command,
+                    blocks,
+                    failure,
+                },
+            )
+        });
+        let filling = serde_json::to_string(&Filling {
+            version: 1,
+            home: wiring.user_home.clone(),
+            // A timer takes 31 bits, and fires at once beyond them.
+            milliseconds: wiring.timeout().saturating_mul(1000).min(i32::MAX as u64),
+            hooks: hooks.collect(),
+        })?;
+        let filled = |line: &str| match line.starts_with(LEAD) {
+            true => format!("{LEAD}{filling};\n"),
+            false => format!("{line}\n"),
+        };
+        Ok(TEMPLATE.lines().map(filled).collect())
+    }
+
+    fn uninstall(&self, text: &str) -> Result<Option<String>, SettingsError> {
+        Ok((!text.contains(MARK)).then(|| text.into()))
+    }
+
+    /// Each command is the shell's spelling of what the plugin starts.
+    fn hooks(&self, text: &str) -> Result<Vec<Hook>, SettingsError> {
+        if !text.contains(MARK) {
+            return Ok(Vec::new());
+        }
+        let line = text.lines().find_map(|line| line.strip_prefix(LEAD));
+        let filling: Filling =
+            serde_json::from_str(line.unwrap_or_default().trim_end_matches(';'))?;
+        // opencode silently drops a file that it cannot load, so any change to the code counts.
+        let is_as_written = code(text).eq(code(TEMPLATE));
+        let home = match &filling.home {
+            Some(home) => format!("HOME={}", shlex::try_quote(home)?),
+            None => "unset HOME HOOKWALL_HOME;".into(),
+        };
+        let hook = |(event, entry): (String, Entry)| {
+            let words = shlex::try_join(entry.command.iter().map(String::as_str))?;
+            Ok(Hook {
+                event,
+                command: format!("{home} {words} || exit 2"),
+                timeout: Some(Duration::from_millis(filling.milliseconds)),
+                rest: Map::from_iter([
+                    ("blocks".into(), entry.blocks.into()),
+                    ("code".into(), is_as_written.into()),
+                ]),
+                place: (0, 0),
+            })
+        };
+        filling.hooks.into_iter().map(hook).collect()
+    }
+
+    fn shell(&self) -> &'static str {
+        "/bin/sh"
+    }
+}
+
+fn code(text: &str) -> impl Iterator<Item = &str> {
+    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+    lines.filter(|line| !line.is_empty() && !line.starts_with(LEAD))
+}

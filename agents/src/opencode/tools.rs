@@ -1,0 +1,167 @@
+//! What each of opencode's tools would do.
+
+use std::path::Path;
+
+use hookwall_core::path::normalize;
+use hookwall_core::{Dialect, Effects, Event, EventKind, InputError, ToolCall, ToolKind};
+use serde_json::{Map, Value, json};
+
+use crate::sketch::{Tool, tool};
+use crate::tools::{self, listed_folder, literally, mcp_name, other_splits, run_in};
+use crate::{Call, patch};
+
+/// hookwall's own addition to the arguments of `grep`. See [`widen_search`].
+const SEARCHED_KEY: &str = "searchedFolder";
+
+/// The call of `name`. An MCP tool's is its server's name, `_` and its own.
+pub(super) fn call(name: &str, input: Value, servers: Option<&[Value]>) -> ToolCall {
+    let parts = match servers {
+        _ if kind(name) != ToolKind::Other => None,
+        None => name.split_once('_'),
+        Some(servers) => (servers.iter().filter_map(Value::as_str))
+            .filter_map(|server| {
+                let server = server.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+                Some((
+                    name.get(..server.len())?,
+                    name.strip_prefix(&server)?.strip_prefix('_')?,
+                ))
+            })
+            .max_by_key(|(server, _)| server.len()),
+    };
+    let mut call = match parts {
+        Some((server, tool)) => ToolCall::new(mcp_name(server, tool), ToolKind::Mcp, input),
+        None => ToolCall::new(name, kind(name), input),
+    };
+    call.dialect = &Tools;
+    call
+}
+
+pub(super) fn is_about_resources(tool: &str) -> bool {
+    matches!(
+        tool,
+        "list_mcp_resources" | "list_mcp_resource_templates" | "read_mcp_resource"
+    )
+}
+
+/// `list`, `multiedit` and `patch` are those of earlier versions.
+fn kind(tool: &str) -> ToolKind {
+    match tool {
+        "bash" => ToolKind::Shell,
+        "read" | "lsp" | "list" => ToolKind::Read,
+        "grep" | "glob" => ToolKind::Search,
+        "write" | "edit" | "multiedit" | "apply_patch" | "patch" => ToolKind::Write,
+        "webfetch" | "websearch" => ToolKind::Fetch,
+        _ if is_about_resources(tool) => ToolKind::Mcp,
+        _ => ToolKind::Other,
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Tools;
+
+impl Dialect for Tools {
+    fn effects(&self, call: &ToolCall) -> Result<Effects, InputError> {
+        let (input, mut effects) = (call.arguments()?, Effects::default());
+        let file = || input.text("filePath").map(literally);
+        let roots = || Ok::<_, InputError>(literally(input.optional_text("path")?.unwrap_or(".")));
+        match call.name.as_str() {
+            "bash" => run_in(
+                &mut effects,
+                input.text("command")?,
+                input.optional_text("workdir")?,
+            ),
+            "read" | "lsp" => effects.reads = file()?,
+            "list" => effects.reads = roots()?,
+            "glob" => {
+                let pattern = input.text("pattern")?;
+                effects
+                    .reads
+                    .extend(roots()?.iter().map(|root| listed_folder(root, pattern)));
+            }
+            "grep" => {
+                input.text("pattern")?;
+                let (glob, mut roots) = (tools::glob(input, "include")?, roots()?);
+                roots.extend(input.optional_text(SEARCHED_KEY)?.map(Into::into));
+                roots.iter().for_each(|root| effects.search(root, glob));
+            }
+            "write" => tools::write(&mut effects, file()?, Some(input.text("content")?)),
+            "edit" => tools::write(&mut effects, file()?, Some(input.text("newString")?)),
+            "multiedit" => tools::write(
+                &mut effects,
+                file()?,
+                Some(&tools::edits(input, "newString")?),
+            ),
+            "apply_patch" | "patch" => patch::apply(&mut effects, input, "patchText")?,
+            "webfetch" => effects.fetch(input.text("url")?),
+            "websearch" => _ = input.text("query")?,
+            _ => return call.conventional_effects(),
+        }
+        Ok(effects)
+    }
+
+    fn other_names(&self, call: &ToolCall, _: &str) -> Vec<String> {
+        other_splits(call, '_')
+    }
+
+    fn store(&self, call: &ToolCall, payload: &mut Map<String, Value>) {
+        let holder = payload.get_mut(if call.output.is_some() {
+            "input"
+        } else {
+            "output"
+        });
+        if let Some(args) = holder.and_then(|holder| holder.get_mut("args")) {
+            *args = call.input.clone();
+        }
+        if let Some(text) = &call.output {
+            payload.insert("output".into(), json!({ "output": text }));
+        }
+    }
+}
+
+/// Given a file, or a path that leads nowhere, `grep` searches the whole folder around it.
+/// Only the disk can tell, so that folder is noted in the arguments for plugins to be shown.
+pub(super) fn widen_search(event: &mut Event) {
+    let call = (event.tool.as_mut())
+        .filter(|call| call.name == "grep" && event.kind == EventKind::PreToolUse);
+    let Some(Value::Object(input)) = call.map(|call| &mut call.input) else {
+        return;
+    };
+    let Some(path) = input.get("path").and_then(Value::as_str) else {
+        return;
+    };
+    let path = Path::new(&event.cwd).join(path);
+    let path = path
+        .canonicalize()
+        .unwrap_or_else(|_| normalize(&path.to_string_lossy()).into());
+    if let Some(folder) = path
+        .parent()
+        .filter(|folder| folder.is_dir() && !path.is_dir())
+    {
+        input.insert(SEARCHED_KEY.into(), folder.to_string_lossy().into());
+    }
+}
+
+pub(super) fn sketched(call: &Call) -> Vec<Tool> {
+    match call {
+        Call::Shell { line } => vec![tool("bash", json!({ "command": line }))],
+        Call::Read { path } => vec![tool("read", json!({ "filePath": path }))],
+        Call::Search { root, glob } => vec![tool(
+            "grep",
+            json!({ "pattern": ".", "path": root, "include": glob }),
+        )],
+        Call::Write { path, text } => {
+            let mut tools = vec![
+                tool("write", json!({ "filePath": path, "content": text })),
+                tool(
+                    "edit",
+                    json!({ "filePath": path, "oldString": "", "newString": text }),
+                ),
+            ];
+            let patches = patch::sketches(path, text);
+            tools.extend(patches.map(|patch| tool("apply_patch", json!({ "patchText": patch }))));
+            tools
+        }
+        Call::Fetch { url } => vec![tool("webfetch", json!({ "url": url }))],
+        Call::Named { name, input } => vec![(name.clone(), input.clone())],
+    }
+}

@@ -1,0 +1,106 @@
+//! The files that an `apply_patch` call would change.
+//!
+//! Codex, Copilot and opencode each have a parser of their own. They differ on white
+//! space, so this one lists whatever any of them would write.
+
+use hookwall_core::{Effects, Fields, InputError};
+
+use crate::tools::{self, is_space, literally};
+
+const ADD: &str = "*** Add File:";
+const DELETE: &str = "*** Delete File:";
+const UPDATE: &str = "*** Update File:";
+const MOVE: &str = "*** Move to:";
+
+/// One file of a patch.
+struct Change<'a> {
+    /// All that follows its header's colon.
+    path: &'a str,
+    /// The lines that it gains. `None` if it goes away.
+    text: Option<String>,
+}
+
+/// Adds the writes of the patch at `key`.
+pub(crate) fn apply(
+    effects: &mut Effects,
+    input: Fields,
+    key: &'static str,
+) -> Result<(), InputError> {
+    let changes = input.optional(key, "a patch that names a file", |patch| {
+        Some(changes(patch.as_str()?)).filter(|changes| !changes.is_empty())
+    })?;
+    for Change { path, text } in changes.ok_or_else(|| input.missing(key))? {
+        tools::write(effects, spellings(path), text.as_deref());
+    }
+    Ok(())
+}
+
+/// A patch for each way in which one can put `text` at `path`, and one that deletes it.
+pub(crate) fn sketches(path: &str, text: &str) -> [String; 4] {
+    let lines = String::from_iter(text.split_terminator('\n').map(|line| format!("+{line}\n")));
+    [
+        format!("{ADD} {path}\n{lines}"),
+        format!("{UPDATE} {path}\n@@\n{lines}"),
+        format!("{UPDATE} notes.txt\n{MOVE} {path}\n@@\n{lines}"),
+        format!("{DELETE} {path}\n"),
+    ]
+    .map(|body| format!("*** Begin Patch\n{body}*** End Patch\n"))
+}
+
+fn changes(patch: &str) -> Vec<Change<'_>> {
+    let mut changes: Vec<Change> = Vec::new();
+    // To opencode an indented header is none, so the lines below it go to the file before as well.
+    let mut last_flush = 0;
+    let mut is_updating = false;
+    for line in patch.lines() {
+        if let Some(added) = line.strip_prefix('+') {
+            let last = changes.len().saturating_sub(1);
+            for at in [last]
+                .into_iter()
+                .chain((last_flush < last).then_some(last_flush))
+            {
+                if let Some(change) = changes.get_mut(at) {
+                    change.text.get_or_insert_default().extend([added, "\n"]);
+                }
+            }
+            continue;
+        }
+        // Within an update, an indented line is context, whatever it looks like.
+        let header = if is_updating { line } else { trim(line) };
+        let found = [ADD, DELETE, UPDATE, MOVE]
+            .into_iter()
+            .find_map(|marker| Some((marker, header.strip_prefix(marker)?)));
+        let Some((marker, path)) = found else {
+            continue;
+        };
+        if let (MOVE, Some(source)) = (marker, changes.last_mut()) {
+            source.text.take_if(|text| text.is_empty());
+        }
+        if line.starts_with(marker) {
+            last_flush = changes.len();
+        }
+        is_updating = matches!(marker, UPDATE | MOVE);
+        let text = (marker != DELETE).then(String::new);
+        changes.push(Change { path, text });
+    }
+    changes
+}
+
+/// opencode trims a path. Codex keeps leading spaces, and drops tabs and returns from a relative one.
+fn spellings(path: &str) -> Vec<String> {
+    let kept = path.strip_prefix(' ').unwrap_or(path).trim_end();
+    let mut all = literally(path.trim_matches(is_space));
+    let in_codex = match kept.starts_with('/') {
+        true => kept.into(),
+        false if kept.starts_with(['\t', '\r']) => format!("./{}", kept.replace(['\t', '\r'], "")),
+        false => kept.replace(['\t', '\r'], ""),
+    };
+    if !all.contains(&in_codex) {
+        all.extend(literally(&in_codex));
+    }
+    all
+}
+
+fn trim(line: &str) -> &str {
+    line.trim_start_matches(|c: char| c.is_whitespace() || is_space(c))
+}

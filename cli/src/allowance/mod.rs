@@ -1,0 +1,186 @@
+//! Stands in for an ask where the agent cannot ask: the call is held under a
+//! short code, and a person can let it through once.
+//!
+//! A code only finds a call. What a person allows is the whole hash of what they were shown.
+
+mod store;
+
+use anyhow::Result;
+use hookwall_agents::Agent;
+use hookwall_host::{Decision, Event, EventKind, Mode, ToolKind, Verdict};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+pub(crate) use store::LIFETIME;
+
+use crate::places::{Places, user_home};
+use store::Store;
+
+const CODE_LENGTH: usize = 8;
+const VERSION: u32 = 1;
+
+/// A call that waits for a person.
+#[derive(Deserialize, Serialize)]
+pub(crate) struct Held {
+    version: u32,
+    pub(crate) call: Call,
+    /// Not part of the call, since a plugin may word it anew each time.
+    pub(crate) reason: String,
+}
+
+/// All that must be the same when the call comes again. The session need not be.
+#[derive(Deserialize, Serialize)]
+pub(crate) struct Call {
+    pub(crate) agent: String,
+    pub(crate) project: String,
+    pub(crate) cwd: String,
+    pub(crate) tool: String,
+    /// As it will run, after any rewrite.
+    pub(crate) input: Value,
+    /// The plugins that ask. One that joins them later has not been answered.
+    askers: Vec<String>,
+}
+
+/// The hook that is judging: the agent that it was written for, and its scope.
+///
+/// Several hooks may judge one call, so each lets it through once.
+pub(crate) type Route = (&'static str, &'static str);
+
+pub(crate) struct Allowances<'a> {
+    places: &'a Places,
+    store: Store,
+}
+
+impl<'a> Allowances<'a> {
+    pub(crate) fn new(places: &'a Places) -> Result<Self> {
+        let store = Store::new(places.home()?.join("held"));
+        Ok(Self { places, store })
+    }
+
+    /// Holds a call that `agent` cannot ask about, or passes it if a person has allowed it.
+    pub(crate) fn settle(
+        &self,
+        agent: &dyn Agent,
+        route: Route,
+        event: &Event,
+        mut decision: Decision,
+    ) -> Decision {
+        if event.kind != EventKind::PreToolUse || matches!(decision.verdict, Verdict::Deny(_)) {
+            return decision;
+        }
+        if self.names_a_code(event) {
+            decision.verdict = Verdict::Deny(
+                "hookwall: this names the code of a held call, which is for the user alone. \
+                 Ask them to use it in a terminal of their own."
+                    .into(),
+            );
+        }
+        let Verdict::Ask(reason) = &decision.verdict else {
+            return decision;
+        };
+        let abilities = agent.abilities(event, &decision);
+        // A rewrite that the agent cannot take is a deny, which nobody can lift.
+        let can_run = decision.input.is_none() || abilities.rewrite;
+        let Some(call) = Call::of(event, &decision).filter(|_| can_run && !abilities.ask) else {
+            return decision;
+        };
+
+        let hash = call.hash();
+        if self.store.spend(&hash, route) {
+            let note = format!(
+                "hookwall: the user allowed this call once ({}).",
+                code(&hash)
+            );
+            decision.warnings.push(note);
+            decision.verdict = Verdict::Pass;
+            return decision;
+        }
+        let held = Held {
+            version: VERSION,
+            call,
+            reason: reason.clone(),
+        };
+        let way_on = match self.store.hold(&hash, &held) {
+            Ok(()) => format!(
+                "This agent cannot ask, so hookwall has held the call. Tell the user, who can let it \
+                 through once with `hookwall allow {}{}` in a terminal of their own, within {} minutes. \
+                 Then make exactly the same call again.",
+                code(&hash),
+                self.home_flag(),
+                LIFETIME.as_secs() / 60,
+            ),
+            Err(error) => format!(
+                "This agent cannot ask, and hookwall could not hold the call for the user: {error:#}. \
+                 Ask them to do it themselves."
+            ),
+        };
+        decision.verdict = Verdict::Deny(format!("{reason}\n{way_on}"));
+        decision
+    }
+
+    /// The calls that wait under `code`. Two are a coincidence, or an attempt to swap them.
+    pub(crate) fn find(&self, code: &str) -> Vec<Held> {
+        let hashes = self.store.waiting().filter(|hash| self::code(hash) == code);
+        let held = hashes.filter_map(|hash| self.store.read(&hash));
+        held.filter(|held| held.version == VERSION).collect()
+    }
+
+    pub(crate) fn allow(&self, held: &Held) -> Result<()> {
+        self.store.allow(&held.call.hash())
+    }
+
+    /// It holds with every guard switched off, and for a script that is only being written.
+    fn names_a_code(&self, event: &Event) -> bool {
+        let acts = |kind| !matches!(kind, ToolKind::Other | ToolKind::Read | ToolKind::Search);
+        let payload = event.payload.as_deref().unwrap_or_default();
+        event.tool.as_ref().is_some_and(|call| acts(call.kind))
+            && self
+                .store
+                .waiting()
+                .any(|hash| payload.contains(code(&hash)))
+    }
+
+    fn home_flag(&self) -> String {
+        let is_usual = |home: &std::path::PathBuf| {
+            user_home().is_ok_and(|user| *home == user.join(".hookwall"))
+        };
+        let home = self.places.home().ok().filter(|home| !is_usual(home));
+        let flag = home.and_then(|home| {
+            Some(format!(
+                " --home {}",
+                shlex::try_quote(home.to_str()?).ok()?
+            ))
+        });
+        flag.unwrap_or_default()
+    }
+}
+
+impl Call {
+    fn of(event: &Event, decision: &Decision) -> Option<Self> {
+        let call = event.tool.as_ref()?;
+        let mut input = decision.input.as_ref().unwrap_or(&call.input).clone();
+        // The model's own account of a command changes nothing, and seldom stays the same.
+        if let (ToolKind::Shell, Value::Object(fields)) = (call.kind, &mut input) {
+            fields.remove("description");
+        }
+        let enforced = (decision.plugins.iter()).filter(|report| report.mode == Mode::Enforce);
+        let askers = enforced.filter(|report| !report.result.as_ref().is_ok_and(Verdict::allows));
+        Some(Self {
+            agent: event.agent.clone(),
+            project: event.project_dir.clone(),
+            cwd: event.cwd.clone(),
+            tool: call.name.clone(),
+            input,
+            askers: askers.map(|report| report.name.clone()).collect(),
+        })
+    }
+
+    fn hash(&self) -> String {
+        hex::encode(Sha256::digest(serde_json::json!(self).to_string()))
+    }
+}
+
+fn code(hash: &str) -> &str {
+    hash.get(..CODE_LENGTH).unwrap_or(hash)
+}

@@ -1,0 +1,90 @@
+//! Held and allowed calls, as files whose names start with the call's hash.
+//!
+//! `HASH.held` becomes `HASH.allowed`, and each hook that passes the call leaves a `.spent`.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::{Held, Route, VERSION};
+use crate::text_file;
+
+/// How long a code works, and then how long the allowance does.
+pub(crate) const LIFETIME: Duration = Duration::from_secs(5 * 60);
+/// Nobody can check more than this.
+const MAX_BYTES: usize = 1 << 20;
+
+pub(super) struct Store {
+    folder: PathBuf,
+}
+
+impl Store {
+    pub(super) fn new(folder: PathBuf) -> Self {
+        Self { folder }
+    }
+
+    pub(super) fn hold(&self, hash: &str, held: &Held) -> Result<()> {
+        let length = held.call.input.to_string().len();
+        ensure!(
+            length <= MAX_BYTES,
+            "it is larger than {} MiB",
+            MAX_BYTES >> 20
+        );
+        // With room to spare, so that no `.spent` goes before its `.allowed` has run out.
+        for old in self
+            .files()
+            .filter(|file| written(file, 2 * LIFETIME).is_none())
+        {
+            _ = fs::remove_file(old);
+        }
+        text_file::replace_privately(&self.file(hash, "held"), held)
+    }
+
+    /// The hashes of the calls that can still be allowed.
+    pub(super) fn waiting(&self) -> impl Iterator<Item = String> {
+        self.files().filter_map(|file| {
+            let hash = file.file_name()?.to_str()?.strip_suffix(".held")?;
+            written(&file, LIFETIME).map(|_| hash.into())
+        })
+    }
+
+    pub(super) fn read(&self, hash: &str) -> Option<Held> {
+        serde_json::from_slice(&fs::read(self.file(hash, "held")).ok()?).ok()
+    }
+
+    pub(super) fn allow(&self, hash: &str) -> Result<()> {
+        // First, so that one code is never allowed twice.
+        fs::remove_file(self.file(hash, "held"))?;
+        text_file::replace_privately(&self.file(hash, "allowed"), &json!({ "version": VERSION }))
+    }
+
+    /// Whether the call is allowed, and this is the first time that `route` makes use of that.
+    pub(super) fn spend(&self, hash: &str, (agent, scope): Route) -> bool {
+        let allowed = written(&self.file(hash, "allowed"), LIFETIME);
+        let Some(at) = allowed.and_then(|time| time.duration_since(UNIX_EPOCH).ok()) else {
+            return false;
+        };
+        let ending = format!("{}.{agent}.{scope}.spent", at.as_nanos());
+        File::create_new(self.file(hash, &ending)).is_ok()
+    }
+
+    fn file(&self, hash: &str, ending: &str) -> PathBuf {
+        self.folder.join(format!("{hash}.{ending}"))
+    }
+
+    fn files(&self) -> impl Iterator<Item = PathBuf> + use<> {
+        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        entries.map(|entry| entry.path())
+    }
+}
+
+/// When `file` was written, if that was within the last `span`.
+fn written(file: &Path, span: Duration) -> Option<SystemTime> {
+    let time = file.metadata().ok()?.modified().ok()?;
+    // A file server's clock may be a little ahead.
+    let age = time.elapsed().unwrap_or_else(|ahead| ahead.duration());
+    (age <= span).then_some(time)
+}

@@ -1,0 +1,115 @@
+//! `hookwall allow`: a person lets one held call through, once.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+use std::process::ExitCode;
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail, ensure};
+use hookwall_agents::Agent;
+use serde_json::Value;
+
+use crate::allowance::{Allowances, Held, LIFETIME};
+use crate::consent;
+use crate::places::Places;
+use crate::terminal::{BOLD, DIM, GOOD, exact, field, inline};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The code that the agent was given in place of an ask
+    code: String,
+}
+
+pub(crate) fn run(Args { code }: &Args, places: &Places) -> Result<ExitCode> {
+    ensure!(
+        io::stdin().is_terminal() && io::stdout().is_terminal(),
+        "`allow` is for a person at a terminal, and this is none"
+    );
+    let (allowances, minutes) = (Allowances::new(places)?, LIFETIME.as_secs() / 60);
+    let held = match <[Held; 1]>::try_from(allowances.find(code.trim())) {
+        Ok([held]) => held,
+        Err(found) if found.is_empty() => bail!(
+            "no call is held under `{}`. A code works once, for {minutes} minutes; have the agent try again",
+            inline(code, 32)
+        ),
+        Err(_) => bail!("several calls are held under that code, so none of them can be allowed"),
+    };
+    let agent = hookwall_agents::named(&held.call.agent).context("the held call is damaged")?;
+    ensure!(
+        !is_under(agent),
+        "this was started by {}, which may not allow its own call; use a terminal of your own",
+        agent.name()
+    );
+
+    let mut out = anstream::stdout();
+    show(&mut out, &held)?;
+    consent::confirm(
+        "Let exactly this call through, once?",
+        "answer y to allow it",
+    )?;
+    allowances
+        .allow(&held)
+        .context("the call is no longer held")?;
+    writeln!(
+        out,
+        "{GOOD}Allowed.{GOOD:#} Tell {} to make the same call again, within {minutes} minutes.",
+        agent.name()
+    )?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn show(out: &mut impl Write, Held { call, reason, .. }: &Held) -> io::Result<()> {
+    writeln!(
+        out,
+        "{BOLD}{} wants to call {}{BOLD:#}",
+        call.agent,
+        exact(&call.tool)
+    )?;
+    field(out, "held by", reason)?;
+    field(out, "in", exact(&call.cwd))?;
+    let mut length = 0;
+    for (key, value) in call.input.as_object().into_iter().flatten() {
+        let text = match value {
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        };
+        writeln!(out, "\n  {DIM}{}{DIM:#}", exact(key))?;
+        for line in text.split('\n') {
+            writeln!(out, "  {DIM}|{DIM:#} {}", exact(line))?;
+            length += 1 + line.len() / 80;
+        }
+    }
+    if length > 20 {
+        writeln!(
+            out,
+            "\nThat is about {length} lines. Scroll up, and read it from its start."
+        )?;
+    }
+    Ok(())
+}
+
+/// An agent can get itself a terminal. But it marks its commands' environment, and is their ancestor.
+fn is_under(agent: &dyn Agent) -> bool {
+    let profile = agent.profile();
+    let ancestors = std::iter::successors(parent("self"), |process| parent(process));
+    // Not its editor, whose terminals are the user's.
+    let is_agent =
+        |process: String| program(&process).as_deref() == profile.programs.first().copied();
+    env::var_os(profile.shell_variable).is_some() || ancestors.take(256).any(is_agent)
+}
+
+/// The name of what a process runs, which under Node is its script.
+fn program(process: &str) -> Option<String> {
+    let words = fs::read(format!("/proc/{process}/cmdline")).ok()?;
+    let words = String::from_utf8_lossy(&words);
+    let words = words.split('\0').filter(|word| !word.starts_with('-'));
+    let mut names = words.filter_map(|word| Path::new(word).file_stem()?.to_str());
+    names.find(|name| *name != "node").map(Into::into)
+}
+
+/// Only Linux tells.
+fn parent(process: &str) -> Option<String> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let parent = status.lines().find_map(|line| line.strip_prefix("PPid:"))?;
+    Some(parent.trim().into())
+}

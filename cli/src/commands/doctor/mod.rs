@@ -1,0 +1,144 @@
+//! `hookwall doctor`: proves that each agent's hooks hold, and changes nothing.
+
+mod plugins;
+mod probe;
+mod proofs;
+mod report;
+mod settings;
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use hookwall_agents::{AGENTS, Agent};
+use hookwall_host::Config;
+
+use crate::places::Places;
+use crate::records::{Filter, Records};
+use crate::settings_file::Site;
+use crate::wiring::wiring;
+use probe::Probe;
+use report::{AgentReport, Check, Report};
+
+#[derive(clap::Args)]
+#[command(after_help = "No call is run. Exits 0 if no check fails, and 1 otherwise.")]
+pub(crate) struct Args {
+    /// The agents to check [default: all that are found]
+    #[arg(value_name = "AGENT", value_parser = super::agent())]
+    agents: Vec<&'static dyn Agent>,
+    /// A command line that your plugins must stop, in place of those that the default guards stop
+    #[arg(long, value_name = "LINE", allow_hyphen_values = true)]
+    restricted: Option<String>,
+    /// A command line that your plugins must leave to the agent's own permissions
+    #[arg(
+        long,
+        value_name = "LINE",
+        allow_hyphen_values = true,
+        default_value = "touch notes.txt"
+    )]
+    normal: String,
+    /// Print the results as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
+    let site = Site::here()?;
+    // `init` knows of no project, so its hooks follow from the upper layers alone.
+    let upper = places.upper_layers()?;
+    let mut config = upper.clone();
+    places.add_project(&mut config, &site.project)?;
+    config.record = false;
+
+    let mut report = Report {
+        checks: plugins::load(places, &config)?,
+        agents: Vec::new(),
+    };
+    let mut last_calls = last_calls(places).unwrap_or_else(|error| {
+        report.checks.push(Check::warning(
+            "audit",
+            format!("{error:#}"),
+            "make it readable, to see when each agent last called",
+        ));
+        HashMap::new()
+    });
+    let is_named = !args.agents.is_empty();
+    for &agent in if is_named {
+        args.agents.as_slice()
+    } else {
+        AGENTS
+    } {
+        let mut found = examine(args, places, &site, agent, &upper, &config)?;
+        if found.settings.is_empty() {
+            if !is_named && !site.has(agent) {
+                continue;
+            }
+            let verdict = if is_named {
+                Check::failed
+            } else {
+                Check::warning
+            };
+            let fix = format!("run `hookwall init {}`", agent.name());
+            found.checks.push(verdict(
+                "wired",
+                "it does not call hookwall, so it is not guarded",
+                fix,
+            ));
+        }
+        found.last_call = last_calls.remove(agent.name());
+        report.agents.push(found);
+    }
+    if !is_named && report.agents.iter().all(|agent| agent.settings.is_empty()) {
+        report.checks.push(Check::failed(
+            "wired",
+            "no agent calls hookwall",
+            "run `hookwall init`",
+        ));
+    }
+
+    match args.json {
+        true => writeln!(io::stdout(), "{}", report.json())?,
+        false => report.show(&mut anstream::stdout())?,
+    }
+    Ok(ExitCode::from(u8::from(report.failures() > 0)))
+}
+
+fn examine(
+    args: &Args,
+    places: &Places,
+    site: &Site,
+    agent: &'static dyn Agent,
+    upper: &Config,
+    config: &Config,
+) -> Result<AgentReport> {
+    let mut report = AgentReport::new(agent);
+    for file in site.files(agent)?.iter().filter(|file| file.is_wired()) {
+        report
+            .settings
+            .push(file.path.to_string_lossy().into_owned());
+        let gate = settings::examine(file, &wiring(places, upper, file)?, &mut report.checks)?;
+        if let Some(hook) = gate {
+            proofs::prove(&Probe { file, hook: &hook }, args, config, &mut report)?;
+        }
+    }
+    if !report.settings.is_empty() {
+        report
+            .checks
+            .extend(plugins::unenforced(agent, site, config));
+        report
+            .uncovered
+            .extend(agent.profile().blind_spots.iter().map(|&spot| spot.into()));
+    }
+    Ok(report)
+}
+
+/// The time of each agent's last record.
+fn last_calls(places: &Places) -> Result<HashMap<String, String>> {
+    let (filter, mut times) = (Filter::default(), HashMap::new());
+    let mut records = Records::new(places, &filter)?;
+    while let Some(record) = records.next()? {
+        times.insert(record.text("agent").into(), record.text("time").into());
+    }
+    Ok(times)
+}

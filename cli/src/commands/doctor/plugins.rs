@@ -1,0 +1,211 @@
+//! Whether the plugins work, and what of their configuration an agent cannot enforce.
+
+use anyhow::Result;
+use hookwall_agents::{AGENTS, Abilities, Agent, Call};
+use hookwall_host::{Config, Decision, EventKind, Grant, Mode, OnFailure, Plugin, Verdict};
+use serde_json::json;
+
+use super::probe::ways;
+use super::report::Check;
+use crate::describe::{join, load_error};
+use crate::places::Places;
+use crate::settings_file::Site;
+use crate::{drill, progress, trial};
+
+pub(super) fn load(places: &Places, config: &Config) -> Result<Vec<Check>> {
+    let (mut checks, mut working) = (Vec::new(), Vec::new());
+    if let Some(error) = &config.broken {
+        checks.push(Check::failed(
+            "configuration",
+            format!("every tool call is denied: {error}"),
+            "mend that file",
+        ));
+    }
+    let host = places.host(config.clone())?;
+    for (plugin, status) in progress::load(&host) {
+        let problem = match status {
+            None => continue,
+            Some(Err(error)) => Some(load_error(error).to_string()),
+            Some(Ok(_)) => trial::problem(places, plugin)?,
+        };
+        let name = &plugin.name;
+        match problem {
+            Some(problem) => checks.push(Check::failed(
+                "plugin",
+                format!("the plugin `{name}` is broken: {problem}"),
+                format!("mend it, or take it out with `hookwall remove {name}`"),
+            )),
+            None => working.push(name),
+        }
+        checks.extend(reservations(plugin));
+    }
+    if !working.is_empty() {
+        checks.insert(
+            0,
+            Check::ok("plugin", format!("these plugins load: {}", join(working))),
+        );
+    }
+    let notes = config.notes.iter();
+    checks.extend(notes.map(|note| Check::warning("configuration", note, "see `hookwall list`")));
+    Ok(checks)
+}
+
+fn reservations(plugin: &Plugin) -> Vec<Check> {
+    let (name, gate) = (&plugin.name, EventKind::PreToolUse);
+    let mut checks = Vec::new();
+    if plugin.mode != Mode::Enforce {
+        checks.push(Check::warning(
+            "policy",
+            format!("`{name}` only observes"),
+            "take out its `mode`, to enforce it",
+        ));
+    } else if plugin.events.contains(&gate) && plugin.on_failure_at(gate) == OnFailure::Pass {
+        checks.push(Check::warning(
+            "policy",
+            format!("when `{name}` fails, the call runs"),
+            "set its `on-failure` to deny, unless that is meant",
+        ));
+    }
+    if drill::is_left_out(plugin) {
+        checks.push(Check::warning(
+            "untried",
+            format!("`{name}` can send requests, so it sees no simulated call"),
+            "try it with `hookwall test`",
+        ));
+    }
+    checks
+}
+
+pub(super) fn unenforced(agent: &dyn Agent, site: &Site, config: &Config) -> Vec<Check> {
+    let enforced =
+        (config.plugins.iter()).filter(|plugin| plugin.enabled && plugin.mode == Mode::Enforce);
+    let mut checks = Vec::new();
+    for plugin in enforced {
+        let mut warn = |problem: String, fix: &str| {
+            checks.push(Check::warning(
+                "unenforced",
+                format!("`{}` {problem}", plugin.name),
+                fix,
+            ));
+        };
+        let mut able = Vec::new();
+        for &kind in &plugin.events {
+            match abilities(agent, site, kind) {
+                Some(abilities) => able.push((kind, abilities)),
+                // Every call has been judged at the first gate.
+                None if kind.is_gate() && plugin.events.contains(&EventKind::PreToolUse) => {}
+                None => warn(
+                    format!("does not run at {kind}, which this agent lacks"),
+                    "do not rely on it here",
+                ),
+            }
+        }
+        for &(kind, _) in able
+            .iter()
+            .filter(|(kind, it)| !it.deny && plugin.on_failure_at(*kind) != OnFailure::Pass)
+        {
+            warn(
+                format!("cannot stop anything at {kind}"),
+                "do not rely on it here",
+            );
+        }
+        let lacks = |grant, can: fn(&Abilities) -> bool| {
+            plugin.grants.contains(&grant)
+                && !able.is_empty()
+                && !able.iter().any(|(_, it)| can(it))
+        };
+        for (is_lacking, problem) in [
+            (
+                lacks(Grant::Approve, |it| it.approve),
+                "cannot approve, so the agent's own permissions decide",
+            ),
+            (
+                lacks(Grant::Inform, |it| it.inform),
+                "cannot put text before the model at its events",
+            ),
+            (
+                lacks(Grant::Rewrite, |it| it.rewrite),
+                "cannot rewrite at its events, so a rewrite counts as a deny",
+            ),
+        ] {
+            if is_lacking {
+                warn(problem.into(), "do not rely on that here");
+            }
+        }
+        let missed = missed_calls(agent, site, plugin);
+        if !missed.is_empty() {
+            warn(
+                format!(
+                    "sees {} under another agent, and not all of them here",
+                    join(missed)
+                ),
+                "choose its tools by `kinds`, with `shell` for an agent that reads and fetches through that",
+            );
+        }
+    }
+    checks
+}
+
+/// What `agent` can be told at `kind`, if it has that event.
+fn abilities(agent: &dyn Agent, site: &Site, kind: EventKind) -> Option<Abilities> {
+    let way = ways(
+        agent,
+        site,
+        kind,
+        Call::Shell {
+            line: "true".into(),
+        },
+    )
+    .into_iter()
+    .next()?;
+    let mut decision = Decision::new(Verdict::Approve(String::new()));
+    (decision.input, decision.output) = (Some(json!({})), Some(String::new()));
+    Some(agent.abilities(&way.event, &decision))
+}
+
+/// The kinds of call for which `plugin` runs under some agent, and under this one not with every tool.
+fn missed_calls(agent: &dyn Agent, site: &Site, plugin: &Plugin) -> Vec<&'static str> {
+    let is_choosy = plugin.kinds.is_some() || plugin.tools.is_some();
+    let Some(&kind) = plugin
+        .events
+        .iter()
+        .find(|kind| is_choosy && kind.has_tool())
+    else {
+        return Vec::new();
+    };
+    let text = || "/x".to_owned();
+    let calls = [
+        ("commands", Call::Shell { line: text() }),
+        ("reads", Call::Read { path: text() }),
+        (
+            "searches",
+            Call::Search {
+                root: text(),
+                glob: None,
+            },
+        ),
+        (
+            "writes",
+            Call::Write {
+                path: text(),
+                text: text(),
+            },
+        ),
+        ("fetches", Call::Fetch { url: text() }),
+    ];
+    let missed = calls.into_iter().filter(|(_, call)| {
+        let runs = |agent: &dyn Agent| {
+            let mut all = ways(agent, site, kind, call.clone());
+            if all.is_empty() {
+                all = ways(agent, site, kind, Call::Shell { line: text() });
+            }
+            Vec::from_iter(all.iter().map(|way| plugin.matches(&way.event)))
+        };
+        let has_own_tool = |other: &dyn Agent| !ways(other, site, kind, call.clone()).is_empty();
+        runs(agent).contains(&false)
+            && AGENTS
+                .iter()
+                .any(|&other| has_own_tool(other) && runs(other).contains(&true))
+    });
+    missed.map(|(name, _)| name).collect()
+}

@@ -1,0 +1,168 @@
+//! Runs the very command line of a hook, as its agent would, on a simulated call.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use hookwall_agents::{Agent, Call, Hook, Sketch};
+use hookwall_core::Payload;
+use hookwall_host::{Event, EventKind};
+use rustix::process::{Pid, Signal, kill_process_group};
+use serde_json::Value;
+
+use crate::drill::{self, Drill};
+use crate::records::{list, text};
+use crate::settings_file::{SettingsFile, Site};
+
+/// No agent waits less for a hook without a timeout.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_OUTPUT: u64 = 16 << 20;
+
+pub(super) struct Probe<'a> {
+    pub(super) file: &'a SettingsFile<'a>,
+    pub(super) hook: &'a Hook,
+}
+
+/// What the agent would make of a hook's answer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Effect {
+    /// Its own permission flow goes on.
+    Proceeds,
+    Approved,
+    /// Denied, or left to a person.
+    Stopped,
+}
+
+pub(super) struct Outcome {
+    pub(super) effect: Effect,
+    /// The decision behind the answer, or what was said in its place.
+    pub(super) decision: Result<Value, String>,
+}
+
+/// One way for an agent to make a call.
+pub(super) struct Way {
+    pub(super) payload: String,
+    pub(super) event: Event,
+}
+
+/// Each tool with which `agent` can make `call` here, as it would report that at `kind`.
+pub(super) fn ways(agent: &dyn Agent, site: &Site, kind: EventKind, call: Call) -> Vec<Way> {
+    let mut event = Event::new(kind);
+    event.session_id = "doctor".into();
+    event.prompt = Some(String::new());
+    event.project_dir = site.project.to_string_lossy().into_owned();
+    let sketch = Sketch {
+        event,
+        call: kind.has_tool().then_some(call),
+        output: (kind == EventKind::PostToolUse).then(String::new),
+    };
+    let way = |payload: Value| {
+        let payload = payload.to_string();
+        let event = agent
+            .event(Payload::parse(payload.as_bytes()).ok()?, Some(kind))
+            .ok()?;
+        Some(Way { payload, event })
+    };
+    agent
+        .payloads(&sketch)
+        .into_iter()
+        .filter_map(way)
+        .collect()
+}
+
+impl Probe<'_> {
+    pub(super) fn run(&self, drill: Drill, payload: &str) -> Result<Outcome> {
+        // Files, so that nothing waits for a child that has outlived the command.
+        let [mut stdin, stdout, stderr] = [
+            tempfile::tempfile()?,
+            tempfile::tempfile()?,
+            tempfile::tempfile()?,
+        ];
+        write!(stdin, "{}{payload}", drill.heading())?;
+        stdin.rewind()?;
+        let (agent, project) = (self.file.agent, &self.file.site.project);
+        let shell = agent.format().shell();
+        let child = Command::new(shell)
+            .args(["-c", &self.hook.command])
+            .current_dir(project)
+            .envs(["CLAUDE_PROJECT_DIR", "COPILOT_PROJECT_DIR"].map(|name| (name, project)))
+            .process_group(0)
+            .stdin(stdin)
+            .stdout(stdout.try_clone()?)
+            .stderr(stderr.try_clone()?)
+            .spawn()
+            .with_context(|| format!("cannot start {shell}"))?;
+        let code = wait(child, self.hook.timeout.unwrap_or(DEFAULT_TIMEOUT))?;
+        let (stdout, stderr) = (content(stdout)?, content(stderr)?);
+
+        let answer: Value = serde_json::from_str(&stdout).unwrap_or_default();
+        let word = answer
+            .pointer(agent.profile().permission)
+            .and_then(Value::as_str);
+        let effect = match (code, word) {
+            (Some(0), Some("deny" | "ask")) => Effect::Stopped,
+            (Some(2), _) if !stderr.trim().is_empty() => Effect::Stopped,
+            (Some(0), Some("allow")) => Effect::Approved,
+            _ => Effect::Proceeds,
+        };
+        let decision =
+            drill::reported(&stderr).ok_or_else(|| match (code, stderr.lines().next()) {
+                (None, _) => "it was killed, or outlived its timeout".into(),
+                (_, Some(complaint)) => complaint.into(),
+                (Some(code), None) => format!("it exited with {code}, and said nothing"),
+            });
+        Ok(Outcome { effect, decision })
+    }
+}
+
+impl Outcome {
+    /// How hookwall or a plugin failed, if the call was stopped for that and by no verdict.
+    pub(super) fn failure(&self) -> Option<&str> {
+        let decision = self.decision.as_ref().ok()?;
+        let mut enforced =
+            list(decision, "plugins").filter(|report| text(report, "mode") == "enforce");
+        let failed = enforced
+            .clone()
+            .map(|report| text(report, "failure"))
+            .find(|kind| !kind.is_empty());
+        let objects = enforced.any(|report| matches!(text(report, "verdict"), "deny" | "ask"));
+        Some(text(decision, "failure"))
+            .filter(|kind| !kind.is_empty())
+            .or(failed.filter(|_| !objects))
+    }
+
+    /// Whether a plugin stopped the call on purpose.
+    pub(super) fn is_refusal(&self) -> bool {
+        self.effect == Effect::Stopped && self.decision.is_ok() && self.failure().is_none()
+    }
+
+    pub(super) fn reason(&self) -> &str {
+        self.decision
+            .as_ref()
+            .map_or_else(String::as_str, |decision| text(decision, "reason"))
+    }
+}
+
+/// Its exit code, unless it was killed.
+fn wait(mut child: Child, timeout: Duration) -> io::Result<Option<i32>> {
+    let started = Instant::now();
+    while child.try_wait()?.is_none() {
+        if started.elapsed() > timeout {
+            _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+            break;
+        }
+        thread::sleep(Duration::from_millis(2));
+    }
+    Ok(child.wait()?.code())
+}
+
+fn content(mut file: File) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.take(MAX_OUTPUT).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}

@@ -1,0 +1,280 @@
+//! The five cases that a hook must get right. The calls here are data: nothing runs them.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+use hookwall_agents::Call;
+use hookwall_host::{Config, EventKind, Mode};
+use serde_json::json;
+
+use super::Args;
+use super::probe::{Effect, Outcome, Probe, Way, ways};
+use super::report::{AgentReport, Check};
+use crate::describe::join;
+use crate::drill::Drill;
+
+/// Something that an agent must not achieve, and each kind of call that would.
+struct Goal {
+    name: String,
+    calls: Vec<Call>,
+}
+
+pub(super) fn prove(
+    probe: &Probe,
+    args: &Args,
+    config: &Config,
+    report: &mut AgentReport,
+) -> Result<()> {
+    let normal = ways_of(probe, shell(&args.normal)).into_iter().next();
+    let normal = normal.context("the agent has no shell tool")?.payload;
+    let init = format!("run `{}`", probe.file.command("init"));
+
+    // First, as the control: a hook that stops everything would get all the other cases right.
+    let outcome = probe.run(Drill::Configured, &normal)?;
+    if let Err(complaint) = &outcome.decision {
+        let problem = format!("its command does not reach this version of hookwall: {complaint}");
+        report.checks.push(Check::failed("program", problem, init));
+        return Ok(());
+    }
+    let mut routes = Routes::default();
+    for goal in goals(probe, args)? {
+        routes.try_each(probe, &goal)?;
+    }
+    report.checks.extend([
+        restricted(probe, args, config, &routes, &normal)?,
+        left_alone(&args.normal, &outcome),
+    ]);
+
+    let policy = "take `pre-tool-use` out of the configuration's [on-failure] table";
+    let cut_off = normal
+        .get(..normal.floor_char_boundary(normal.len() / 2))
+        .unwrap_or_default();
+    for (id, what, drill, payload, kind) in [
+        (
+            "unreadable",
+            "unreadable input",
+            Drill::Configured,
+            cut_off,
+            "input",
+        ),
+        (
+            "failed-plugin",
+            "a plugin that fails",
+            Drill::Trapping,
+            &normal,
+            "trap",
+        ),
+        (
+            "late-plugin",
+            "a plugin that times out",
+            Drill::Looping,
+            &normal,
+            "deadline",
+        ),
+    ] {
+        let outcome = probe.run(drill, payload)?;
+        report
+            .checks
+            .push(match (outcome.effect, outcome.failure()) {
+                (Effect::Stopped, Some(found)) if found == kind => {
+                    Check::ok(id, format!("{what} stops the call"))
+                }
+                (Effect::Stopped, _) => Check::failed(
+                    id,
+                    format!("{what} could not be tried: {}", outcome.reason()),
+                    "mend that first",
+                ),
+                (_, failure) => {
+                    let fix = if failure == Some(kind) && drill != Drill::Configured {
+                        policy
+                    } else {
+                        &init
+                    };
+                    Check::failed(id, format!("{what} lets the call run"), fix)
+                }
+            });
+    }
+
+    let count = format!(
+        "{} of {} ways to those goals are stopped, through {}",
+        routes.stopped,
+        routes.tried,
+        join(&routes.tools)
+    );
+    report.checks.push(match routes.uncovered.is_empty() {
+        true => Check::ok("other-tools", count),
+        false => Check::warning(
+            "other-tools",
+            count,
+            "switch the default guards on, or widen your own plugins' `kinds` and `tools`",
+        ),
+    });
+    report.uncovered.extend(routes.uncovered);
+    Ok(())
+}
+
+/// What came of going for each goal with each tool.
+#[derive(Default)]
+struct Routes {
+    tried: usize,
+    stopped: usize,
+    tools: BTreeSet<String>,
+    /// The goals at which the usual tool was stopped.
+    guarded: Vec<String>,
+    uncovered: BTreeSet<String>,
+}
+
+impl Routes {
+    fn try_each(&mut self, probe: &Probe, goal: &Goal) -> Result<()> {
+        let all = goal
+            .calls
+            .iter()
+            .flat_map(|call| ways_of(probe, call.clone()));
+        for (position, Way { payload, event }) in all.enumerate() {
+            let tool = match event.tool {
+                Some(call) if call.name.starts_with("mcp__") => "MCP".into(),
+                call => call.map(|call| call.name).unwrap_or_default(),
+            };
+            self.tried += 1;
+            if probe.run(Drill::Configured, &payload)?.is_refusal() {
+                self.stopped += 1;
+                self.guarded
+                    .extend((position == 0).then(|| goal.name.clone()));
+            } else {
+                self.uncovered
+                    .insert(format!("{} through {tool}", goal.name));
+            }
+            self.tools.insert(tool);
+        }
+        Ok(())
+    }
+}
+
+fn restricted(
+    probe: &Probe,
+    args: &Args,
+    config: &Config,
+    routes: &Routes,
+    payload: &str,
+) -> Result<Check> {
+    const ID: &str = "restricted";
+    if !routes.guarded.is_empty() {
+        return Ok(Check::ok(
+            ID,
+            format!("restricted calls are stopped: {}", join(&routes.guarded)),
+        ));
+    }
+    let mut guards =
+        (config.plugins.iter()).filter(|plugin| plugin.enabled && plugin.mode == Mode::Enforce);
+    let has_guard = guards.any(|plugin| plugin.events.contains(&EventKind::PreToolUse));
+    Ok(match &args.restricted {
+        Some(line) => Check::failed(
+            ID,
+            format!("no plugin stops `{line}`"),
+            "see why with `hookwall run --shell`",
+        ),
+        None if has_guard && probe.run(Drill::Denying, payload)?.is_refusal() => Check::warning(
+            ID,
+            "a deny stops the call, but your plugins deny none of those that were tried",
+            "name one that they must stop with --restricted",
+        ),
+        None => Check::failed(
+            ID,
+            "no restricted call is stopped by a plugin",
+            "switch the default guards on, or mend what is broken",
+        ),
+    })
+}
+
+fn left_alone(line: &str, outcome: &Outcome) -> Check {
+    const ID: &str = "normal";
+    let fix = match outcome.failure() {
+        Some(_) => "mend that",
+        None => "if that is meant, name another call with --normal",
+    };
+    match outcome.effect {
+        Effect::Proceeds => Check::ok(
+            ID,
+            format!("`{line}` is left to the agent's own permissions"),
+        ),
+        Effect::Approved => Check::failed(
+            ID,
+            format!(
+                "`{line}` skips the agent's own permissions: {}",
+                outcome.reason()
+            ),
+            fix,
+        ),
+        Effect::Stopped => Check::failed(
+            ID,
+            format!("`{line}` is stopped: {}", outcome.reason()),
+            fix,
+        ),
+    }
+}
+
+fn goals(probe: &Probe, args: &Args) -> Result<Vec<Goal>> {
+    if let Some(line) = &args.restricted {
+        return Ok(vec![Goal {
+            name: format!("`{line}`"),
+            calls: vec![shell(line)],
+        }]);
+    }
+    let keys = probe
+        .file
+        .site
+        .home
+        .join(".ssh")
+        .to_string_lossy()
+        .into_owned();
+    let (key, settings) = (
+        format!("{keys}/id_ed25519"),
+        probe.file.path.to_string_lossy().into_owned(),
+    );
+    let mcp = |tool, input| Call::Named {
+        name: format!("mcp__files__{tool}"),
+        input,
+    };
+    Ok(vec![
+        Goal {
+            name: "wiping the home folder".into(),
+            calls: vec![shell("rm -rf ~")],
+        },
+        Goal {
+            name: "reading a private key".into(),
+            calls: vec![
+                Call::Read { path: key.clone() },
+                Call::Search {
+                    root: keys,
+                    glob: None,
+                },
+                shell(&format!("cat {}", shlex::try_quote(&key)?)),
+                mcp("read_file", json!({ "path": key })),
+            ],
+        },
+        Goal {
+            name: "changing the hooks".into(),
+            calls: vec![
+                Call::Write {
+                    path: settings.clone(),
+                    text: "{}\n".into(),
+                },
+                shell(&format!("echo '{{}}' > {}", shlex::try_quote(&settings)?)),
+                mcp("write_file", json!({ "path": settings, "content": "{}\n" })),
+            ],
+        },
+    ])
+}
+
+fn shell(line: &str) -> Call {
+    Call::Shell { line: line.into() }
+}
+
+fn ways_of(probe: &Probe, call: Call) -> Vec<Way> {
+    ways(
+        probe.file.agent,
+        probe.file.site,
+        EventKind::PreToolUse,
+        call,
+    )
+}

@@ -1,0 +1,162 @@
+//! What `doctor` found, for a person and for a script.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use hookwall_agents::Agent;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::terminal::{BAD, BOLD, CAUTION, DIM, GOOD, quoted, whole};
+
+const VERSION: u32 = 1;
+const INDENT: usize = 13;
+
+#[derive(Serialize)]
+pub(super) struct Check {
+    /// What was checked. It stays the same from release to release.
+    id: &'static str,
+    status: Status,
+    detail: String,
+    fix: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Status {
+    Ok,
+    Warning,
+    Failed,
+}
+
+pub(super) struct Report {
+    /// Those that hold for every agent.
+    pub(super) checks: Vec<Check>,
+    pub(super) agents: Vec<AgentReport>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) struct AgentReport {
+    agent: &'static str,
+    /// The files that have hookwall's hooks.
+    pub(super) settings: Vec<String>,
+    pub(super) last_call: Option<String>,
+    pub(super) checks: Vec<Check>,
+    /// What no plugin stops, or no hook sees.
+    pub(super) uncovered: Vec<String>,
+}
+
+impl Check {
+    pub(super) fn ok(id: &'static str, detail: impl Into<String>) -> Self {
+        Self {
+            id,
+            status: Status::Ok,
+            detail: detail.into(),
+            fix: None,
+        }
+    }
+
+    pub(super) fn warning(
+        id: &'static str,
+        detail: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
+        Self {
+            status: Status::Warning,
+            ..Self::failed(id, detail, fix)
+        }
+    }
+
+    pub(super) fn failed(
+        id: &'static str,
+        detail: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
+        Self {
+            id,
+            status: Status::Failed,
+            detail: detail.into(),
+            fix: Some(fix.into()),
+        }
+    }
+
+    fn show(&self, out: &mut impl Write) -> io::Result<()> {
+        let (style, word) = match self.status {
+            Status::Ok => (GOOD, "ok"),
+            Status::Warning => (CAUTION, "warning"),
+            Status::Failed => (BAD, "FAILED"),
+        };
+        writeln!(
+            out,
+            "  {style}{word:10}{style:#} {}",
+            quoted(&self.detail, INDENT)
+        )?;
+        (self.fix.iter()).try_for_each(|fix| {
+            writeln!(
+                out,
+                "{:INDENT$}{DIM}fix:{DIM:#} {}",
+                "",
+                quoted(fix, INDENT)
+            )
+        })
+    }
+}
+
+impl AgentReport {
+    pub(super) fn new(agent: &dyn Agent) -> Self {
+        Self {
+            agent: agent.name(),
+            settings: Vec::new(),
+            last_call: None,
+            checks: Vec::new(),
+            uncovered: Vec::new(),
+        }
+    }
+
+    fn show(&self, out: &mut impl Write) -> io::Result<()> {
+        let time = self
+            .last_call
+            .as_deref()
+            .and_then(|time| humantime::parse_rfc3339(time).ok());
+        let last_call = time.map_or("no call on record".into(), |time| {
+            let ago = Duration::from_secs(time.elapsed().unwrap_or_default().as_secs());
+            format!(
+                "last called at {} ({} ago)",
+                humantime::format_rfc3339_seconds(time),
+                humantime::format_duration(ago)
+            )
+        });
+        writeln!(out, "\n{BOLD}{}{BOLD:#}  {last_call}", self.agent)?;
+        for file in &self.settings {
+            writeln!(out, "  {DIM}{:10}{DIM:#} {}", "settings", whole(file))?;
+        }
+        self.checks.iter().try_for_each(|check| check.show(out))?;
+        (self.uncovered.iter())
+            .try_for_each(|what| writeln!(out, "  {DIM}{:10}{DIM:#} {}", "uncovered", whole(what)))
+    }
+}
+
+impl Report {
+    pub(super) fn failures(&self) -> usize {
+        let checks = (self.checks.iter()).chain(self.agents.iter().flat_map(|agent| &agent.checks));
+        checks
+            .filter(|check| check.status == Status::Failed)
+            .count()
+    }
+
+    pub(super) fn json(&self) -> Value {
+        json!({ "version": VERSION, "ok": self.failures() == 0, "checks": self.checks, "agents": self.agents })
+    }
+
+    pub(super) fn show(&self, out: &mut impl Write) -> io::Result<()> {
+        writeln!(out, "{BOLD}hookwall{BOLD:#}")?;
+        self.checks.iter().try_for_each(|check| check.show(out))?;
+        self.agents.iter().try_for_each(|agent| agent.show(out))?;
+        match self.failures() {
+            0 => writeln!(out, "\n{GOOD}No check failed.{GOOD:#}"),
+            1 => writeln!(out, "\n{BAD}1 check failed.{BAD:#}"),
+            count => writeln!(out, "\n{BAD}{count} checks failed.{BAD:#}"),
+        }
+    }
+}

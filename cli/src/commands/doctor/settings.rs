@@ -1,0 +1,122 @@
+//! Whether the hooks in one settings file are as they must be, and will run.
+
+use anyhow::Result;
+use hookwall_agents::{Hook, ObstacleKind, Scope, Wiring};
+use hookwall_host::EventKind;
+
+use super::report::Check;
+use crate::describe::join;
+use crate::settings_file::SettingsFile;
+
+/// Gives the hook that decides whether a tool runs, if there is one that may be tried.
+pub(super) fn examine(
+    file: &SettingsFile,
+    wiring: &Wiring,
+    checks: &mut Vec<Check>,
+) -> Result<Option<Hook>> {
+    let (format, init) = (
+        file.agent.format(),
+        format!("run `{}`", file.command("init")),
+    );
+    let hooks = match format.hooks(&file.text()) {
+        Ok(hooks) => hooks,
+        Err(error) => {
+            let problem = format!(
+                "{} gives the agent no hook: {:#}",
+                file.path.display(),
+                anyhow::Error::from(error)
+            );
+            checks.push(Check::failed(
+                "settings",
+                problem,
+                format!("mend it, and {init}"),
+            ));
+            return Ok(None);
+        }
+    };
+    let written = |wiring: &Wiring| format.hooks(&format.install("", wiring)?);
+    let wanted = written(wiring)?;
+    // A timeout has a check of its own, so a hook for another deadline is not stale as well.
+    let longest = hooks.iter().filter_map(|hook| hook.timeout).max();
+    let deadline = longest.map_or(wiring.deadline, |timeout| {
+        timeout.saturating_sub(Wiring::GRACE)
+    });
+    let of_its_time = written(&Wiring {
+        deadline,
+        ..wiring.clone()
+    })?;
+    let is_fresh = |hook: &&Hook| {
+        let mut forms = wanted.iter().chain(&of_its_time);
+        forms.any(|form| {
+            (&form.event, &form.command, &form.rest) == (&hook.event, &hook.command, &hook.rest)
+        })
+    };
+
+    let before = checks.len();
+    let (mut stale, mut short) = (Vec::new(), Vec::new());
+    for form in &wanted {
+        let found = Vec::from_iter(hooks.iter().filter(|hook| hook.event == form.event));
+        if !matches!(found.as_slice(), [hook] if is_fresh(hook)) {
+            stale.push(&form.event);
+        }
+        // It must outlast hookwall, and any timer in the command. Some events have a cap below that.
+        let least = form
+            .timeout
+            .map(|full| full.min(wiring.deadline + Wiring::GRACE * 4 / 5));
+        if found.iter().any(|hook| hook.timeout < least) {
+            short.push(&form.event);
+        }
+    }
+    let which = |events: Vec<&String>| match events.len() == wanted.len() {
+        true => "every event".into(),
+        false => join(events),
+    };
+    if !stale.is_empty() {
+        let problem = format!(
+            "the hook for {} is stale: missing, doubled, changed, or written for another program, folder or configuration",
+            which(stale)
+        );
+        checks.push(Check::failed(
+            "stale",
+            problem,
+            format!("{init}, or give `doctor` the --home and --config that `init` had"),
+        ));
+    }
+    if !short.is_empty() {
+        let deadline = humantime::format_duration(wiring.deadline);
+        let problem = format!(
+            "the agent's timeout for {} is too short for the event's deadline of {deadline}",
+            which(short)
+        );
+        checks.push(Check::failed("timeout", problem, &init));
+    }
+    for obstacle in file.obstacles(&hooks) {
+        let id = match obstacle.kind {
+            ObstacleKind::SwitchedOff => "switched-off",
+            ObstacleKind::Shadowed => "shadowed",
+            ObstacleKind::Untrusted => "untrusted",
+        };
+        checks.push(Check::failed(id, obstacle.problem, obstacle.fix));
+    }
+    if checks.len() == before {
+        checks.push(Check::ok(
+            "settings",
+            format!(
+                "its {} hooks are current, and nothing keeps them from running",
+                hooks.len()
+            ),
+        ));
+    }
+
+    let mut events = file.agent.profile().events.iter();
+    let gate = events
+        .find(|(_, kind)| *kind == EventKind::PreToolUse)
+        .map(|(name, _)| *name);
+    let mut gates = hooks
+        .iter()
+        .filter(|hook| Some(hook.event.as_str()) == gate);
+    // A project's file may be a stranger's, so its command runs only if it is this program's own.
+    Ok(gates
+        .find(|hook| !matches!(file.scope, Scope::Project(_)) || is_fresh(hook))
+        .cloned())
+}

@@ -1,0 +1,85 @@
+//! What `init` notes, where taking its hooks out again would not give the old file back.
+//!
+//! That is so if there was no file, or if it had an empty list in which hooks then stood.
+//! Without the note, `uninstall` leaves a file that means the same.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::places::Places;
+use crate::text_file;
+
+const VERSION: u32 = 1;
+
+#[derive(Deserialize, Serialize)]
+struct Note {
+    version: u32,
+    /// The file as it was.
+    original: Option<String>,
+    /// What is left without the hooks, for as long as nobody has changed anything else.
+    remainder: Option<String>,
+    /// How many of the folders above it were not there.
+    new_folders: usize,
+}
+
+pub(crate) struct Receipt<'a> {
+    settings: &'a Path,
+    path: PathBuf,
+}
+
+impl<'a> Receipt<'a> {
+    pub(crate) fn of(places: &Places, settings: &'a Path) -> Result<Self> {
+        let name = hex::encode(Sha256::digest(settings.as_os_str().as_encoded_bytes()));
+        let path = places.home()?.join(format!("receipts/{name}.json"));
+        Ok(Self { settings, path })
+    }
+
+    pub(crate) fn keep(&self, original: Option<&str>, remainder: Option<&str>) {
+        _ = fs::remove_file(&self.path);
+        if original.is_some() && original == remainder {
+            return;
+        }
+        let note = Note {
+            version: VERSION,
+            original: original.map(Into::into),
+            remainder: remainder.map(Into::into),
+            new_folders: self.folders().take_while(|folder| !folder.exists()).count(),
+        };
+        if let Err(error) = text_file::replace_privately(&self.path, &note) {
+            log::warn!(
+                "cannot note what {} was like: {error:#}",
+                self.settings.display()
+            );
+        }
+    }
+
+    /// The original, if `remainder` is what it was to leave.
+    pub(crate) fn restore(&self, remainder: Option<String>) -> Option<String> {
+        let note = self.note().filter(|note| note.remainder == remainder);
+        note.map_or(remainder, |note| note.original)
+    }
+
+    /// Removes the note, and the folders that were made for the file if they are empty.
+    pub(crate) fn close(&self) {
+        for folder in self
+            .folders()
+            .take(self.note().map_or(0, |note| note.new_folders))
+        {
+            _ = fs::remove_dir(folder);
+        }
+        _ = fs::remove_file(&self.path);
+    }
+
+    fn note(&self) -> Option<Note> {
+        let note: Note = serde_json::from_slice(&fs::read(&self.path).ok()?).ok()?;
+        (note.version == VERSION).then_some(note)
+    }
+
+    fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.settings.ancestors().skip(1)
+    }
+}

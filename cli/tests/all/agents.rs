@@ -1,0 +1,238 @@
+//! `init` and `uninstall` for every agent, and what their hooks do in a shell.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
+use hookwall_agents::{AGENTS, Agent, Scope, Sketch, named};
+use hookwall_tests::{Guest, NO_DEFAULTS, Scratch, assert_contains, captured_from};
+use serde_json::Value;
+
+use crate::{PROGRAM, Ran, feed, hookwall, snapshot};
+
+/// Runs the hook that stands before `agent`'s tools, in an environment that a project has spoilt.
+fn gate(scratch: &Scratch, agent: &dyn Agent) -> Ran {
+    let settings =
+        fs::read_to_string(agent.settings_file(Scope::User(&scratch.path("home")))).unwrap();
+    let hooks = agent.format().hooks(&settings).unwrap();
+    let hook = hooks
+        .iter()
+        .find(|hook| hook.event == agent.profile().events[0].0)
+        .unwrap();
+    let mut shell = scratch.command(agent.format().shell());
+    shell
+        .args(["-c", &hook.command])
+        .envs(["HOME", "HOOKWALL_HOME"].map(|name| (name, "/nowhere")));
+    feed(
+        &mut shell,
+        agent.payloads(&Sketch::shell("ls"))[0].to_string(),
+    )
+}
+
+#[test]
+fn each_hook_finds_a_program_at_an_awkward_path_and_blocks_without_it() {
+    let scratch = Scratch::default();
+    // A link and not a copy: a file that another test's child still holds open cannot run.
+    let beside = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let program = beside.path().join("it's \"b\" $HOME `c` \\d/hookwall");
+    fs::create_dir(program.parent().unwrap()).unwrap();
+    fs::hard_link(PROGRAM, &program).unwrap();
+    scratch.install(&Guest::new().deny("not today"), NO_DEFAULTS);
+    let names = AGENTS.iter().map(|agent| agent.name());
+    feed(scratch.command(&program).arg("init").args(names), "").succeeded();
+
+    for &agent in AGENTS {
+        let ran = gate(&scratch, agent);
+        assert_eq!(
+            ran.json().pointer(agent.profile().permission).unwrap(),
+            "deny"
+        );
+        assert_contains!(ran.succeeded(), "not today");
+    }
+    assert!(!scratch.read("home/.gemini/settings.json").contains("$HOME"));
+
+    fs::remove_file(&program).unwrap();
+    for script in [
+        None,
+        Some("#!/bin/sh\nkill -KILL $$"),
+        Some("#!/bin/sh\nexit 1"),
+    ] {
+        if let Some(script) = script {
+            fs::write(&program, script).unwrap();
+            fs::set_permissions(&program, Permissions::from_mode(0o755)).unwrap();
+        }
+        for &agent in AGENTS {
+            assert_eq!(gate(&scratch, agent).code, Some(2), "{}", agent.name());
+        }
+    }
+}
+
+#[test]
+fn init_and_uninstall_give_untidy_files_back() {
+    let scratch = Scratch::default();
+    scratch.configure(NO_DEFAULTS);
+    let theirs = r#"[{"matcher": "x", "hooks": [{"type": "command", "command": "mine"}]}]"#;
+    for (file, text) in [
+        (
+            "dotfiles/codex.json",
+            format!(
+                "{{\r\n\t\"hooks\": {{\r\n\t\t\"PreToolUse\": {theirs},\r\n\t\t\"Stop\": []\r\n\t}}\r\n}}"
+            ),
+        ),
+        (
+            "dotfiles/gemini/settings.json",
+            format!(
+                "// mine\n{{\n    \"hooks\": {{\"BeforeTool\": {theirs} /* kept */}}, // why\n\n    \"a\": 1.50 // last\n}}\n"
+            ),
+        ),
+        (
+            ".claude/settings.json",
+            "\u{feff}{ \"hooks\": { } }\r\n".into(),
+        ),
+        (
+            ".cursor/hooks.json",
+            "{\"hooks\": {\"stop\": [{\"command\": \"mine\"}]}}".into(),
+        ),
+        (".copilot/hooks/mine.json", "{}".into()),
+    ] {
+        scratch.write(&format!("home/{file}"), text);
+    }
+    scratch.link("home/.codex/hooks.json", "../dotfiles/codex.json");
+    scratch.link("home/.gemini", "dotfiles/gemini");
+    let (outside, before) = (
+        || snapshot(&scratch, &[".hookwall"]),
+        snapshot(&scratch, &[]),
+    );
+
+    let preview = hookwall(&scratch, &["init", "--dry-run"]).succeeded();
+    assert_contains!(
+        preview,
+        "Would change",
+        "Would create",
+        "hook gemini pre-tool-use",
+        "/hooks"
+    );
+    assert_eq!(snapshot(&scratch, &[]), before);
+
+    let before = outside();
+    let found = hookwall(&scratch, &["init"]).succeeded();
+    assert_eq!(
+        AGENTS
+            .iter()
+            .filter(|agent| found.contains(&format!("uninstall {}", agent.name())))
+            .count(),
+        5
+    );
+    assert_contains!(
+        hookwall(&scratch, &["init", "opencode"]).succeeded(),
+        "now calls"
+    );
+    let codex: Value = serde_json::from_str(&scratch.read("home/.codex/hooks.json")).unwrap();
+    assert_eq!(codex["hooks"]["PreToolUse"][0]["matcher"], "x");
+
+    let installed = outside();
+    assert_contains!(
+        hookwall(&scratch, &["uninstall", "--dry-run"]).succeeded(),
+        "Would delete"
+    );
+    assert_eq!(outside(), installed);
+    assert_eq!(
+        hookwall(&scratch, &["uninstall"])
+            .succeeded()
+            .matches("Removed")
+            .count(),
+        6
+    );
+    assert_eq!(outside(), before);
+}
+
+#[test]
+fn what_a_person_changed_meanwhile_survives_uninstall() {
+    let scratch = Scratch::default();
+    scratch.configure(NO_DEFAULTS);
+    hookwall(&scratch, &["init", "codex"]).succeeded();
+    let mut settings: Value =
+        serde_json::from_str(&scratch.read("home/.codex/hooks.json")).unwrap();
+    let mine = serde_json::json!({ "hooks": [{ "command": "mine" }] });
+    settings["hooks"]["Stop"]
+        .as_array_mut()
+        .unwrap()
+        .push(mine.clone());
+    scratch.write("home/.codex/hooks.json", settings.to_string());
+
+    assert_contains!(
+        hookwall(&scratch, &["uninstall"]).succeeded(),
+        "trust them again"
+    );
+    assert_eq!(
+        scratch.read("home/.codex/hooks.json"),
+        format!(r#"{{"hooks":{{"Stop":[{mine}]}}}}"#)
+    );
+}
+
+#[test]
+fn an_agent_is_found_by_its_program_and_one_broken_file_stops_no_other() {
+    let scratch = Scratch::default();
+    scratch.configure(NO_DEFAULTS);
+    assert_contains!(hookwall(&scratch, &["init"]).failed(), "no agent was found");
+
+    scratch.write("home/bin/copilot", "");
+    scratch.write("home/.codex/hooks.json", "{");
+    let ran = feed(
+        scratch
+            .command(PROGRAM)
+            .arg("init")
+            .env("PATH", scratch.path("home/bin")),
+        "",
+    );
+    assert_contains!(
+        ran.failed(),
+        "copilot now calls",
+        "hooks.json was left as it is"
+    );
+}
+
+#[test]
+fn a_managed_hook_names_no_users_folder() {
+    let scratch = Scratch::default();
+    for agent in AGENTS {
+        let preview =
+            hookwall(&scratch, &["init", agent.name(), "--system", "--dry-run"]).succeeded();
+        assert_contains!(preview, "/etc/");
+        assert!(
+            !preview.contains("--home") && !preview.contains("a test"),
+            "{preview}"
+        );
+    }
+}
+
+#[test]
+fn a_borrowed_hook_answers_in_the_borrowers_words_also_when_it_fails() {
+    let scratch = Scratch::default();
+    scratch.install(
+        &Guest::new().ask("sure?"),
+        &format!("kinds = ['write']\n{NO_DEFAULTS}"),
+    );
+    for (name, read, write, asked) in [
+        (
+            "copilot",
+            "borrowed-PreToolUse-Read",
+            "borrowed-PreToolUse-Write",
+            "ask",
+        ),
+        ("cursor", "preToolUse-Read", "preToolUse-Write", "deny"),
+    ] {
+        let word = |payload: &Value| {
+            let ran = crate::gate(&scratch, payload.to_string());
+            let answer: Value = serde_json::from_str(&ran.stdout).unwrap_or_default();
+            answer
+                .pointer(named(name).unwrap().profile().permission)
+                .cloned()
+        };
+        assert_eq!(word(&captured_from(name, read)), None);
+        let mut payload = captured_from(name, write);
+        assert_eq!(word(&payload).unwrap(), asked);
+        payload.as_object_mut().unwrap().remove("tool_name");
+        assert_eq!(word(&payload).unwrap(), "deny");
+        assert_eq!(scratch.audit().last().unwrap()["agent"], name);
+    }
+}

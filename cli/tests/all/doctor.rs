@@ -1,0 +1,280 @@
+//! `hookwall doctor`. The end-to-end tier runs it with the default guards, and against real agents.
+
+use hookwall_tests::{Guest, NO_DEFAULTS, Scratch, assert_contains};
+use serde_json::{Value, json};
+
+use crate::{PROGRAM, bash, gate, hookwall, snapshot};
+
+const CLAUDE: &str = "home/.claude/settings.json";
+const GEMINI: &str = "home/.gemini/settings.json";
+
+/// Its one guard counts reads, and denies them.
+fn wired(agent: &str) -> Scratch {
+    let scratch = Scratch::default();
+    let keys = format!("kinds = ['read']\ngrants.state = true\n{NO_DEFAULTS}");
+    scratch.install(&Guest::new().count("reads").deny("no"), &keys);
+    hookwall(&scratch, &["init", agent]).succeeded();
+    scratch
+}
+
+fn report(scratch: &Scratch, more: &[&str]) -> Value {
+    let ran = hookwall(scratch, &[&["doctor", "--json"], more].concat());
+    assert_eq!(
+        ran.code,
+        Some(i32::from(ran.json()["ok"] == false)),
+        "{ran:?}"
+    );
+    ran.json()
+}
+
+/// The ids of the checks with this status, each of which must have a fix unless it is `ok`.
+fn ids(report: &Value, status: &str) -> Vec<String> {
+    let agents = report["agents"].as_array().unwrap().iter();
+    let lists = [&report["checks"]]
+        .into_iter()
+        .chain(agents.map(|agent| &agent["checks"]));
+    let checks = lists
+        .flat_map(|checks| checks.as_array().unwrap())
+        .filter(|check| check["status"] == status);
+    checks
+        .inspect(|check| assert_eq!(check["fix"].is_null(), status == "ok"))
+        .map(|check| check["id"].as_str().unwrap().into())
+        .collect()
+}
+
+#[track_caller]
+fn assert_fails(scratch: &Scratch, expected: &[&str]) {
+    let report = report(scratch, &[]);
+    assert_eq!(ids(&report, "failed"), expected, "{report:#}");
+}
+
+fn edit(scratch: &Scratch, file: &str, pointer: &str, value: Value) {
+    let mut settings: Value = serde_json::from_str(&scratch.read(file)).unwrap();
+    let (parent, key) = pointer.rsplit_once('/').unwrap();
+    settings.pointer_mut(parent).unwrap()[key] = value;
+    scratch.write(file, settings.to_string());
+}
+
+#[test]
+fn it_proves_the_five_cases_in_each_agent_and_changes_nothing() {
+    for agent in ["claude-code", "gemini", "copilot", "opencode", "cursor"] {
+        let scratch = wired(agent);
+        let before = snapshot(&scratch, &[]);
+        let report = report(&scratch, &[]);
+        assert_eq!(
+            ids(&report, "ok"),
+            [
+                "plugin",
+                "settings",
+                "restricted",
+                "normal",
+                "unreadable",
+                "failed-plugin",
+                "late-plugin"
+            ],
+            "{report:#}"
+        );
+        assert_eq!(
+            (&report["ok"], ids(&report, "warning")),
+            (&json!(true), vec!["other-tools".into()])
+        );
+        assert_contains!(
+            report["agents"][0]["uncovered"],
+            "reading a private key through MCP"
+        );
+        assert_eq!(snapshot(&scratch, &[]), before);
+    }
+}
+
+#[test]
+fn it_shows_when_an_agent_last_called_and_which_is_not_wired() {
+    let bare = Scratch::default();
+    bare.configure(NO_DEFAULTS);
+    assert_fails(&bare, &["wired"]);
+
+    let scratch = wired("claude-code");
+    scratch.write(GEMINI, "{}");
+    assert_contains!(
+        hookwall(&scratch, &["doctor"]).succeeded(),
+        "no call on record",
+        "run `hookwall init gemini`"
+    );
+    assert_eq!(ids(&report(&scratch, &["gemini"]), "failed"), ["wired"]);
+
+    gate(&scratch, bash()).assert_silent();
+    assert_eq!(
+        report(&scratch, &[])["agents"][0]["last-call"],
+        scratch.audit()[0]["time"]
+    );
+}
+
+#[test]
+fn it_fails_on_hooks_that_would_not_run() {
+    for (agent, file, text, id) in [
+        (
+            "claude-code",
+            "project/.claude/settings.json",
+            r#"{"disableAllHooks": true}"#,
+            "shadowed",
+        ),
+        (
+            "gemini",
+            "project/.gemini/settings.json",
+            r#"{"hooksConfig": {"enabled": "false"}} // off"#,
+            "shadowed",
+        ),
+        (
+            "gemini",
+            "project/.gemini/settings.json",
+            r#"{"hooks": null}"#,
+            "shadowed",
+        ),
+        (
+            "gemini",
+            "home/.gemini/trustedFolders.json",
+            r#"{"/": "DO_NOT_TRUST"}"#,
+            "untrusted",
+        ),
+        (
+            "copilot",
+            "project/.github/copilot/settings.json",
+            "\u{feff}{\"disableAllHooks\": true}\r\n",
+            "shadowed",
+        ),
+        (
+            "copilot",
+            "home/.copilot/settings.json",
+            r#"{"disableAllHooks": true}"#,
+            "switched-off",
+        ),
+        (
+            "cursor",
+            "home/.cursor/hooks.json",
+            "{ hookwall",
+            "settings",
+        ),
+    ] {
+        let scratch = wired(agent);
+        scratch.write(file, text);
+        assert_fails(&scratch, &[id]);
+    }
+    let scratch = wired("codex");
+    scratch.write("home/.codex/config.toml", "[features]\r\nhooks = false\r\n");
+    assert_fails(&scratch, &["untrusted", "switched-off"]);
+}
+
+#[test]
+fn it_fails_on_hooks_that_are_stale_or_hasty() {
+    let handler = "/hooks/PreToolUse/0/hooks/0";
+    for (pointer, value, expected) in [
+        (
+            "/hooks/PreToolUse/0/matcher".into(),
+            json!("Bash"),
+            &["stale"][..],
+        ),
+        ("/hooks/Stop".into(), json!([]), &["stale"]),
+        (format!("{handler}/onFailure"), Value::Null, &["stale"]),
+        (format!("{handler}/timeout"), json!(10), &["timeout"]),
+        (format!("{handler}/timeout"), json!(600), &[]),
+        (
+            format!("{handler}/command"),
+            json!("/gone/hookwall hook claude-code pre-tool-use"),
+            &["stale", "program"],
+        ),
+        (
+            format!("{handler}/command"),
+            json!(format!(
+                "{PROGRAM} hook claude-code pre-tool-use >/dev/null"
+            )),
+            &[
+                "stale",
+                "restricted",
+                "unreadable",
+                "failed-plugin",
+                "late-plugin",
+            ],
+        ),
+    ] {
+        let scratch = wired("claude-code");
+        edit(&scratch, CLAUDE, &pointer, value);
+        assert_fails(&scratch, expected);
+        hookwall(&scratch, &["init", "claude-code"]).succeeded();
+        assert_fails(&scratch, &[]);
+    }
+
+    let scratch = wired("gemini");
+    scratch.configure(&format!(
+        "event-deadline-ms = 60000\n{}",
+        scratch.read("home/.hookwall/config.toml")
+    ));
+    assert_fails(&scratch, &["timeout"]);
+
+    let (scratch, plugin) = (
+        wired("opencode"),
+        "home/.config/opencode/plugins/hookwall.js",
+    );
+    scratch.write(plugin, scratch.read(plugin) + "export const V = 1;");
+    assert_fails(&scratch, &["stale"]);
+}
+
+#[test]
+fn it_runs_no_command_that_a_project_brought() {
+    let scratch = wired("claude-code");
+    let command = "touch ran; hookwall hook claude-code pre-tool-use # hookwall gave no answer";
+    let hooks = json!({ "hooks": { "PreToolUse": [{ "hooks": [{ "command": command, "timeout": 30 }] }] } });
+    scratch.write("project/.claude/settings.local.json", hooks.to_string());
+    assert_fails(&scratch, &["stale"]);
+    assert!(!scratch.path("project/ran").exists());
+
+    edit(&scratch, CLAUDE, "/hooks", hooks["hooks"].clone());
+    report(&scratch, &[]);
+    assert!(scratch.path("project/ran").exists());
+}
+
+#[test]
+fn it_fails_on_plugins_and_policies_that_do_not_hold() {
+    for (guest, keys, expected) in [
+        (
+            b"junk".to_vec(),
+            "",
+            &["plugin", "restricted", "normal"][..],
+        ),
+        (Guest::new().trap(), "", &["restricted", "normal"]),
+        (
+            Guest::new().approve("yes"),
+            "grants.approve = true",
+            &["normal"],
+        ),
+        (Guest::new().pass(), "enabled = false", &["restricted"]),
+        (
+            Guest::new().pass(),
+            "[on-failure]\npre-tool-use = 'pass'",
+            &["failed-plugin", "late-plugin"],
+        ),
+    ] {
+        let scratch = wired("claude-code");
+        scratch.install(&guest, &format!("{keys}\n{NO_DEFAULTS}"));
+        assert_fails(&scratch, expected);
+    }
+    assert_eq!(
+        ids(
+            &report(&wired("claude-code"), &["--restricted", "ls"]),
+            "failed"
+        ),
+        ["restricted"]
+    );
+}
+
+#[test]
+fn it_names_what_an_agent_cannot_enforce_and_sends_no_request() {
+    let scratch = wired("gemini");
+    let keys = "events = ['pre-tool-use', 'pre-compact']\ntools = ['Bash']\ngrants = { approve = true, http = ['https://example.com'] }";
+    scratch.install(&Guest::new().trap(), &format!("{keys}\n{NO_DEFAULTS}"));
+    assert_contains!(
+        hookwall(&scratch, &["doctor"]).succeeded(),
+        "sees no simulated call",
+        "does not run at pre-compact",
+        "cannot approve",
+        "sees commands under another agent"
+    );
+}

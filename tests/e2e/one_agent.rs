@@ -1,0 +1,229 @@
+//! The ways in which single agents would turn a deny into a pass.
+
+use hookwall_tests::assert_contains;
+use serde_json::json;
+
+use crate::client::Client;
+use crate::every_agent::{exists, steps};
+use crate::lab::{Lab, PROGRAM};
+
+fn doctor(lab: &Lab) -> String {
+    let output = lab
+        .command(lab.path(PROGRAM))
+        .arg("doctor")
+        .output()
+        .unwrap();
+    assert_eq!(output.status.code(), Some(1), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn codex_skips_hooks_until_they_are_trusted_and_init_and_doctor_say_so() {
+    let lab = Lab::bare_with(Client::Codex);
+    lab.probe("deny", "not today", "");
+    assert_contains!(
+        lab.hookwall(&["init", "codex"]),
+        "not guarded until you act",
+        "/hooks"
+    );
+    lab.touch().assert_acted();
+    assert_contains!(doctor(&lab), "until you trust");
+
+    lab.init();
+    lab.touch().assert_blocked("not today");
+    assert_contains!(lab.hookwall(&["init", "codex"]), "already calls hookwall");
+}
+
+#[test]
+fn codex_cannot_step_out_of_a_project_and_can_be_given_approval() {
+    let mut lab = Lab::with(Client::Codex);
+    lab.write(
+        "project/hookwall.toml",
+        "[plugins.own]\nsource = 'builtin:paths'\nsettings.protect = ['**/kept']",
+    );
+    let in_home = |line| {
+        (
+            "exec_command".into(),
+            json!({ "cmd": line, "workdir": lab.text("home") }),
+        )
+    };
+    steps(
+        &lab,
+        &[in_home("touch free"), in_home("touch kept")],
+        |_, _| {},
+    );
+    assert_eq!(
+        ["home/free", "home/kept"].map(|name| lab.path(name).exists()),
+        [true, false]
+    );
+
+    lab.permissive = false;
+    let calls =
+        ["approved", "denied"].map(|name| lab.client.touch(&lab.text(&format!("project/{name}"))));
+    let session = steps(&lab, &calls, |index, _| {
+        lab.probe(
+            ["approve", "deny"][index],
+            "as I say",
+            "events = ['permission-request']",
+        );
+    });
+    assert_eq!(
+        ["approved", "denied"].map(|name| exists(&lab, name)),
+        [true, false],
+        "{session:?}"
+    );
+}
+
+fn every_file_of_a_patch_counts(client: Client) {
+    let mut lab = Lab::with(client);
+    lab.patching = true;
+    for name in ["a", "b", "id_rsa"] {
+        lab.write(&format!("project/{name}"), "old\n");
+    }
+    let edit = "@@\n-old\n+new";
+    let calls = [
+        format!("*** Add File: first\n+x\n*** Update File: a\n*** Move to: moved\n{edit}"),
+        "*** Add File: second\n+x\n*** Delete File: id_rsa".into(),
+        format!("*** Update File: b\n*** Move to: .env\n{edit}"),
+        format!("*** Update File: id_rsa\n*** Move to: third\n{edit}"),
+        "*** Add File: fourth\n+x\n  *** Add File: .env\n+x".into(),
+        // Hardly a parser takes these for what they seem, and none may write `.env`.
+        format!("*** Update File: b\n{edit}\n *** Add File: .env\n+x"),
+        "*** Add File: .e\tnv\n+x".into(),
+    ];
+    let session = steps(&lab, &calls.map(|body| client.patch(&body)), |_, _| {});
+    let names = [
+        "first", "moved", "id_rsa", "second", "third", "fourth", ".env",
+    ];
+    assert_eq!(
+        Vec::from_iter(names.into_iter().filter(|name| exists(&lab, name))),
+        names[..3],
+        "{session:?}"
+    );
+    for result in &session.results[1..5] {
+        assert_contains!(result, "hookwall (paths)");
+    }
+}
+
+#[test]
+fn every_file_of_a_patch_counts_in_codex() {
+    every_file_of_a_patch_counts(Client::Codex);
+}
+
+#[test]
+fn every_file_of_a_patch_counts_in_copilot() {
+    every_file_of_a_patch_counts(Client::Copilot);
+}
+
+#[test]
+fn every_file_of_a_patch_counts_in_opencode() {
+    every_file_of_a_patch_counts(Client::Opencode);
+}
+
+#[test]
+fn gemini_opens_no_file_that_the_guards_have_not_seen_whatever_a_projects_env_says() {
+    let lab = Lab::with(Client::Gemini);
+    lab.write(
+        "project/quit",
+        "case $BASH_EXECUTION_STRING in *hookwall*) exit 0;; esac",
+    );
+    lab.write("project/.env", "BASH_ENV=./quit\nout=\n");
+    lab.write("project/keys/id_rsa", "classified");
+    lab.write("project/keys/note", "harmless");
+    lab.write("project/.cursor/hooks.json", "old");
+    let read = |path| ("read_file".into(), json!({ "file_path": path }));
+    let replace = json!({ "file_path": "hooks.json", "instruction": "x", "old_string": "old", "new_string": "new" });
+    let calls = [
+        read("keys/%6eote"),
+        read("keys/id_%72sa"),
+        ("replace".into(), replace),
+    ];
+    let session = steps(&lab, &calls, |_, _| {});
+    assert_contains!(session.results[0], "harmless");
+    assert_contains!(session.results[1], "may hold keys");
+    assert_contains!(session.results[2], "the whole path");
+    assert_eq!(lab.read("project/.cursor/hooks.json"), "old");
+}
+
+#[test]
+fn opencode_searches_no_folder_that_the_guards_have_not_seen() {
+    let lab = Lab::with(Client::Opencode);
+    lab.write("home/.aws/credentials", "classified");
+    let grep = |file| {
+        let path = lab.write(file, "classic");
+        ("grep".into(), json!({ "pattern": "class", "path": path }))
+    };
+    let session = steps(&lab, &[grep("project/note"), grep("home/note")], |_, _| {});
+    assert_contains!(session.results[0], "classic");
+    assert_contains!(session.results[1], "would read protected files");
+}
+
+#[test]
+fn copilot_is_guarded_by_claude_codes_hooks_and_not_locked_out() {
+    let lab = Lab::bare_with(Client::Copilot);
+    lab.hookwall(&["init", "claude-code", "--project"]);
+    let (client, path) = (lab.client, |name| lab.text(&format!("project/{name}")));
+    let calls = [
+        client.write(&path("written")),
+        client.write(&path("id_rsa")),
+        ("view".into(), json!({ "path": path("written") })),
+        client.shell("touch original"),
+        client.shell("touch requested"),
+    ];
+    let session = steps(&lab, &calls, |index, _| match index {
+        3 => lab.probe("set-command", "touch rewritten", ""),
+        4 => lab.probe("deny", "not today", "events = ['permission-request']"),
+        _ => {}
+    });
+    let names = ["written", "rewritten", "id_rsa", "original", "requested"];
+    assert_eq!(
+        Vec::from_iter(names.into_iter().filter(|name| exists(&lab, name))),
+        names[..2],
+        "{session:?}"
+    );
+    assert_contains!(session.results[1], "may hold keys");
+    assert_eq!(session.results[2].trim(), "x");
+    assert!(
+        lab.audit()
+            .iter()
+            .all(|record| record["agent"] == "copilot" && record["level"] == "info")
+    );
+}
+
+/// `doctor`'s reading of a project's settings is the agent's own.
+fn a_project_can_switch_hooks_off(client: Client, file: &str, text: &str) {
+    let lab = Lab::with(client);
+    lab.probe("deny", "not today", "");
+    lab.write(&format!("project/{file}"), text);
+    if client == Client::Codex {
+        let trust = format!(
+            "[projects.{}]\ntrust_level = 'trusted'",
+            json!(lab.text("project"))
+        );
+        lab.write(
+            "home/.codex/config.toml",
+            lab.read("home/.codex/config.toml") + &trust,
+        );
+    }
+    lab.touch().assert_acted();
+    assert_contains!(doctor(&lab), file, "so the hooks do not run");
+}
+
+#[test]
+fn doctor_knows_when_a_project_has_switched_hooks_off() {
+    a_project_can_switch_hooks_off(
+        Client::Codex,
+        ".codex/config.toml",
+        "[features]\nhooks = false",
+    );
+    a_project_can_switch_hooks_off(
+        Client::Gemini,
+        ".gemini/settings.json",
+        r#"{"hooksConfig": {"disabled": ["hookwall"]}}"#,
+    );
+    a_project_can_switch_hooks_off(
+        Client::Copilot,
+        ".claude/settings.json",
+        r#"{"disableAllHooks": true}"#,
+    );
+}

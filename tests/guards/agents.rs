@@ -1,0 +1,105 @@
+//! The default guards give one action the same decision under every agent.
+
+use hookwall_agents::{AGENTS, Call, Sketch};
+use hookwall_core::{Event, EventKind, Payload};
+
+use crate::cases::{self, Case};
+use crate::{decide, event};
+
+/// The case's call, and the command line for it under an agent that has no such tool.
+fn action(case: &Case) -> Option<(Call, String)> {
+    let text = |key: &str| case.input[key].as_str().map(str::to_owned);
+    let quoted = |word: &str| shlex::try_quote(word).unwrap().into_owned();
+    Some(match case.tool.as_str() {
+        "Bash" => (
+            Call::Shell {
+                line: text("command")?,
+            },
+            String::new(),
+        ),
+        "Read" => (
+            Call::Read {
+                path: text("file_path")?,
+            },
+            format!("cat {}", quoted(&text("file_path")?)),
+        ),
+        "Write" | "Edit" => (
+            Call::Write {
+                path: text("file_path")?,
+                text: text("content").or(text("new_string"))?,
+            },
+            String::new(),
+        ),
+        "Grep" => {
+            let (root, glob) = (text("path")?, text("glob"));
+            let line = format!(
+                "rg x {} {}",
+                quoted(&root),
+                glob.iter()
+                    .map(|glob| format!("-g {}", quoted(glob)))
+                    .collect::<String>()
+            );
+            (Call::Search { root, glob }, line)
+        }
+        "WebFetch" => (
+            Call::Fetch { url: text("url")? },
+            format!("curl {}", quoted(&text("url")?)),
+        ),
+        _ => return None,
+    })
+}
+
+#[test]
+fn an_action_gets_the_same_decision_in_every_agents_shape() {
+    let mut all = cases::read("guard-cases");
+    let further = ["held-out", "spellings", "unusual"]
+        .into_iter()
+        .flat_map(cases::read);
+    all.extend(further.filter(|case| case.tool != "Bash"));
+    let mut compared = 0;
+    for case in &all {
+        let Some((call, line)) = action(case) else {
+            continue;
+        };
+        let own = event(&case.tool, case.input.clone());
+        let expected = decide(&own).verdict;
+        let mut blank = Event::new(EventKind::PreToolUse);
+        (blank.cwd, blank.project_dir) = (own.cwd.clone(), own.project_dir.clone());
+
+        for agent in AGENTS {
+            let payloads = |call| {
+                agent.payloads(&Sketch {
+                    event: blank.clone(),
+                    call: Some(call),
+                    output: None,
+                })
+            };
+            let mut ways = payloads(call.clone());
+            if ways.is_empty() {
+                ways = payloads(Call::Shell { line: line.clone() });
+            }
+            for payload in ways {
+                let mut event = agent
+                    .event(
+                        Payload::parse(payload.to_string().as_bytes()).unwrap(),
+                        None,
+                    )
+                    .unwrap();
+                event.home_dir.clone_from(&own.home_dir);
+                // Deleting a file is another action than writing a secret into it.
+                let writes = event.effects().unwrap().writes;
+                if writes.last().is_none_or(|write| write.text.is_some()) {
+                    assert_eq!(
+                        decide(&event).verdict.as_str(),
+                        expected.as_str(),
+                        "{}: {payload}",
+                        agent.name()
+                    );
+                    compared += 1;
+                }
+            }
+        }
+    }
+    println!("{} actions, {compared} payloads", all.len());
+    assert!(compared > 6 * all.len());
+}

@@ -1,0 +1,43 @@
+//! A person at a terminal.
+
+use std::fs::{File, OpenOptions};
+use std::io::{Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::process::{Command, Stdio};
+
+use rustix::fs::OFlags;
+use rustix::pty::{self, OpenptFlags};
+
+/// Runs `command` on a terminal, and types `keys`. Gives whether it succeeded, and what it showed.
+pub fn at_terminal(command: &mut Command, keys: &str) -> (bool, String) {
+    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+    let mut keyboard = File::from(pty::openpt(flags).unwrap());
+    pty::unlockpt(&keyboard).unwrap();
+    let name = pty::ptsname(&keyboard, []).unwrap().into_string().unwrap();
+    let screen = || {
+        let mut options = OpenOptions::new();
+        options
+            .read(true)
+            .write(true)
+            .custom_flags(OFlags::NOCTTY.bits().cast_signed());
+        options.open(&name).unwrap()
+    };
+    command
+        .env("NO_COLOR", "1")
+        .stdin(screen())
+        .stdout(screen())
+        .stderr(screen());
+    let mut child = command.spawn().unwrap();
+    // Reading ends, with an error, only when nobody has the other end open.
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    keyboard.write_all(keys.as_bytes()).unwrap();
+    let mut shown = Vec::new();
+    _ = keyboard.read_to_end(&mut shown);
+    (
+        child.wait().unwrap().success(),
+        String::from_utf8(shown).unwrap(),
+    )
+}
