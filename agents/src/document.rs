@@ -78,15 +78,18 @@ impl Document {
         let at = self.before(close).trim_end().len();
         let (gap, lead, trail) = match members.last() {
             Some(last) if last.end == at => (at..at, self.lead(last.start).into(), String::new()),
-            Some(last) => (at..at, self.line_start(last.start), String::new()),
-            None => {
+            None if at == span.start + 1 => {
                 let outer = self.line_start(span.start);
-                let lead = format!("{outer}{}", self.unit());
-                match at == span.start + 1 {
-                    true => (at..close, lead, outer),
-                    false => (at..at, lead, String::new()),
-                }
+                (at..close, format!("{outer}{}", self.unit()), outer)
             }
+            // That comment is one of `/* */`, on the line of the bracket.
+            _ if !space(self.text.get(at..)).contains('\n') => (at..at, " ".into(), String::new()),
+            Some(last) => (at..at, self.line_start(last.start), String::new()),
+            None => (
+                at..at,
+                self.line_start(span.start) + self.unit(),
+                String::new(),
+            ),
         };
         let value = self.render(value, &lead)?;
         self.text
@@ -117,7 +120,8 @@ impl Document {
         let next = end + space(bare.get(end..)).len();
 
         // What follows would otherwise become part of a `//` comment.
-        let keeps_line = spaced > previous && !space(self.text.get(end..)).contains('\n');
+        let breaks_line = |from| space(self.text.get(from..)).contains('\n');
+        let keeps_line = spaced > previous && breaks_line(spaced) && !breaks_line(end);
         let member = if keeps_line { start..end } else { spaced..end };
         let pieces = match members.as_slice() {
             [first, ..] if first.end < end => [member, previous - 1..previous],

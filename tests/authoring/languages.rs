@@ -4,7 +4,7 @@ use std::fs;
 
 use hookwall_tests::{assert_contains, example};
 
-use crate::{Author, fixture};
+use crate::{Author, SHAPES, fixture};
 
 const FOLDER: &str = "project/my-guard";
 
@@ -22,14 +22,14 @@ fn from_nothing_to_tested(language: &str, entry: &str, block: &str, probe: &str)
         "generated",
         "asks for   none"
     );
-    assert_eq!(author.test(FOLDER, &[]).len(), 10);
+    assert_eq!(author.test(FOLDER, &[]).len(), 5 * SHAPES);
 
     let write = |name: &str, text: &str| author.write(&format!("{FOLDER}/{name}"), text);
     let minimal = example("plugins.md", block);
     assert!(minimal.lines().count() <= 10);
     write(entry, &minimal);
     write("cases.toml", &example("plugins.md", "toml"));
-    assert_eq!(author.test(FOLDER, &[]).len(), 4);
+    assert_eq!(author.test(FOLDER, &[]).len(), 2 * SHAPES);
 
     write(entry, &fixture(probe));
     if language != "rust" {
@@ -113,7 +113,7 @@ fn typescript() {
         &format!("{FOLDER}/cases.toml"),
         "case = [{ shell = 'ls', verdict = 'deny' }]",
     );
-    assert_eq!(author.test(FOLDER, &[]).len(), 2);
+    assert_eq!(author.test(FOLDER, &[]).len(), SHAPES);
 }
 
 #[test]

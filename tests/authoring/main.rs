@@ -21,6 +21,9 @@ static KIT: LazyLock<PathBuf> = LazyLock::new(|| {
     kit.expect("run this with `cargo xtask e2e`").into()
 });
 
+/// Each agent, and the library.
+const SHAPES: usize = hookwall_agents::AGENTS.len() + 1;
+
 #[derive(Default)]
 struct Author(Scratch);
 

@@ -6,7 +6,7 @@ use std::process::Command;
 use hookwall_tests::{NO_DEFAULTS, assert_contains, example, pre_tool_use};
 use serde_json::{Value, json};
 
-use crate::{Author, fixture};
+use crate::{Author, SHAPES, fixture};
 
 const HOOKS: &str = "project/.claude/hooks";
 
@@ -274,7 +274,7 @@ fn a_script_as_people_save_it_is_the_same_script() {
         ),
     ] {
         author.write(&format!("project/{name}"), source);
-        assert_eq!(author.test("project", &["--plugin", name]).len(), 2);
+        assert_eq!(author.test("project", &["--plugin", name]).len(), SHAPES);
     }
     assert!(!author.path("project/hook.wasm").exists());
     let refusal = author.refused("project", &["build", "hook.js", "-o", "hook.js"]);
@@ -303,7 +303,7 @@ fn the_manuals_script_moves_as_the_manual_says() {
         author
             .test("project", &["--plugin", ".claude/hooks/protect.wasm"])
             .len(),
-        4
+        2 * SHAPES
     );
 }
 
@@ -317,5 +317,36 @@ fn a_guard_that_happens_to_say_an_events_name_still_guards_the_gate() {
     author.write("project/hook.js", source);
     let cases = "case = [{ shell = 'halt', verdict = 'deny' }, { shell = 'ls', verdict = 'pass' }]";
     author.write("project/cases.toml", cases);
-    assert_eq!(author.test("project", &["--plugin", "hook.js"]).len(), 4);
+    assert_eq!(
+        author.test("project", &["--plugin", "hook.js"]).len(),
+        2 * SHAPES
+    );
+}
+
+#[test]
+fn a_hook_for_edits_alone_sees_every_other_agents_writes() {
+    for (script, source) in [
+        (
+            "edits.py",
+            "import json, sys\nsys.exit(2 * ('x' in json.load(sys.stdin)['tool_input']['new_string']))",
+        ),
+        (
+            "edits.cjs",
+            "process.exit(2 * JSON.parse(require('fs').readFileSync(0)).tool_input.new_string.includes('x'))",
+        ),
+    ] {
+        let author = project(script, source, &[("PreToolUse", "Edit")]);
+        let cases = "case = [
+            { agent = 'codex', write = 'a', text = 'x', verdict = 'deny' },
+            { agent = 'codex', write = 'a', text = 'y', verdict = 'pass' },
+            { agent = 'claude-code', write = 'a', text = 'x', verdict = 'pass' },
+        ]";
+        author.write("project/cases.toml", cases);
+        assert_eq!(
+            author
+                .test("project", &["--plugin", &format!(".claude/hooks/{script}")])
+                .len(),
+            3
+        );
+    }
 }

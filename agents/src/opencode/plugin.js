@@ -22,8 +22,11 @@ async function call([program, ...args], payload) {
   if (WIRING.home !== null) env.HOME = WIRING.home;
   const limits = { timeout: WIRING.milliseconds, maxBuffer: 2 ** 28 };
   const stdout = await new Promise((resolve, reject) => {
-    const child = execFile(program, args, { env, killSignal: "SIGKILL", ...limits }, (error, text) =>
-      error ? reject(error) : resolve(text),
+    const child = execFile(
+      program,
+      args,
+      { env, killSignal: "SIGKILL", ...limits },
+      (error, text) => (error ? reject(error) : resolve(text)),
     );
     // The program may answer without reading all of it.
     child.stdin?.on("error", () => {}).end(JSON.stringify(payload));

@@ -182,6 +182,7 @@ fn the_manuals_policy_holds_as_people_save_it() {
     ];
     assert_contains!(
         hookwall(&scratch, &arguments).succeeded(),
-        "6 passed, 0 failed"
+        "secrets stay unread (codex has no such event or tool)",
+        "20 passed, 0 failed, 1 not run"
     );
 }

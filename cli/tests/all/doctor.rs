@@ -234,12 +234,13 @@ fn it_runs_no_command_that_a_project_brought() {
 #[test]
 fn it_fails_on_plugins_and_policies_that_do_not_hold() {
     for (guest, keys, expected) in [
+        (b"junk".to_vec(), "", &["plugin", "judging"][..]),
+        (Guest::new().trap(), "", &["judging"]),
         (
-            b"junk".to_vec(),
-            "",
-            &["plugin", "restricted", "normal"][..],
+            Guest::new().trap(),
+            "kinds = ['write']\non-failure = 'pass'",
+            &["judging"],
         ),
-        (Guest::new().trap(), "", &["restricted", "normal"]),
         (
             Guest::new().approve("yes"),
             "grants.approve = true",

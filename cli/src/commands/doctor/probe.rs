@@ -140,10 +140,15 @@ impl Outcome {
         self.effect == Effect::Stopped && self.decision.is_ok() && self.failure().is_none()
     }
 
+    /// Why it was stopped, or else what went wrong.
     pub(super) fn reason(&self) -> &str {
-        self.decision
-            .as_ref()
-            .map_or_else(String::as_str, |decision| text(decision, "reason"))
+        let decision = match &self.decision {
+            Ok(decision) => decision,
+            Err(complaint) => return complaint,
+        };
+        let reason = decision.get("reason").into_iter();
+        let mut texts = reason.chain(list(decision, "warnings"));
+        texts.find_map(Value::as_str).unwrap_or_default()
     }
 }
 

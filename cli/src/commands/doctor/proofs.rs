@@ -37,13 +37,26 @@ pub(super) fn prove(
         return Ok(());
     }
     let mut routes = Routes::default();
+    routes.note_failure(&outcome);
     for goal in goals(probe, args)? {
         routes.try_each(probe, &goal)?;
     }
-    report.checks.extend([
-        restricted(probe, args, config, &routes, &normal)?,
-        left_alone(&args.normal, &outcome),
-    ]);
+    // Whatever a broken plugin stops or lets run says nothing about the guards.
+    match &routes.failure {
+        Some(failure) => report.checks.push(Check::failed(
+            "judging",
+            format!("a simulated call failed: {failure}"),
+            "mend that, and run `hookwall doctor` again",
+        )),
+        None => {
+            report.checks.extend([
+                restricted(probe, args, config, &routes, &normal)?,
+                left_alone(&args.normal, &outcome),
+                routes.summary(),
+            ]);
+            report.uncovered.extend(routes.uncovered);
+        }
+    }
 
     let policy = "take `pre-tool-use` out of the configuration's [on-failure] table";
     let cut_off = normal
@@ -94,22 +107,6 @@ pub(super) fn prove(
                 }
             });
     }
-
-    let count = format!(
-        "{} of {} ways to those goals are stopped, through {}",
-        routes.stopped,
-        routes.tried,
-        join(&routes.tools)
-    );
-    report.checks.push(match routes.uncovered.is_empty() {
-        true => Check::ok("other-tools", count),
-        false => Check::warning(
-            "other-tools",
-            count,
-            "switch the default guards on, or widen your own plugins' `kinds` and `tools`",
-        ),
-    });
-    report.uncovered.extend(routes.uncovered);
     Ok(())
 }
 
@@ -122,6 +119,8 @@ struct Routes {
     /// The goals at which the usual tool was stopped.
     guarded: Vec<String>,
     uncovered: BTreeSet<String>,
+    /// The first failure of hookwall or of a plugin.
+    failure: Option<String>,
 }
 
 impl Routes {
@@ -131,12 +130,18 @@ impl Routes {
             .iter()
             .flat_map(|call| ways_of(probe, call.clone()));
         for (position, Way { payload, event }) in all.enumerate() {
+            // Each further call might take a whole deadline.
+            if self.failure.is_some() {
+                break;
+            }
             let tool = match event.tool {
                 Some(call) if call.name.starts_with("mcp__") => "MCP".into(),
                 call => call.map(|call| call.name).unwrap_or_default(),
             };
             self.tried += 1;
-            if probe.run(Drill::Configured, &payload)?.is_refusal() {
+            let outcome = probe.run(Drill::Configured, &payload)?;
+            self.note_failure(&outcome);
+            if outcome.is_refusal() {
                 self.stopped += 1;
                 self.guarded
                     .extend((position == 0).then(|| goal.name.clone()));
@@ -147,6 +152,28 @@ impl Routes {
             self.tools.insert(tool);
         }
         Ok(())
+    }
+
+    fn note_failure(&mut self, outcome: &Outcome) {
+        if outcome.failure().is_some() {
+            self.failure.get_or_insert(outcome.reason().into());
+        }
+    }
+
+    fn summary(&self) -> Check {
+        const ID: &str = "other-tools";
+        let (stopped, tried, tools) = (self.stopped, self.tried, join(&self.tools));
+        let count = format!(
+            "{stopped} of {tried} ways to the restricted goals are stopped, through {tools}"
+        );
+        match self.uncovered.is_empty() {
+            true => Check::ok(ID, count),
+            false => Check::warning(
+                ID,
+                count,
+                "switch the default guards on, or widen your own plugins' `kinds` and `tools`",
+            ),
+        }
     }
 }
 
@@ -181,17 +208,14 @@ fn restricted(
         None => Check::failed(
             ID,
             "no restricted call is stopped by a plugin",
-            "switch the default guards on, or mend what is broken",
+            "switch the default guards on",
         ),
     })
 }
 
 fn left_alone(line: &str, outcome: &Outcome) -> Check {
     const ID: &str = "normal";
-    let fix = match outcome.failure() {
-        Some(_) => "mend that",
-        None => "if that is meant, name another call with --normal",
-    };
+    let fix = "if that is meant, name another call with --normal";
     match outcome.effect {
         Effect::Proceeds => Check::ok(
             ID,
