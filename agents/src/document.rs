@@ -123,16 +123,16 @@ impl Document {
         let breaks_line = |from| space(self.text.get(from..)).contains('\n');
         let keeps_line = spaced > previous && breaks_line(spaced) && !breaks_line(end);
         let member = if keeps_line { start..end } else { spaced..end };
+        let has_only_space = spaced == previous && space(self.text.get(end..)).len() == next - end;
+        // The later piece first, so that the earlier stays where it is.
         let pieces = match members.as_slice() {
-            [first, ..] if first.end < end => [member, previous - 1..previous],
-            [_] if spaced == previous && space(self.text.get(end..)).len() == next - end => {
-                [span.start + 1..span.end - 1, 0..0]
+            [.., last] if last.end > end => {
+                let after_comma = next + 1 + space(self.text.get(next + 1..)).len();
+                [next..after_comma, start..end]
             }
+            [_] if has_only_space => [span.start + 1..span.end - 1, 0..0],
             [_] => [member, 0..0],
-            _ => [
-                next..next + 1 + space(self.text.get(next + 1..)).len(),
-                start..end,
-            ],
+            _ => [member, previous - 1..previous],
         };
         for piece in pieces {
             self.text.replace_range(piece, "");

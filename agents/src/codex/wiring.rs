@@ -142,13 +142,13 @@ fn trust(survey: &Survey, user: &Config) -> Vec<Obstacle> {
     };
     let which = |events: &[&str]| match events.len() == survey.hooks.len() {
         true => "hookwall's hooks".into(),
-        false => format!("hookwall's hook for {}", events.join(", ")),
+        false => format!("hookwall's hooks for {}", events.join(", ")),
     };
     if !untrusted.is_empty() {
         add(
             ObstacleKind::Untrusted,
             format!(
-                "Codex skips {} until you trust the present form",
+                "Codex skips {} until you trust them as they are now",
                 which(&untrusted)
             ),
             "start `codex`, type /hooks, and trust each hook that mentions hookwall",
