@@ -1,7 +1,7 @@
 //! Cursor, as its documentation and public reports describe it. It has not been run.
 //!
-//! `init` uses `preToolUse` alone, which comes for every tool, so that no call is judged twice.
-//! The narrower gates are read too, for a hook written by hand.
+//! `preToolUse` comes for every tool, but does not name an MCP tool's server. So `init` adds
+//! the one gate that does. The other narrow gates are read too, for a hook written by hand.
 
 mod tools;
 
@@ -20,8 +20,10 @@ use crate::tools::mcp_parts;
 use crate::wiring::managed;
 use crate::{Abilities, Agent, Format, Profile, Scope, SettingsError, Sketch, claude_code};
 
+const MCP_GATE: &str = "beforeMCPExecution";
 const EVENTS: Names = &[
     ("preToolUse", EventKind::PreToolUse),
+    (MCP_GATE, EventKind::PreToolUse),
     ("postToolUse", EventKind::PostToolUse),
     ("postToolUseFailure", EventKind::PostToolUse),
     ("beforeSubmitPrompt", EventKind::PromptSubmit),
@@ -32,7 +34,6 @@ const EVENTS: Names = &[
 ];
 const NARROW_GATES: Names = &[
     ("beforeShellExecution", EventKind::PreToolUse),
-    ("beforeMCPExecution", EventKind::PreToolUse),
     ("beforeReadFile", EventKind::PreToolUse),
     ("beforeTabFileRead", EventKind::PreToolUse),
 ];
@@ -61,7 +62,7 @@ impl Agent for Cursor {
             blind_spots: &[
                 "what `WriteShellStdin` types into a running shell",
                 "the text that a read or a search returned",
-                "which server an MCP tool belongs to",
+                "an MCP tool's server, in its output or in a cloud agent",
             ],
             was_run: false,
         }
@@ -102,11 +103,21 @@ impl Agent for Cursor {
 
     fn payloads(&self, sketch: &Sketch) -> Vec<Value> {
         sketch.payloads(EVENTS, tools::sketched, |event_name, tool| {
-            let tool = tool.map(|(name, input)| match mcp_parts(&name) {
-                Some((_, tool)) => (format!("MCP:{tool}"), input),
-                None => (name, input),
-            });
+            let name = tool
+                .as_ref()
+                .map(|(name, _)| name.clone())
+                .unwrap_or_default();
             let mut fields = sketch.fields(event_name, tool);
+            let own = match mcp_parts(&name) {
+                Some((server, tool)) if sketch.event.kind.is_gate() => vec![
+                    ("hook_event_name", MCP_GATE.into()),
+                    ("mcp_server_name", server.into()),
+                    ("tool_name", tool.into()),
+                ],
+                Some((_, tool)) => vec![("tool_name", format!("MCP:{tool}"))],
+                None => Vec::new(),
+            };
+            fields.extend(own.into_iter().map(|(key, text)| (key.into(), text.into())));
             fields.insert("workspace_roots".into(), json!([sketch.event.project_dir]));
             fields.extend((sketch.output.clone()).map(|text| ("tool_output".into(), text.into())));
             fields.into()
@@ -119,11 +130,13 @@ impl Agent for Cursor {
         let is_at = |name| {
             events::reread(event)
                 .get("hook_event_name")
-                .is_none_or(|it| it == name)
+                .is_some_and(|it| it == name)
         };
         match event.kind {
-            // Of other tools it takes only some arguments back.
             EventKind::PreToolUse => Abilities {
+                // A second code would leave the first one spent, so here its own prompt must do.
+                ask: kind == Some(ToolKind::Mcp) && is_at(MCP_GATE),
+                // Of other tools it takes only some arguments back.
                 rewrite: decision.input.is_some()
                     && matches!(kind, Some(ToolKind::Shell | ToolKind::Mcp))
                     && is_at("preToolUse"),
@@ -164,7 +177,7 @@ impl Agent for Cursor {
             }
             (EventKind::Stop, Some(reason)) => answer.set("followup_message", reason),
             (_, Some(reason)) => {
-                answer.set("permission", "deny");
+                answer.set("permission", decision.verdict.as_str());
                 answer.set("user_message", reason);
                 answer.set("agent_message", reason);
             }

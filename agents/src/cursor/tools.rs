@@ -3,6 +3,7 @@
 use hookwall_core::{Dialect, Effects, EventKind, InputError, Payload, ToolCall, ToolKind};
 use serde_json::{Map, Value, json};
 
+use super::MCP_GATE;
 use crate::events::any_text;
 use crate::sketch::{Tool, tool};
 use crate::tools::{self, listed_folder, literally, mcp_name, mcp_parts, result_text, run_in};
@@ -43,7 +44,7 @@ pub(super) fn call(
                 .unwrap_or(UNKNOWN_SERVER);
             let of_server = tool
                 .strip_prefix("MCP:")
-                .or((name == "beforeMCPExecution").then_some(tool));
+                .or((name == MCP_GATE).then_some(tool));
             let tool = of_server.map_or_else(|| tool.into(), |tool| mcp_name(server, tool));
             (tool, parsed(payload.take("tool_input")?))
         }

@@ -47,7 +47,7 @@ fn cell(agent: &dyn Agent, kind: EventKind) -> String {
         (can.ask, "ask"),
         (kind.is_gate() && !can.ask, "ask by code"),
         (can.approve, "approve"),
-        (of_mcp.rewrite, "rewrite"),
+        (can.rewrite || of_mcp.rewrite, "rewrite"),
         (can.inform, "inform"),
     ];
     let words = words

@@ -106,8 +106,12 @@ fn is_held(
         commands, tools, ..
     }: &Settings,
 ) -> bool {
+    // Some agents leave open at which hyphen an MCP server's name ends.
+    let joined = |name: &str| name.replace("__", "-");
     if commands.is_empty() && tools.is_empty()
-        || tools.iter().any(|glob| fast_glob::glob_match(glob, tool))
+        || (tools.iter()).any(|glob| {
+            fast_glob::glob_match(glob, tool) || fast_glob::glob_match(joined(glob), joined(tool))
+        })
     {
         return true;
     }

@@ -25,6 +25,11 @@ fn only_matching_calls_are_held() {
     )));
     assert!(!is_held(Event::shell("git stash push -m 'git push'")));
     assert!(!is_held(Event::read("README.md")));
+    let split_early = Event::tool("mcp__my__bank-refund", ToolKind::Mcp, json!({}));
+    assert_ne!(
+        judge(&split_early, json!({ "tools": ["mcp__my-bank__*"] })),
+        Verdict::Pass
+    );
     assert!(matches!(
         judge(&Event::read("README.md"), json!({})),
         Verdict::Ask(_)
