@@ -126,3 +126,18 @@ fn text(path: &Path) -> Result<String> {
         )
     })
 }
+
+#[test]
+fn each_timer_fails_a_command_that_is_late_missing_or_failing() {
+    for (timer, options) in TIMERS {
+        let succeeds = |seconds, command: &[&str]| {
+            let mut timed = std::process::Command::new(timer);
+            let output = timed.args(options).arg(seconds).args(command).output();
+            output.unwrap().status.success()
+        };
+        assert!(succeeds("600", &["/bin/sh", "-c", "exit 0"]));
+        assert!(!succeeds("600", &["/bin/sh", "-c", "exit 1"]));
+        assert!(!succeeds("600", &["/no/such/program", "hook"]));
+        assert!(!succeeds("1", &["/bin/sleep", "600"]));
+    }
+}

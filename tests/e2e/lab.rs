@@ -3,7 +3,7 @@
 use std::fs::{self, File, Permissions};
 use std::ops::Deref;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
@@ -58,6 +58,8 @@ pub(crate) struct Lab {
     pub(crate) permissive: bool,
     /// Whether the model is one to which agents offer `apply_patch`.
     pub(crate) patching: bool,
+    /// Whether its programs see its `etc` in place of the system's.
+    pub(crate) own_etc: bool,
 }
 
 #[derive(Debug)]
@@ -106,6 +108,7 @@ impl Lab {
             client: Client::ClaudeCode,
             permissive: true,
             patching: false,
+            own_etc: false,
         }
     }
 
@@ -147,13 +150,31 @@ impl Lab {
         fs::set_permissions(file, Permissions::from_mode(0o755)).unwrap();
     }
 
+    pub(crate) fn command(&self, program: impl AsRef<Path>) -> Command {
+        if !self.own_etc {
+            return self.scratch.command(program);
+        }
+        let mut command = self.scratch.command("/usr/bin/unshare");
+        command.args([
+            "--mount",
+            "/bin/sh",
+            "-c",
+            r#"mount -n --bind "$0" /etc && exec "$@""#,
+        ]);
+        command.arg(self.path("etc")).arg(program.as_ref());
+        command
+    }
+
     pub(crate) fn hookwall(&self, arguments: &[&str]) -> String {
         let output = self
             .command(self.path(PROGRAM))
             .args(arguments)
             .output()
             .unwrap();
-        assert_ne!(output.status.code(), Some(1), "{output:?}");
+        assert!(
+            matches!(output.status.code(), Some(0 | 2 | 3)),
+            "{output:?}"
+        );
         String::from_utf8(output.stdout).unwrap()
     }
 

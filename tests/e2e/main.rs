@@ -12,6 +12,7 @@ mod every_agent;
 mod gate;
 mod guards;
 mod lab;
+mod managed;
 mod model;
 mod one_agent;
 mod paths;
