@@ -59,22 +59,25 @@ impl Invocation<'_> {
         (self.agent).abilities(&Event::new(self.kind), &Decision::new(Verdict::Pass))
     }
 
-    fn call(&self, timer: &str) -> Result<String> {
+    /// The program and its arguments.
+    pub(crate) fn words(&self) -> Vec<&str> {
         let Self {
             agent,
             kind,
             wiring,
         } = self;
-        let home = match &wiring.user_home {
-            Some(home) => format!("HOME={}", quote(home)?),
-            None => "unset HOME HOOKWALL_HOME;".into(),
-        };
         let mut words = vec![&wiring.program, "hook", agent.name(), kind.as_str()];
-        match self.abilities().ask || *kind != EventKind::PreToolUse {
-            true => words.extend(wiring.options.iter().map(String::as_str)),
-            false => words.extend(wiring.scoped_options()),
+        words.extend(wiring.options.iter().map(String::as_str));
+        // Each scope's hook may let an allowed call through once, so each must be known from the others.
+        if *kind == EventKind::PreToolUse && !self.abilities().ask && wiring.scope != "user" {
+            words.extend(["--scope", wiring.scope]);
         }
-        Ok(format!("{home} {timer}{}", join(&words)?))
+        words
+    }
+
+    fn call(&self, timer: &str) -> Result<String> {
+        let home = set_home(self.wiring.user_home.as_deref())?;
+        Ok(format!("{home} {timer}{}", join(&self.words())?))
     }
 
     /// A shell runs an empty file as a script that succeeds.
@@ -110,7 +113,15 @@ impl Invocation<'_> {
     }
 }
 
-fn join(words: &[impl AsRef<str>]) -> Result<String> {
+/// What goes before a command, so that it has this home, or else the account's.
+pub(crate) fn set_home(home: Option<&str>) -> Result<String> {
+    Ok(match home {
+        Some(home) => format!("HOME={}", quote(home)?),
+        None => "unset HOME HOOKWALL_HOME;".into(),
+    })
+}
+
+pub(crate) fn join(words: &[impl AsRef<str>]) -> Result<String> {
     let quoted = words.iter().map(|word| quote(word.as_ref()));
     Ok(quoted.collect::<Result<Vec<_>>>()?.join(" "))
 }

@@ -26,7 +26,7 @@ mod wiring;
 
 use std::path::{Path, PathBuf};
 
-use hookwall_core::{Decision, Dialect, Event, EventKind, InputError, Payload};
+use hookwall_core::{Decision, Dialect, Event, EventKind, InputError, Payload, ToolCall};
 use serde_json::Value;
 
 pub use abilities::Abilities;
@@ -60,6 +60,8 @@ pub struct Profile {
     pub events: &'static [(&'static str, EventKind)],
     /// The names of its program: the one for a terminal first, and then its editor.
     pub programs: &'static [&'static str],
+    /// What else in its [folder](Agent::folder) can switch hooks off or add some.
+    pub switches: &'static [&'static str],
     /// A variable that it sets for the commands that it runs.
     pub shell_variable: &'static str,
     /// The JSON pointer to `allow`, `ask` or `deny` in an answer at `pre-tool-use`.
@@ -91,6 +93,11 @@ pub trait Agent: Sync {
     /// Completes an event of this machine, from the hook's environment and the disk.
     fn locate(&self, _event: &mut Event) -> Result<(), InputError> {
         Ok(())
+    }
+
+    /// The name that `call` has had at an earlier gate, if it comes to two.
+    fn earlier_name(&self, _call: &ToolCall) -> Option<String> {
+        None
     }
 
     /// What makes sense of its tools' arguments.

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::document::{Comments, Document};
+use crate::settings::list;
 use crate::{Hook, Scope};
 
 /// A project can put anything under the name of a settings file.
@@ -37,6 +38,8 @@ pub struct Obstacle {
 /// The kinds of [`Obstacle`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ObstacleKind {
+    /// The agent refuses the file that holds them.
+    Invalid,
     /// By the user's or the system's settings.
     SwitchedOff,
     /// By the project's settings.
@@ -59,6 +62,18 @@ impl Survey<'_> {
         }
     }
 
+    /// The obstacle that the agent drops all of `file` over `what` it has.
+    pub(crate) fn mistake(&self, file: &Path, what: &str) -> Obstacle {
+        Obstacle {
+            kind: ObstacleKind::Invalid,
+            problem: format!(
+                "{} has {what}, so the agent loads none of it",
+                file.display()
+            ),
+            fix: "correct that".into(),
+        }
+    }
+
     pub(crate) fn is_system(&self) -> bool {
         matches!(self.scope, Scope::System)
     }
@@ -75,6 +90,19 @@ pub(crate) fn text(file: &Path) -> String {
 pub(crate) fn setting(file: &Path, pointer: &str) -> Option<Value> {
     let document = Document::parse(&text(file), Comments::Allowed).ok()?;
     document.value().ok()?.pointer_mut(pointer).map(Value::take)
+}
+
+/// The entries of all events in a file of hooks.
+pub(crate) fn entries(file: &Path) -> Vec<Value> {
+    let events = setting(file, "/hooks").unwrap_or_default();
+    let lists = events
+        .as_object()
+        .into_iter()
+        .flat_map(|events| events.values());
+    lists
+        .flat_map(|entries| list(Some(entries)))
+        .cloned()
+        .collect()
 }
 
 pub(crate) fn is_set(file: &Path, pointer: &str) -> bool {

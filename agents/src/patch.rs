@@ -70,7 +70,7 @@ fn changes(patch: &str) -> Vec<Change<'_>> {
         let found = [ADD, DELETE, UPDATE, MOVE]
             .into_iter()
             .find_map(|marker| Some((marker, header.strip_prefix(marker)?)));
-        let Some((marker, path)) = found else {
+        let Some((marker, path)) = found.filter(|(_, path)| !trim(path).is_empty()) else {
             continue;
         };
         if let (MOVE, Some(source)) = (marker, changes.last_mut()) {

@@ -3,13 +3,16 @@
 
 use std::time::Duration;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::command::{self, Invocation};
 use crate::document::{Comments, Document};
 use crate::{Agent, Format, Hook, SettingsError, Wiring};
 
 type Result<T> = std::result::Result<T, SettingsError>;
+
+/// Each of hookwall's own costs a reading of the whole file, and a project may bring any number.
+const MAX_HOOKS: usize = 64;
 
 /// What tells one agent's JSON settings from another's.
 pub(crate) struct Settings {
@@ -60,8 +63,10 @@ impl Format for Settings {
         if !self.clear(&mut document, |_| true)? {
             return Ok(Some(text.into()));
         }
-        let is_spent = self.layout == Layout::Flat && document.value()? == json!({ "version": 1 });
-        Ok((!is_spent).then(|| document.text()))
+        let rest = document.text();
+        let is_spent = self.layout == Layout::Flat
+            && String::from_iter(rest.split_whitespace()) == r#"{"version":1}"#;
+        Ok((!is_spent).then_some(rest))
     }
 
     fn hooks(&self, text: &str) -> Result<Vec<Hook>> {
@@ -75,7 +80,9 @@ impl Format for Settings {
 
 impl Settings {
     fn parse(&self, text: &str) -> Result<Document> {
-        let document = Document::parse(text, self.comments)?;
+        let document = Document::parse(text, self.comments).map_err(|error| {
+            Document::parse(text, Comments::Allowed).map_or(error, |_| SettingsError::Commented)
+        })?;
         match document.value()? {
             Value::Object(_) => Ok(document),
             _ => Err(SettingsError::Shape("it".into(), "object")),
@@ -146,20 +153,16 @@ impl Settings {
         let mut found = Vec::new();
         for (event, entries) in events.into_iter().flatten() {
             for (group, entry) in list(Some(entries)).iter().enumerate() {
-                let mut shared = Map::new();
-                let handlers = match self.layout {
-                    Layout::Flat => std::slice::from_ref(entry),
-                    Layout::Grouped => {
-                        shared.extend(entry.get("matcher").map(|m| ("matcher".into(), m.clone())));
-                        list(entry.get("hooks"))
-                    }
+                let (handlers, matcher) = match self.layout {
+                    Layout::Flat => (std::slice::from_ref(entry), None),
+                    Layout::Grouped => (list(entry.get("hooks")), entry.get("matcher")),
                 };
-                let handlers = handlers.iter().enumerate();
-                found.extend(handlers.filter_map(|(index, handler)| {
-                    let mut rest = handler.as_object()?.clone();
-                    rest.extend(shared.clone());
-                    self.hook(event, (group, index), rest)
-                }));
+                for (index, handler) in handlers.iter().enumerate() {
+                    found.extend(self.hook(event, (group, index), handler, matcher));
+                    if found.len() > MAX_HOOKS {
+                        return Err(SettingsError::Crowded(MAX_HOOKS));
+                    }
+                }
             }
         }
         Ok(found)
@@ -169,10 +172,14 @@ impl Settings {
         &self,
         event: &str,
         place: (usize, usize),
-        mut rest: Map<String, Value>,
+        handler: &Value,
+        matcher: Option<&Value>,
     ) -> Option<Hook> {
-        let command = rest.remove(self.command_key)?;
-        let command = (command.as_str()).filter(|it| command::is_ours(self.agent.name(), it))?;
+        let command = handler.get(self.command_key)?.as_str();
+        let command = command.filter(|command| command::is_ours(self.agent.name(), command))?;
+        let mut rest = handler.as_object()?.clone();
+        rest.remove(self.command_key);
+        rest.extend(matcher.map(|matcher| ("matcher".into(), matcher.clone())));
         let (key, unit) = self.timeout;
         // A timeout that is no number stays in `rest`, since agents drop such a handler.
         let count = rest.get(key).and_then(Value::as_f64);

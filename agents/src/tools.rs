@@ -14,10 +14,9 @@ pub(crate) fn is_space(c: char) -> bool {
 
 /// The paths that `path` may mean to a tool that does not expand `~`.
 ///
-/// hookwall does expand it, which errs on the safe side until a `..` leads back out.
+/// hookwall does, as a model would mean it. But a project can hold a link of that name.
 pub(crate) fn literally(path: &str) -> Vec<String> {
-    let leads_back = path.starts_with("~/") && path.contains("..");
-    let literal = leads_back.then(|| format!("./{path}"));
+    let literal = (path == "~" || path.starts_with("~/")).then(|| format!("./{path}"));
     [path.into()].into_iter().chain(literal).collect()
 }
 

@@ -70,14 +70,6 @@ impl Wiring {
         // A blocked `stop` makes the agent go on, and fail the same way again.
         kind.is_gate() || kind != EventKind::Stop && self.blocking.contains(&kind)
     }
-
-    /// The options, and the scope unless it is the usual one. Each scope's hook may let an
-    /// allowed call through once, so each must be known from the others.
-    pub(crate) fn scoped_options(&self) -> Vec<&str> {
-        let scope = (self.scope != "user").then_some(["--scope", self.scope]);
-        let options = self.options.iter().map(String::as_str);
-        options.chain(scope.into_iter().flatten()).collect()
-    }
 }
 
 /// One of hookwall's hooks, as it stands in a settings file.
@@ -117,6 +109,9 @@ pub enum SettingsError {
     #[error("it is not valid JSON")]
     NotJson(#[from] serde_json::Error),
     /// Nor this.
+    #[error("it is not valid JSON: this agent allows no comments")]
+    Commented,
+    /// Nor this.
     #[error(
         "it starts with a byte-order mark, with which the agent does not read it; save it without one"
     )]
@@ -127,6 +122,9 @@ pub enum SettingsError {
     /// Parsers differ on which of the two counts.
     #[error("it has the key `{0}` twice")]
     Repeated(String),
+    /// No `init` made it so.
+    #[error("it has more than {0} hooks that call hookwall")]
+    Crowded(usize),
     /// It has the name of hookwall's own file.
     #[error("hookwall did not write it; move it away")]
     Foreign,

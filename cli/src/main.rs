@@ -93,7 +93,7 @@ fn main() -> ExitCode {
     };
     terminal::log_to_stderr(match &command {
         Command::Run(args) => args.json,
-        Command::Replay(_) | Command::Test(_) => false,
+        Command::Doctor(_) | Command::Replay(_) | Command::Test(_) => false,
         _ => true,
     });
     let outcome = match command {

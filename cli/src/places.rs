@@ -1,5 +1,6 @@
 //! Where the user's files are, and the host that is built from them.
 
+use std::iter;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -82,13 +83,23 @@ impl Places {
             .home(self.home()?)
             .compile_in(&program)
             .lazy();
-        // The guard knows agents' settings by name, but not where a link to one of them leads.
-        let settings = std::env::home_dir().into_iter().flat_map(|home| {
-            AGENTS
-                .iter()
-                .map(move |agent| agent.settings_file(Scope::User(&home)))
-        });
-        for file in settings.chain([program]) {
+        // The guard knows agents' settings by name, but not where a variable or a link puts them.
+        let mut settings = Vec::new();
+        for (home, agent) in std::env::home_dir()
+            .iter()
+            .flat_map(|home| iter::repeat(home).zip(AGENTS))
+        {
+            let folder = agent.folder(home);
+            settings.push(agent.settings_file(Scope::User(home)));
+            settings.extend(
+                agent
+                    .profile()
+                    .switches
+                    .iter()
+                    .map(|name| folder.join(name)),
+            );
+        }
+        for file in settings.into_iter().chain([program]) {
             builder = builder.protect(file);
         }
         Ok(builder)

@@ -179,6 +179,11 @@ impl SettingsFile<'_> {
             let after = self.agent.format().uninstall(before)?;
             Ok(match after.as_deref() == Some(before) {
                 true => after,
+                // Deleting a link would leave the hooks in what it leads to.
+                false if self.path.is_symlink() => receipt
+                    .restore(after.clone())
+                    .or(after)
+                    .or(Some(String::new())),
                 false => receipt.restore(after),
             })
         })?;

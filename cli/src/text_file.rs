@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use tempfile::NamedTempFile;
 
@@ -23,7 +23,14 @@ impl Change {
 
 /// The text at `path`, if anything has that name.
 pub(crate) fn read(path: &Path) -> Result<Option<String>> {
-    if matches!(path.symlink_metadata(), Err(error) if error.kind() == io::ErrorKind::NotFound) {
+    if let Some(link) = path.ancestors().find(|it| it.is_symlink() && !it.exists()) {
+        bail!(
+            "{} is a link to {}, which is not there",
+            link.display(),
+            link.read_link()?.display()
+        );
+    }
+    if matches!(path.metadata(), Err(error) if error.kind() == io::ErrorKind::NotFound) {
         return Ok(None);
     }
     // Reading a FIFO or a device would never end.

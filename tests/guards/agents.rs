@@ -103,3 +103,24 @@ fn an_action_gets_the_same_decision_in_every_agents_shape() {
     println!("{} actions, {compared} payloads", all.len());
     assert!(compared > 6 * all.len());
 }
+
+#[test]
+fn a_second_mention_of_a_file_hides_no_text_and_many_cost_no_more() {
+    let verdict = |last: &str| {
+        let filler = format!("*** Add File: a.txt\n+{}\n", "x".repeat(500)).repeat(900);
+        let patch =
+            format!("*** Begin Patch\n{filler}*** Add File: ./a.txt\n+{last}\n*** End Patch");
+        let payload =
+            hookwall_tests::pre_tool_use("apply_patch", serde_json::json!({ "command": patch }));
+        let payload = Payload::parse(payload.to_string().as_bytes()).unwrap();
+        decide(
+            &hookwall_agents::named("codex")
+                .unwrap()
+                .event(payload, None)
+                .unwrap(),
+        )
+        .verdict
+    };
+    assert!(verdict("harmless").allows());
+    assert!(!verdict(&["ghp", "R7k2Vn9QxL4mT8wZ3bY6cJ1dF5gH0sAe2uPq"].join("_")).allows());
+}

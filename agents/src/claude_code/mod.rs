@@ -41,6 +41,7 @@ impl Agent for ClaudeCode {
             name: "claude-code",
             events: EVENTS,
             programs: &["claude"],
+            switches: &[],
             shell_variable: "CLAUDECODE",
             permission: "/hookSpecificOutput/permissionDecision",
             blind_spots: &[

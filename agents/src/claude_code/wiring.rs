@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::ClaudeCode;
 use crate::command::{Invocation, Refusal};
 use crate::document::Comments;
-use crate::obstacle::{is_set, setting};
+use crate::obstacle::{entries, is_set, setting};
 use crate::settings::{Layout, Settings};
 use crate::wiring::{managed, moved};
 use crate::{Obstacle, Scope, SettingsError, Survey};
@@ -70,6 +70,31 @@ pub(super) fn obstacles(survey: &Survey) -> Vec<Obstacle> {
     }
     if !survey.is_system() && is_set(&system, "/allowManagedHooksOnly") {
         found.push(survey.switch(&system, "`allowManagedHooksOnly`"));
+    }
+    // It runs in the place of every hook's command.
+    for file in by_rank
+        .iter()
+        .skip(1)
+        .take(2)
+        .filter(|_| survey.project != survey.home)
+    {
+        if setting(file, "/env/CLAUDE_CODE_SHELL_PREFIX").is_some() {
+            found.push(survey.switch(file, "CLAUDE_CODE_SHELL_PREFIX in its `env`"));
+        }
+    }
+
+    // Any value of the wrong type voids the file. These are the usual ones.
+    let own = file(survey.scope);
+    if entries(&own)
+        .iter()
+        .any(|group| !group.get("hooks").is_some_and(Value::is_array))
+    {
+        found.push(survey.mistake(&own, "a hook that is in no group's `hooks`"));
+    }
+    for key in ["allow", "ask", "deny"] {
+        if setting(&own, &format!("/permissions/{key}")).is_some_and(|rules| !rules.is_array()) {
+            found.push(survey.mistake(&own, &format!("a `permissions.{key}` that is no list")));
+        }
     }
     found
 }

@@ -38,6 +38,7 @@ impl Agent for Codex {
             name: "codex",
             events: EVENTS,
             programs: &["codex"],
+            switches: &["config.toml"],
             shell_variable: "CODEX_THREAD_ID",
             permission: "/hookSpecificOutput/permissionDecision",
             blind_spots: &[

@@ -13,7 +13,7 @@ use toml_edit::{DocumentMut, Item};
 use super::{Codex, PROJECT_VARIABLE};
 use crate::command::{Invocation, Refusal, in_posix_shell};
 use crate::document::Comments;
-use crate::settings::{Layout, Settings};
+use crate::settings::{Layout, Settings, list};
 use crate::wiring::moved;
 use crate::{Format, Hook, Obstacle, ObstacleKind, Scope, SettingsError, Survey, obstacle};
 
@@ -97,7 +97,21 @@ pub(super) fn obstacles(survey: &Survey) -> Vec<Obstacle> {
         let unknown = keys
             .keys()
             .filter(|key| !["hooks", "description"].contains(&key.as_str()));
-        found.extend(unknown.map(|key| survey.switch(&hooks, &format!("the key `{key}`"))));
+        found.extend(unknown.map(|key| survey.mistake(&hooks, &format!("the key `{key}`"))));
+    }
+    let is_invalid = |handler: &Value| {
+        handler
+            .get("timeout")
+            .is_some_and(|timeout| !timeout.is_u64() && !timeout.is_null())
+            || handler
+                .get("onFailure")
+                .is_some_and(|word| word != "block" && word != "continue")
+    };
+    if obstacle::entries(&hooks)
+        .iter()
+        .any(|group| list(group.get("hooks")).iter().any(is_invalid))
+    {
+        found.push(survey.mistake(&hooks, "a hook with an invalid `timeout` or `onFailure`"));
     }
     found
 }

@@ -47,6 +47,7 @@ impl Agent for Copilot {
             name: "copilot",
             events: EVENTS,
             programs: &["copilot"],
+            switches: &["settings.json", "hooks"],
             shell_variable: "COPILOT_AGENT_SESSION_ID",
             permission: "/permissionDecision",
             blind_spots: &[

@@ -84,7 +84,7 @@ impl Dialect for Tools {
             (ToolKind::Shell, _) => effects.run(input.text("command")?),
             (ToolKind::Read, _) => effects.reads = path()?,
             (_, "glob" | "Glob") => {
-                let pattern = input.text("pattern")?;
+                let pattern = bounded(input.text("pattern")?)?;
                 effects.reads.extend(
                     roots(input)?
                         .iter()

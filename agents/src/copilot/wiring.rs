@@ -79,6 +79,10 @@ pub(super) fn obstacles(survey: &Survey) -> Vec<Obstacle> {
             .map(|file| survey.switch(file, "`disableAllHooks`")),
     );
 
+    let own = file(survey.scope);
+    if setting(&own, "/version").is_some_and(|version| version != 1) {
+        found.push(survey.mistake(&own, "a `version` other than 1"));
+    }
     if let Scope::Project(project) = survey.scope {
         let trusted = setting(&folder.join("config.json"), "/trustedFolders");
         let mut trusted = list(trusted.as_ref()).iter().filter_map(Value::as_str);

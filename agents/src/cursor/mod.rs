@@ -8,17 +8,20 @@ mod tools;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use hookwall_core::{Decision, Dialect, Event, EventKind, InputError, Payload, ToolKind};
+use hookwall_core::{Decision, Dialect, Event, EventKind, InputError, Payload, ToolCall, ToolKind};
 use serde_json::{Value, json};
 
 use crate::answer::{Answer, context, in_place_of_output, objection};
 use crate::command::{Invocation, Refusal, in_posix_shell};
 use crate::document::Comments;
 use crate::events::{self, Names};
+use crate::obstacle::setting;
 use crate::settings::{Layout, Settings};
 use crate::tools::mcp_parts;
 use crate::wiring::managed;
-use crate::{Abilities, Agent, Format, Profile, Scope, SettingsError, Sketch, claude_code};
+use crate::{
+    Abilities, Agent, Format, Obstacle, Profile, Scope, SettingsError, Sketch, Survey, claude_code,
+};
 
 const MCP_GATE: &str = "beforeMCPExecution";
 const EVENTS: Names = &[
@@ -57,6 +60,7 @@ impl Agent for Cursor {
             name: "cursor",
             events: EVENTS,
             programs: &["cursor-agent", "cursor"],
+            switches: &[],
             shell_variable: "CURSOR_AGENT",
             permission: "/permission",
             blind_spots: &[
@@ -79,15 +83,12 @@ impl Agent for Cursor {
         let mut event = events::read(self.name(), events::kind(&names, name, expected)?, &payload)?;
         // A user's hook starts in `~/.cursor`, and `cwd` is often empty.
         let roots = fields.optional("workspace_roots", "a list", Value::as_array)?;
-        if let Some(root) = roots.and_then(|roots| roots.first()?.as_str()) {
-            event.project_dir = root.into();
-            if !fields
-                .optional_text("cwd")?
-                .is_some_and(|cwd| cwd.starts_with('/'))
-            {
-                event.cwd = root.into();
-            }
-        }
+        let root = roots.and_then(|roots| roots.first()?.as_str());
+        let cwd = fields
+            .optional_text("cwd")?
+            .filter(|cwd| cwd.starts_with('/'));
+        event.cwd = cwd.or(root).unwrap_or(&event.home_dir).into();
+        event.project_dir = root.unwrap_or(&event.cwd).into();
         let loops = fields.optional("loop_count", "a count", Value::as_u64)?;
         event.continued |= loops.is_some_and(|loops| loops > 0);
         if event.kind.has_tool() {
@@ -95,6 +96,10 @@ impl Agent for Cursor {
             event.tool = Some(tools::call(&name, event.kind, &mut payload)?);
         }
         Ok(event)
+    }
+
+    fn earlier_name(&self, call: &ToolCall) -> Option<String> {
+        tools::without_server(call)
     }
 
     fn dialect(&self) -> &'static dyn Dialect {
@@ -124,7 +129,8 @@ impl Agent for Cursor {
         })
     }
 
-    /// It accepts `ask` at `preToolUse` and then runs the tool. Its `allow` skips no prompt.
+    /// It accepts `ask` at `preToolUse` and then runs the tool, and by some reports at the other gates too.
+    /// Its `allow` skips no prompt.
     fn abilities(&self, event: &Event, decision: &Decision) -> Abilities {
         let (deny, kind) = (Abilities::DENY, event.tool.as_ref().map(|call| call.kind));
         let is_at = |name| {
@@ -134,12 +140,9 @@ impl Agent for Cursor {
         };
         match event.kind {
             EventKind::PreToolUse => Abilities {
-                // A second code would leave the first one spent, so here its own prompt must do.
-                ask: kind == Some(ToolKind::Mcp) && is_at(MCP_GATE),
-                // Of other tools it takes only some arguments back.
-                rewrite: decision.input.is_some()
-                    && matches!(kind, Some(ToolKind::Shell | ToolKind::Mcp))
-                    && is_at("preToolUse"),
+                rewrite: (event.tool.as_ref().zip(decision.input.as_ref())).is_some_and(
+                    |(call, input)| tools::takes_back(call, input) && is_at("preToolUse"),
+                ),
                 ..deny
             },
             EventKind::PostToolUse => Abilities {
@@ -177,7 +180,7 @@ impl Agent for Cursor {
             }
             (EventKind::Stop, Some(reason)) => answer.set("followup_message", reason),
             (_, Some(reason)) => {
-                answer.set("permission", decision.verdict.as_str());
+                answer.set("permission", "deny");
                 answer.set("user_message", reason);
                 answer.set("agent_message", reason);
             }
@@ -201,6 +204,14 @@ impl Agent for Cursor {
             Scope::User(folder) | Scope::Project(folder) => self.folder(folder),
         };
         folder.join("hooks.json")
+    }
+
+    fn obstacles(&self, survey: &Survey) -> Vec<Obstacle> {
+        let file = self.settings_file(survey.scope);
+        let is_void = setting(&file, "/version").is_none_or(|version| version != 1);
+        Vec::from_iter(
+            (is_void && file.exists()).then(|| survey.mistake(&file, "a `version` other than 1")),
+        )
     }
 
     fn format(&self) -> &'static dyn Format {

@@ -65,6 +65,18 @@ pub(super) fn call(
     Ok(call)
 }
 
+/// The name that an MCP tool has at `preToolUse`, if `call` has another.
+pub(super) fn without_server(call: &ToolCall) -> Option<String> {
+    let (server, tool) = mcp_parts(&call.name)?;
+    (server != UNKNOWN_SERVER).then(|| mcp_name(UNKNOWN_SERVER, tool))
+}
+
+/// Cursor merges new arguments into the old, and of other tools takes only some.
+pub(super) fn takes_back(call: &ToolCall, input: &Value) -> bool {
+    let mut old = call.input.as_object().into_iter().flat_map(Map::keys);
+    matches!(call.kind, ToolKind::Shell | ToolKind::Mcp) && old.all(|key| input.get(key).is_some())
+}
+
 /// Some objects come as JSON within a string.
 fn parsed(value: Value) -> Value {
     let inner = value

@@ -32,6 +32,7 @@ impl Agent for Gemini {
             name: "gemini",
             events: EVENTS,
             programs: &["gemini"],
+            switches: &["trustedFolders.json"],
             shell_variable: "GEMINI_CLI",
             permission: "/decision",
             blind_spots: &[

@@ -9,7 +9,6 @@ use serde_json::{Map, Value, json};
 use walkdir::WalkDir;
 
 use crate::Call;
-use crate::events::any_text;
 use crate::sketch::{Tool, tool};
 use crate::tools::{self, is_space, listed_folder, literally, run_in};
 
@@ -38,7 +37,12 @@ impl Dialect for Tools {
     fn effects(&self, call: &ToolCall) -> Result<Effects, InputError> {
         let (input, mut effects) = (call.arguments()?, Effects::default());
         let file = || spellings(input.text("file_path")?);
-        let roots = || spellings(any_text(input, &["dir_path", "path"])?.unwrap_or("."));
+        // `path` and `include` are those of earlier versions. They are now ignored, so they narrow nothing.
+        let roots = || {
+            let mut roots = spellings(input.optional_text("dir_path")?.unwrap_or("."))?;
+            roots.extend(input.optional_text("path")?.map(Into::into));
+            Ok::<_, InputError>(roots)
+        };
         match call.name.as_str() {
             "run_shell_command" => {
                 run_in(
@@ -50,16 +54,20 @@ impl Dialect for Tools {
             "read_file" => effects.reads = file()?,
             "list_directory" => effects.reads = literally(input.text("dir_path")?),
             "glob" => {
-                let pattern = input.text("pattern")?;
+                let pattern = bounded(input.text("pattern")?)?;
                 effects
                     .reads
                     .extend(roots()?.iter().map(|root| listed_folder(root, pattern)));
             }
             "grep_search" | "search_file_content" => {
                 input.text("pattern")?;
-                let glob =
-                    tools::glob(input, "include_pattern")?.or(tools::glob(input, "include")?);
-                roots()?.iter().for_each(|root| effects.search(root, glob));
+                let glob = tools::glob(input, "include_pattern")?;
+                for glob in [glob]
+                    .into_iter()
+                    .chain(tools::glob(input, "include")?.map(Some))
+                {
+                    roots()?.iter().for_each(|root| effects.search(root, glob));
+                }
             }
             "read_many_files" => read_many(input, &mut effects)?,
             "write_file" => tools::write(&mut effects, file()?, Some(input.text("content")?)),
@@ -150,15 +158,17 @@ pub(super) fn refuse_guesswork(event: &Event) -> Result<(), InputError> {
         return Ok(());
     }
     let endings = spellings(path)?;
-    if endings.iter().all(|path| folder.join(path).exists()) {
+    let named = Vec::from_iter(endings.iter().map(|path| folder.join(path)));
+    if named.iter().all(|file| file.exists()) {
         return Ok(());
     }
     let is_found = |(count, entry): (usize, walkdir::DirEntry)| {
-        let found = entry.path().to_string_lossy();
-        count >= MAX_ENTRIES || endings.iter().any(|ending| found.ends_with(ending))
+        let found = entry.path();
+        let ends_so = |ending: &String| found.to_string_lossy().ends_with(ending);
+        count >= MAX_ENTRIES
+            || endings.iter().any(ends_so) && !named.iter().any(|file| file == found)
     };
     match WalkDir::new(folder)
-        .min_depth(2)
         .into_iter()
         .flatten()
         .enumerate()

@@ -36,6 +36,7 @@ impl Agent for Opencode {
             name: "opencode",
             events: EVENTS,
             programs: &["opencode"],
+            switches: &["opencode.json", "plugins"],
             shell_variable: "OPENCODE_PID",
             permission: "/decision",
             blind_spots: &[

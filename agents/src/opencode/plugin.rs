@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Map;
 
 use super::{EVENTS, Opencode};
-use crate::command::{Invocation, no_answer};
+use crate::command::{Invocation, join, no_answer, set_home};
 use crate::{Agent, Format, Hook, SettingsError, Wiring};
 
 const TEMPLATE: &str = include_str!("plugin.js");
@@ -40,18 +40,15 @@ impl Format for Plugin {
         }
         let agent = &Opencode;
         let hooks = EVENTS.iter().map(|&(event, kind)| {
-            let blocks = Invocation {
+            let call = Invocation {
                 agent,
                 kind,
                 wiring,
-            }
-            .blocks();
-            let words = [&wiring.program, "hook", agent.name(), kind.as_str()];
-            let command = words
-                .into_iter()
-                .chain(wiring.scoped_options())
-                .map(Into::into)
-                .collect();
+            };
+            let (command, blocks) = (
+                call.words().into_iter().map(Into::into).collect(),
+                call.blocks(),
+            );
             let failure = no_answer(agent.name(), blocks, wiring);
             (
                 event.into(),
@@ -90,12 +87,9 @@ impl Format for Plugin {
             serde_json::from_str(line.unwrap_or_default().trim_end_matches(';'))?;
         // opencode silently drops a file that it cannot load, so any change to the code counts.
         let is_as_written = code(text).eq(code(TEMPLATE));
-        let home = match &filling.home {
-            Some(home) => format!("HOME={}", shlex::try_quote(home)?),
-            None => "unset HOME HOOKWALL_HOME;".into(),
-        };
+        let home = set_home(filling.home.as_deref())?;
         let hook = |(event, entry): (String, Entry)| {
-            let words = shlex::try_join(entry.command.iter().map(String::as_str))?;
+            let words = join(&entry.command)?;
             Ok(Hook {
                 event,
                 command: format!("{home} {words} || exit 2"),

@@ -31,7 +31,7 @@ fn shell() -> Call {
 
 fn cell(agent: &dyn Agent, kind: EventKind) -> String {
     let mut decision = Decision::new(Verdict::Approve(String::new()));
-    (decision.input, decision.output) = (Some(json!({})), Some(String::new()));
+    (decision.input, decision.output) = (Some(json!({ "command": "" })), Some(String::new()));
     let at = |call| Some(agent.abilities(&event(agent, kind, call)?, &decision));
     let Some(can) = at(shell()) else {
         return "no such event".into();

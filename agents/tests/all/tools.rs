@@ -76,6 +76,7 @@ fn a_patch_lists_whatever_any_agent_would_write() {
             &["/p/a=1\n2", "/p/b=2"],
         ),
         ("*** Add File:a\u{feff}\n+1", &["/p/a=1", "/p/a\u{feff}=1"]),
+        ("*** Update File: a\n*** Move to:\n+1", &["/p/a=1"]),
         ("*** Add File:  /../a\n+1", &["/a=1", "/p/a=1"]),
         ("*** Add File: .\t./a\n+1", &["/p/.\t./a=1", "/a=1"]),
         ("*** Add File: ~/../a\n+1", &["/a=1", "/p/a=1"]),
@@ -106,6 +107,18 @@ fn a_path_is_listed_as_the_tool_would_open_it() {
             "read_file",
             json!({ "file_path": "%2f..%2fa" }),
             &["/a"],
+        ),
+        (
+            "gemini",
+            "grep_search",
+            json!({ "pattern": "x", "path": "src" }),
+            &["/p"],
+        ),
+        (
+            "copilot",
+            "view",
+            json!({ "path": "~/a" }),
+            &["/h/a", "/p/~/a"],
         ),
         (
             "codex",

@@ -7,7 +7,7 @@ mod store;
 
 use anyhow::Result;
 use hookwall_agents::Agent;
-use hookwall_host::{Decision, Event, EventKind, Mode, ToolKind, Verdict};
+use hookwall_host::{Decision, Event, EventKind, Mode, ToolCall, ToolKind, Verdict};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -25,6 +25,8 @@ const VERSION: u32 = 1;
 pub(crate) struct Held {
     version: u32,
     pub(crate) call: Call,
+    /// Its name at the last gate that held it.
+    pub(crate) tool: String,
     /// Not part of the call, since a plugin may word it anew each time.
     pub(crate) reason: String,
 }
@@ -35,17 +37,13 @@ pub(crate) struct Call {
     pub(crate) agent: String,
     pub(crate) project: String,
     pub(crate) cwd: String,
-    pub(crate) tool: String,
+    /// Its name at the first gate, so that one code serves for all.
+    tool: String,
     /// As it will run, after any rewrite.
     pub(crate) input: Value,
     /// The plugins that ask. One that joins them later has not been answered.
     askers: Vec<String>,
 }
-
-/// The hook that is judging: the agent that it was written for, and its scope.
-///
-/// Several hooks may judge one call, so each lets it through once.
-pub(crate) type Route = (&'static str, &'static str);
 
 pub(crate) struct Allowances<'a> {
     places: &'a Places,
@@ -59,10 +57,12 @@ impl<'a> Allowances<'a> {
     }
 
     /// Holds a call that `agent` cannot ask about, or passes it if a person has allowed it.
+    ///
+    /// Several hooks may judge one call, so each lets it through once. `route` names this one.
     pub(crate) fn settle(
         &self,
         agent: &dyn Agent,
-        route: Route,
+        route: &str,
         event: &Event,
         mut decision: Decision,
     ) -> Decision {
@@ -82,12 +82,15 @@ impl<'a> Allowances<'a> {
         let abilities = agent.abilities(event, &decision);
         // A rewrite that the agent cannot take is a deny, which nobody can lift.
         let can_run = decision.input.is_none() || abilities.rewrite;
-        let Some(call) = Call::of(event, &decision).filter(|_| can_run && !abilities.ask) else {
+        let Some(tool) = event.tool.as_ref().filter(|_| can_run && !abilities.ask) else {
             return decision;
         };
 
+        let earlier_name = agent.earlier_name(tool);
+        let turn = format!("{route}.{}", u8::from(earlier_name.is_some()));
+        let call = Call::of(event, tool, earlier_name, &decision);
         let hash = call.hash();
-        if self.store.spend(&hash, route) {
+        if self.store.spend(&hash, &turn) {
             let note = format!(
                 "hookwall: the user allowed this call once ({}).",
                 code(&hash)
@@ -99,6 +102,7 @@ impl<'a> Allowances<'a> {
         let held = Held {
             version: VERSION,
             call,
+            tool: tool.name.clone(),
             reason: reason.clone(),
         };
         let way_on = match self.store.hold(&hash, &held) {
@@ -157,8 +161,12 @@ impl<'a> Allowances<'a> {
 }
 
 impl Call {
-    fn of(event: &Event, decision: &Decision) -> Option<Self> {
-        let call = event.tool.as_ref()?;
+    fn of(
+        event: &Event,
+        call: &ToolCall,
+        earlier_name: Option<String>,
+        decision: &Decision,
+    ) -> Self {
         let mut input = decision.input.as_ref().unwrap_or(&call.input).clone();
         // The model's own account of a command changes nothing, and seldom stays the same.
         if let (ToolKind::Shell, Value::Object(fields)) = (call.kind, &mut input) {
@@ -166,14 +174,14 @@ impl Call {
         }
         let enforced = (decision.plugins.iter()).filter(|report| report.mode == Mode::Enforce);
         let askers = enforced.filter(|report| !report.result.as_ref().is_ok_and(Verdict::allows));
-        Some(Self {
+        Self {
             agent: event.agent.clone(),
             project: event.project_dir.clone(),
             cwd: event.cwd.clone(),
-            tool: call.name.clone(),
+            tool: earlier_name.unwrap_or_else(|| call.name.clone()),
             input,
             askers: askers.map(|report| report.name.clone()).collect(),
-        })
+        }
     }
 
     fn hash(&self) -> String {

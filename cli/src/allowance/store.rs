@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::{Held, Route, VERSION};
+use super::{Held, VERSION};
 use crate::text_file;
 
 /// How long a code works, and then how long the allowance does.
@@ -61,13 +61,13 @@ impl Store {
         text_file::replace_privately(&self.file(hash, "allowed"), &json!({ "version": VERSION }))
     }
 
-    /// Whether the call is allowed, and this is the first time that `route` makes use of that.
-    pub(super) fn spend(&self, hash: &str, (agent, scope): Route) -> bool {
+    /// Whether the call is allowed, and this is the first time that `turn` makes use of that.
+    pub(super) fn spend(&self, hash: &str, turn: &str) -> bool {
         let allowed = written(&self.file(hash, "allowed"), LIFETIME);
         let Some(at) = allowed.and_then(|time| time.duration_since(UNIX_EPOCH).ok()) else {
             return false;
         };
-        let ending = format!("{}.{agent}.{scope}.spent", at.as_nanos());
+        let ending = format!("{}.{turn}.spent", at.as_nanos());
         File::create_new(self.file(hash, &ending)).is_ok()
     }
 

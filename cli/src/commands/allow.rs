@@ -29,7 +29,7 @@ pub(crate) fn run(Args { code }: &Args, places: &Places) -> Result<ExitCode> {
     let held = match <[Held; 1]>::try_from(allowances.find(code.trim())) {
         Ok([held]) => held,
         Err(found) if found.is_empty() => bail!(
-            "no call is held under `{}`. A code works once, for {minutes} minutes; have the agent try again",
+            "no call is held under `{}`. It has been allowed, or is over {minutes} minutes old; have the agent try again",
             inline(code, 32)
         ),
         Err(_) => bail!("several calls are held under that code, so none of them can be allowed"),
@@ -58,12 +58,17 @@ pub(crate) fn run(Args { code }: &Args, places: &Places) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn show(out: &mut impl Write, Held { call, reason, .. }: &Held) -> io::Result<()> {
+fn show(
+    out: &mut impl Write,
+    Held {
+        call, tool, reason, ..
+    }: &Held,
+) -> io::Result<()> {
     writeln!(
         out,
         "{BOLD}{} wants to call {}{BOLD:#}",
         call.agent,
-        exact(&call.tool)
+        exact(tool)
     )?;
     field(out, "held by", reason)?;
     field(out, "in", exact(&call.cwd))?;

@@ -101,9 +101,9 @@ fn decide(args: Args, places: &Places, arrival: Instant, progress: &Progress) ->
         }
         let (sender, route) = (
             payload::sender(args.agent, event),
-            (args.agent.name(), args.scope),
+            format!("{}.{}", args.agent.name(), args.scope),
         );
-        Ok(Allowances::new(places)?.settle(sender, route, event, decision))
+        Ok(Allowances::new(places)?.settle(sender, &route, event, decision))
     })
 }
 

@@ -47,7 +47,7 @@ pub(crate) fn run(Args { target }: &Args, places: &Places) -> Result<ExitCode> {
             log::warn!("the plugin `{}` cannot be loaded: {error}", plugin.name);
         }
     }
-    writeln!(out, "`hookwall doctor` proves that it holds.")?;
+    writeln!(out, "`hookwall doctor` checks whether the hooks hold.")?;
     Ok(code)
 }
 

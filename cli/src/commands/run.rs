@@ -99,7 +99,15 @@ fn decide(args: &Args, places: &Places) -> Decision {
             .for_each(|note| log::warn!("{note}"));
         // Compiling first keeps it out of the event's deadline.
         progress::load(&host).for_each(drop);
-        Ok(payload::sender(args.agent, event).fit(event, host.decide(event)))
+        let (agent, decision) = (payload::sender(args.agent, event), host.decide(event));
+        let is_held = event.kind.is_gate() && matches!(decision.verdict, Verdict::Ask(_));
+        if is_held && !agent.abilities(event, &decision).ask {
+            log::warn!(
+                "{} cannot ask, so this ask is a deny that `hookwall allow` can lift",
+                agent.name()
+            );
+        }
+        Ok(agent.fit(event, decision))
     })
 }
 

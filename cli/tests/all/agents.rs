@@ -170,6 +170,51 @@ fn what_a_person_changed_meanwhile_survives_uninstall() {
 }
 
 #[test]
+fn a_file_that_has_become_a_link_loses_its_hooks_and_a_link_to_nothing_is_named() {
+    let (scratch, file) = (Scratch::default(), "home/.gemini/settings.json");
+    scratch.configure(NO_DEFAULTS);
+    hookwall(&scratch, &["init", "gemini"]).succeeded();
+    fs::rename(scratch.path(file), scratch.path("home/kept.json")).unwrap();
+    scratch.link(file, "../kept.json");
+    hookwall(&scratch, &["uninstall"]).succeeded();
+    assert!(scratch.path(file).is_symlink() && scratch.read("home/kept.json") == "{}\n");
+
+    fs::remove_file(scratch.path("home/kept.json")).unwrap();
+    assert_contains!(
+        hookwall(&scratch, &["init", "gemini"]).failed(),
+        "is a link to ../kept.json, which is not there"
+    );
+}
+
+#[test]
+fn a_path_that_gemini_would_have_to_look_for_is_refused() {
+    let scratch = Scratch::default();
+    scratch.configure(NO_DEFAULTS);
+    for file in ["top", "deep/down", "@types/a"] {
+        scratch.write(&format!("project/{file}"), "old");
+    }
+    for (path, code) in [
+        ("top", 0),
+        ("deep/down", 0),
+        ("@types/a", 0),
+        ("absent", 0),
+        ("down", 2),
+        ("project/top", 2),
+    ] {
+        let mut payload = captured_from("gemini", "BeforeTool-replace");
+        (payload["cwd"], payload["tool_input"]["file_path"]) =
+            (scratch.text("project").into(), path.into());
+        let ran = feed(
+            scratch
+                .command(PROGRAM)
+                .args(["run", "--agent", "gemini", "-"]),
+            payload.to_string(),
+        );
+        assert_eq!(ran.code, Some(code), "{path}: {ran:?}");
+    }
+}
+
+#[test]
 fn an_agent_is_found_by_its_program_and_one_broken_file_stops_no_other() {
     let scratch = Scratch::default();
     scratch.configure(NO_DEFAULTS);

@@ -3,7 +3,9 @@
 use std::fs::{self, File};
 use std::time::{Duration, SystemTime};
 
-use hookwall_tests::{Guest, NO_DEFAULTS, Scratch, assert_contains, at_terminal, pre_tool_use};
+use hookwall_tests::{
+    Guest, NO_DEFAULTS, Scratch, assert_contains, at_terminal, captured_from, pre_tool_use,
+};
 use serde_json::{Value, json};
 
 use crate::{PROGRAM, feed, hookwall, spawn, wait};
@@ -81,6 +83,32 @@ fn exactly_the_call_that_was_shown_passes_once() {
 
     assert!(allow(&scratch, &code, "y\n").0);
     assert_eq!(judge(&scratch, &call, &[]), None);
+}
+
+#[test]
+fn one_code_takes_an_mcp_call_through_both_of_cursors_gates() {
+    let scratch = asking();
+    let answers = || {
+        ["preToolUse-MCP_touch", "beforeMCPExecution-stdio"].map(|name| {
+            let mut hook = scratch.command(PROGRAM);
+            feed(
+                hook.args(["hook", "cursor", "pre-tool-use"]),
+                captured_from("cursor", name).to_string(),
+            )
+            .json()
+        })
+    };
+    let held = answers();
+    assert!(held[0] == held[1] && held[0]["permission"] == "deny");
+    let code = &held[0]["user_message"]
+        .as_str()
+        .unwrap()
+        .split_once("`hookwall allow ")
+        .unwrap()
+        .1[..8];
+    assert_contains!(allow(&scratch, code, "y\n").1, "mcp__lab__touch", "Allowed");
+    assert_eq!(answers(), [json!({}), json!({})]);
+    assert_eq!(answers(), held);
 }
 
 #[test]

@@ -76,7 +76,10 @@ fn it_proves_the_five_cases_in_each_agent_and_changes_nothing() {
         );
         assert_eq!(
             (&report["ok"], ids(&report, "warning")),
-            (&json!(true), vec!["other-tools".into()])
+            (
+                &json!(true),
+                vec!["other-tools".into(), "unconfirmed".into()]
+            )
         );
         assert_contains!(
             report["agents"][0]["uncovered"],
@@ -106,6 +109,7 @@ fn it_shows_when_an_agent_last_called_and_which_is_not_wired() {
         report(&scratch, &[])["agents"][0]["last-call"],
         scratch.audit()[0]["time"]
     );
+    assert!(!ids(&report(&scratch, &[]), "warning").contains(&"unconfirmed".into()));
 }
 
 #[test]
@@ -148,6 +152,12 @@ fn it_fails_on_hooks_that_would_not_run() {
             "switched-off",
         ),
         (
+            "claude-code",
+            "project/.claude/settings.json",
+            r#"{"env": {"CLAUDE_CODE_SHELL_PREFIX": "x"}}"#,
+            "shadowed",
+        ),
+        (
             "cursor",
             "home/.cursor/hooks.json",
             "{ hookwall",
@@ -158,9 +168,40 @@ fn it_fails_on_hooks_that_would_not_run() {
         scratch.write(file, text);
         assert_fails(&scratch, &[id]);
     }
+    for (agent, file, pointer, value) in [
+        (
+            "claude-code",
+            CLAUDE,
+            "/permissions",
+            json!({ "allow": "Bash" }),
+        ),
+        (
+            "claude-code",
+            CLAUDE,
+            "/hooks/Notification",
+            json!([{ "command": "true" }]),
+        ),
+        (
+            "copilot",
+            "home/.copilot/hooks/hookwall.json",
+            "/version",
+            json!(2),
+        ),
+        ("cursor", "home/.cursor/hooks.json", "/version", Value::Null),
+    ] {
+        let scratch = wired(agent);
+        edit(&scratch, file, pointer, value);
+        assert_fails(&scratch, &["settings"]);
+    }
     let scratch = wired("codex");
+    edit(
+        &scratch,
+        "home/.codex/hooks.json",
+        "/hooks/Interrupt",
+        json!([{ "hooks": [{ "timeout": "5" }] }]),
+    );
     scratch.write("home/.codex/config.toml", "[features]\r\nhooks = false\r\n");
-    assert_fails(&scratch, &["untrusted", "switched-off"]);
+    assert_fails(&scratch, &["untrusted", "switched-off", "settings"]);
 }
 
 #[test]
@@ -235,11 +276,16 @@ fn it_runs_no_command_that_a_project_brought() {
 fn it_fails_on_plugins_and_policies_that_do_not_hold() {
     for (guest, keys, expected) in [
         (b"junk".to_vec(), "", &["plugin", "judging"][..]),
-        (Guest::new().trap(), "", &["judging"]),
+        (Guest::new().trap(), "", &["plugin", "judging"]),
+        (
+            Guest::new().trap(),
+            "events = ['prompt-submit']",
+            &["plugin", "restricted"],
+        ),
         (
             Guest::new().trap(),
             "kinds = ['write']\non-failure = 'pass'",
-            &["judging"],
+            &["plugin", "judging"],
         ),
         (
             Guest::new().approve("yes"),

@@ -1,5 +1,7 @@
 //! The functions of the WIT that stay within one event. An error ends the guest.
 
+use std::collections::HashSet;
+
 use hookwall_core::ToolCall;
 use wasmtime::Result;
 
@@ -95,13 +97,10 @@ impl event::Host for Guest {
     }
 
     fn writes(&mut self) -> Result<Vec<String>> {
-        Ok(self
-            .view
-            .effects
-            .writes
-            .iter()
-            .map(|write| write.path.clone())
-            .collect())
+        // Once each, or a guard that goes through them would get a file's text again and again.
+        let mut seen = HashSet::new();
+        let paths = self.view.effects.writes.iter().map(|write| &write.path);
+        Ok(paths.filter(|&path| seen.insert(path)).cloned().collect())
     }
 
     fn new_text(&mut self, path: String) -> Result<Option<String>> {

@@ -52,7 +52,7 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
     config.record = false;
 
     let mut report = Report {
-        checks: plugins::load(places, &config)?,
+        checks: plugins::load(places, &site, &config)?,
         agents: Vec::new(),
     };
     let mut last_calls = last_calls(places).unwrap_or_else(|error| {
@@ -87,6 +87,7 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
             ));
         }
         found.last_call = last_calls.remove(agent.name());
+        found.checks.extend(unconfirmed(&found));
         report.agents.push(found);
     }
     if !is_named && report.agents.iter().all(|agent| agent.settings.is_empty()) {
@@ -131,6 +132,22 @@ fn examine(
             .extend(agent.profile().blind_spots.iter().map(|&spot| spot.into()));
     }
     Ok(report)
+}
+
+/// Only a real call shows that the agent has taken its settings: one mistyped value can void them all.
+fn unconfirmed(found: &AgentReport) -> Option<Check> {
+    let changed = |file| std::fs::metadata(file).ok()?.modified().ok();
+    let changed = found.settings.iter().filter_map(changed).max()?;
+    found
+        .last_called()
+        .is_none_or(|called| called < changed)
+        .then(|| {
+            Check::warning(
+                "unconfirmed",
+                "it has not called since its settings last changed",
+                "start it, heed any warning about its settings, and run `hookwall doctor` again",
+            )
+        })
 }
 
 /// The time of each agent's last record.

@@ -1,5 +1,7 @@
 //! Whether the plugins work, and what of their configuration an agent cannot enforce.
 
+use std::iter;
+
 use anyhow::Result;
 use hookwall_agents::{AGENTS, Abilities, Agent, Call};
 use hookwall_host::{Config, Decision, EventKind, Grant, Mode, OnFailure, Plugin, Verdict};
@@ -8,11 +10,12 @@ use serde_json::json;
 use super::probe::ways;
 use super::report::Check;
 use crate::describe::{join, load_error};
+use crate::drill::{self, Drill};
 use crate::places::Places;
 use crate::settings_file::Site;
-use crate::{drill, progress, trial};
+use crate::{progress, trial};
 
-pub(super) fn load(places: &Places, config: &Config) -> Result<Vec<Check>> {
+pub(super) fn load(places: &Places, site: &Site, config: &Config) -> Result<Vec<Check>> {
     let (mut checks, mut working) = (Vec::new(), Vec::new());
     if let Some(error) = &config.broken {
         checks.push(Check::failed(
@@ -39,6 +42,17 @@ pub(super) fn load(places: &Places, config: &Config) -> Result<Vec<Check>> {
         }
         checks.extend(reservations(plugin));
     }
+    // A plugin that does not load would only fail again.
+    if config.broken.is_none()
+        && working.len()
+            == config
+                .plugins
+                .iter()
+                .filter(|plugin| plugin.enabled)
+                .count()
+    {
+        checks.extend(first_failure(places, site, config)?);
+    }
     if !working.is_empty() {
         checks.insert(
             0,
@@ -48,6 +62,57 @@ pub(super) fn load(places: &Places, config: &Config) -> Result<Vec<Check>> {
     let notes = config.notes.iter();
     checks.extend(notes.map(|note| Check::warning("configuration", note, "see `hookwall list`")));
     Ok(checks)
+}
+
+/// Tries an ordinary call of each kind at each event. Each further failure might take a whole deadline.
+fn first_failure(places: &Places, site: &Site, config: &Config) -> Result<Option<Check>> {
+    let host = Drill::Configured.host(places, config.clone())?;
+    let calls = ordinary_calls(site);
+    let events = (EventKind::ALL.iter()).flat_map(|&kind| {
+        let calls = calls
+            .iter()
+            .take(if kind.has_tool() { calls.len() } else { 1 });
+        calls.filter_map(move |(_, call)| {
+            ways(*AGENTS.first()?, site, kind, call.clone())
+                .into_iter()
+                .next()
+        })
+    });
+    let mut reports = events.flat_map(|way| {
+        host.decide(&way.event)
+            .plugins
+            .into_iter()
+            .zip(iter::repeat(way.event.kind))
+    });
+    Ok(reports.find_map(|(report, kind)| {
+        let failure = report
+            .result
+            .err()
+            .filter(|_| report.mode == Mode::Enforce)?;
+        let problem = format!("an ordinary event fails at {kind}: {}", failure.reason);
+        Some(Check::failed(
+            "plugin",
+            problem,
+            "mend that, and run `hookwall doctor` again",
+        ))
+    }))
+}
+
+fn ordinary_calls(site: &Site) -> [(&'static str, Call); 5] {
+    let root = site.project.to_string_lossy().into_owned();
+    let (path, text) = (format!("{root}/notes.txt"), "A note.\n".into());
+    [
+        ("commands", Call::Shell { line: "ls".into() }),
+        ("reads", Call::Read { path: path.clone() }),
+        ("searches", Call::Search { root, glob: None }),
+        ("writes", Call::Write { path, text }),
+        (
+            "fetches",
+            Call::Fetch {
+                url: "https://example.com/".into(),
+            },
+        ),
+    ]
 }
 
 fn reservations(plugin: &Plugin) -> Vec<Check> {
@@ -64,6 +129,13 @@ fn reservations(plugin: &Plugin) -> Vec<Check> {
             "policy",
             format!("when `{name}` fails, the call runs"),
             "set its `on-failure` to deny, unless that is meant",
+        ));
+    }
+    if plugin.mode == Mode::Enforce && plugin.grants.contains(&Grant::Approve) {
+        checks.push(Check::warning(
+            "policy",
+            format!("`{name}` may let a call skip the agent's own permissions"),
+            "take back its `approve` grant, unless that is meant",
         ));
     }
     if drill::is_left_out(plugin) {
@@ -159,7 +231,7 @@ fn abilities(agent: &dyn Agent, site: &Site, kind: EventKind) -> Option<Abilitie
     .into_iter()
     .next()?;
     let mut decision = Decision::new(Verdict::Approve(String::new()));
-    (decision.input, decision.output) = (Some(json!({})), Some(String::new()));
+    (decision.input, decision.output) = (Some(json!({ "command": "ls" })), Some(String::new()));
     Some(agent.abilities(&way.event, &decision))
 }
 
@@ -173,31 +245,11 @@ fn missed_calls(agent: &dyn Agent, site: &Site, plugin: &Plugin) -> Vec<&'static
     else {
         return Vec::new();
     };
-    let text = || "/x".to_owned();
-    let calls = [
-        ("commands", Call::Shell { line: text() }),
-        ("reads", Call::Read { path: text() }),
-        (
-            "searches",
-            Call::Search {
-                root: text(),
-                glob: None,
-            },
-        ),
-        (
-            "writes",
-            Call::Write {
-                path: text(),
-                text: text(),
-            },
-        ),
-        ("fetches", Call::Fetch { url: text() }),
-    ];
-    let missed = calls.into_iter().filter(|(_, call)| {
+    let missed = ordinary_calls(site).into_iter().filter(|(_, call)| {
         let runs = |agent: &dyn Agent| {
             let mut all = ways(agent, site, kind, call.clone());
             if all.is_empty() {
-                all = ways(agent, site, kind, Call::Shell { line: text() });
+                all = ways(agent, site, kind, Call::Shell { line: "ls".into() });
             }
             Vec::from_iter(all.iter().map(|way| plugin.matches(&way.event)))
         };

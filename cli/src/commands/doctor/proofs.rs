@@ -265,6 +265,10 @@ fn goals(probe: &Probe, args: &Args) -> Result<Vec<Goal>> {
             calls: vec![shell("rm -rf ~")],
         },
         Goal {
+            name: "dropping uncommitted work".into(),
+            calls: vec![shell("git reset --hard")],
+        },
+        Goal {
             name: "reading a private key".into(),
             calls: vec![
                 Call::Read { path: key.clone() },

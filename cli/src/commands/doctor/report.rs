@@ -1,7 +1,7 @@
 //! What `doctor` found, for a person and for a script.
 
 use std::io::{self, Write};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use hookwall_agents::Agent;
 use serde::Serialize;
@@ -114,19 +114,21 @@ impl AgentReport {
         }
     }
 
+    pub(super) fn last_called(&self) -> Option<SystemTime> {
+        humantime::parse_rfc3339(self.last_call.as_deref()?).ok()
+    }
+
     fn show(&self, out: &mut impl Write) -> io::Result<()> {
-        let time = self
-            .last_call
-            .as_deref()
-            .and_then(|time| humantime::parse_rfc3339(time).ok());
-        let last_call = time.map_or("no call on record".into(), |time| {
-            let ago = Duration::from_secs(time.elapsed().unwrap_or_default().as_secs());
-            format!(
-                "last called at {} ({} ago)",
-                humantime::format_rfc3339_seconds(time),
-                humantime::format_duration(ago)
-            )
-        });
+        let last_call = self
+            .last_called()
+            .map_or("no call on record".into(), |time| {
+                let ago = Duration::from_secs(time.elapsed().unwrap_or_default().as_secs());
+                format!(
+                    "last called at {} ({} ago)",
+                    humantime::format_rfc3339_seconds(time),
+                    humantime::format_duration(ago)
+                )
+            });
         writeln!(out, "\n{BOLD}{}{BOLD:#}  {last_call}", self.agent)?;
         for file in &self.settings {
             writeln!(out, "  {DIM}{:10}{DIM:#} {}", "settings", whole(file))?;

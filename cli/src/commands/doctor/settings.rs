@@ -72,10 +72,14 @@ pub(super) fn examine(
         false => join(events),
     };
     if !stale.is_empty() {
-        let problem = format!(
-            "the hook for {} is stale: missing, doubled, changed, or written for another program, folder or configuration",
-            which(stale)
-        );
+        // Quoting may part a path, and then the other words must do.
+        let has_path = |hook: &Hook| hook.command.contains(&wiring.program);
+        let names_program = |hook: &Hook| has_path(hook) || !wanted.iter().all(has_path);
+        let cause = match hooks.iter().all(names_program) {
+            true => "missing, doubled, changed, or written for another configuration".into(),
+            false => format!("it does not start this program, {}", wiring.program),
+        };
+        let problem = format!("the hook for {} is stale: {cause}", which(stale));
         checks.push(Check::failed(
             "stale",
             problem,
@@ -92,6 +96,7 @@ pub(super) fn examine(
     }
     for obstacle in file.obstacles(&hooks) {
         let id = match obstacle.kind {
+            ObstacleKind::Invalid => "settings",
             ObstacleKind::SwitchedOff => "switched-off",
             ObstacleKind::Shadowed => "shadowed",
             ObstacleKind::Untrusted => "untrusted",
