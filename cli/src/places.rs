@@ -1,6 +1,5 @@
 //! Where the user's files are, and the host that is built from them.
 
-use std::iter;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -83,15 +82,24 @@ impl Places {
             .home(self.home()?)
             .compile_in(&program)
             .lazy();
-        // The guard knows agents' settings by name, but not where a variable or a link puts them.
-        let mut settings = Vec::new();
-        for (home, agent) in std::env::home_dir()
-            .iter()
-            .flat_map(|home| iter::repeat(home).zip(AGENTS))
-        {
-            let folder = agent.folder(home);
-            settings.push(agent.settings_file(Scope::User(home)));
-            settings.extend(
+        for file in agents_settings().into_iter().chain([program]) {
+            builder = builder.protect(file);
+        }
+        Ok(builder)
+    }
+}
+
+/// The `paths` guard knows these by name, but not where a variable or a link puts them.
+fn agents_settings() -> Vec<PathBuf> {
+    let Some(home) = std::env::home_dir() else {
+        return Vec::new();
+    };
+    let mut files = Vec::new();
+    // Each file costs every hook some time, so an agent that is not there gets none.
+    for (agent, folder) in AGENTS.iter().map(|agent| (agent, agent.folder(&home))) {
+        if folder.exists() {
+            files.push(agent.settings_file(Scope::User(&home)));
+            files.extend(
                 agent
                     .profile()
                     .switches
@@ -99,11 +107,8 @@ impl Places {
                     .map(|name| folder.join(name)),
             );
         }
-        for file in settings.into_iter().chain([program]) {
-            builder = builder.protect(file);
-        }
-        Ok(builder)
     }
+    files
 }
 
 pub(crate) fn program() -> Result<PathBuf> {

@@ -227,3 +227,13 @@ fn doctor_knows_when_a_project_has_switched_hooks_off() {
         r#"{"disableAllHooks": true}"#,
     );
 }
+
+#[test]
+fn an_agents_switch_is_protected_where_a_link_puts_it() {
+    let lab = Lab::bare();
+    let overwrite = || lab.hookwall(&["run", "--shell", "echo > ~/dotfiles/codex.toml"]);
+    lab.write("home/dotfiles/codex.toml", "");
+    assert!(overwrite().starts_with("pass"));
+    lab.link("home/.codex/config.toml", "../dotfiles/codex.toml");
+    assert!(overwrite().starts_with("deny"));
+}
