@@ -19,7 +19,7 @@ pub(crate) struct Settings {
     pub(crate) agent: &'static dyn Agent,
     pub(crate) layout: Layout,
     pub(crate) comments: Comments,
-    /// Whether the agent reads a file that starts with a byte-order mark.
+    /// Whether the agent reads a file that starts with a byte-order mark. If not, `init` drops it.
     pub(crate) takes_mark: bool,
     pub(crate) shell: &'static str,
     pub(crate) command_key: &'static str,
@@ -39,7 +39,8 @@ pub(crate) enum Layout {
 
 impl Format for Settings {
     fn install(&self, text: &str, wiring: &Wiring) -> Result<String> {
-        let mut document = self.parse_as_agent(text)?;
+        let unmarked = text.strip_prefix('\u{feff}').filter(|_| !self.takes_mark);
+        let mut document = self.parse(unmarked.unwrap_or(text))?;
         if self.layout == Layout::Flat && document.value()?.get("version").is_none() {
             document.append(&[], Some("version"), &json!(1))?;
         }
@@ -70,7 +71,10 @@ impl Format for Settings {
     }
 
     fn hooks(&self, text: &str) -> Result<Vec<Hook>> {
-        self.find(&self.parse_as_agent(text)?)
+        match text.starts_with('\u{feff}') && !self.takes_mark {
+            true => Err(SettingsError::Marked),
+            false => self.find(&self.parse(text)?),
+        }
     }
 
     fn shell(&self) -> &'static str {
@@ -86,13 +90,6 @@ impl Settings {
         match document.value()? {
             Value::Object(_) => Ok(document),
             _ => Err(SettingsError::Shape("it".into(), "object")),
-        }
-    }
-
-    fn parse_as_agent(&self, text: &str) -> Result<Document> {
-        match text.starts_with('\u{feff}') && !self.takes_mark {
-            true => Err(SettingsError::Marked),
-            false => self.parse(text),
         }
     }
 

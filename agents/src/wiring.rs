@@ -112,9 +112,7 @@ pub enum SettingsError {
     #[error("it is not valid JSON: this agent allows no comments")]
     Commented,
     /// Nor this.
-    #[error(
-        "it starts with a byte-order mark, with which the agent does not read it; save it without one"
-    )]
+    #[error("it starts with a byte-order mark, with which the agent does not read it")]
     Marked,
     /// It is JSON of another shape.
     #[error("{0} is not a JSON {1}")]

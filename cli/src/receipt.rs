@@ -1,6 +1,7 @@
 //! What `init` notes, where taking its hooks out again would not give the old file back.
 //!
-//! That is so if there was no file, or if it had an empty list in which hooks then stood.
+//! That is so if there was no file, if it had an empty list in which hooks then stood, or
+//! if it had a byte-order mark that the agent does not take.
 //! Without the note, `uninstall` leaves a file that means the same.
 
 use std::fs;

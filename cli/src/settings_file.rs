@@ -158,7 +158,7 @@ impl SettingsFile<'_> {
         let change = text_file::change(&self.path, dry_run, |before| {
             let text = before.unwrap_or_default();
             let after = format.install(text, wiring)?;
-            if !dry_run && format.hooks(text)?.is_empty() {
+            if !dry_run && format.uninstall(text)?.as_deref() == Some(text) {
                 receipt.keep(before, format.uninstall(&after)?.as_deref());
             }
             Ok(Some(after))

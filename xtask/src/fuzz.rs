@@ -52,7 +52,10 @@ pub(crate) fn run(sh: &Shell, only: Option<&str>, seconds: u64) -> Result<()> {
 fn seeds(sh: &Shell, target: &str) -> Result<Vec<Vec<u8>>> {
     Ok(match target {
         "payload" => {
-            let files = sh.read_dir("tests/payloads/claude-code")?;
+            let mut files = Vec::new();
+            for agent in sh.read_dir("tests/payloads")? {
+                files.extend(sh.read_dir(agent)?);
+            }
             files
                 .iter()
                 .map(|file| sh.read_binary_file(file))

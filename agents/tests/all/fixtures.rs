@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use hookwall_agents::{AGENTS, Agent, for_both, named};
 use hookwall_core::path::normalize;
 use hookwall_core::{Decision, Event, EventKind, InputError, Payload, ToolKind, Verdict};
-use hookwall_tests::assert_blessed;
+use hookwall_tests::{assert_blessed, seeded};
+use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::claude;
@@ -174,6 +175,42 @@ fn a_hook_written_for_claude_code_knows_who_calls_it() {
         let answer = for_both(claude(), sender, &event, &deny).unwrap();
         for reader in [claude(), sender] {
             assert_eq!(answer.pointer(reader.profile().permission).unwrap(), "deny");
+        }
+    }
+}
+
+/// Puts `new` in place of the value that `steps` lead to.
+fn damage(value: &mut Value, steps: &[usize], new: Value) {
+    let inner = match (steps.first(), &mut *value) {
+        (Some(step), Value::Object(fields)) if !fields.is_empty() => {
+            let at = step % fields.len();
+            fields.values_mut().nth(at)
+        }
+        _ => None,
+    };
+    match inner {
+        Some(inner) => damage(inner, &steps[1..], new),
+        None => *value = new,
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(48))]
+
+    #[test]
+    fn a_damaged_payload_is_refused_or_can_still_be_denied(steps: [usize; 3], text in r"[a/~@%*._\-é\n\t ]{0,12}", form in 0..5usize) {
+        let new = [json!(text), json!([text]), json!({}), json!(null), json!(format!("*** Add File:{text}"))][form].clone();
+        for &agent in AGENTS {
+            for (name, mut payload) in fixtures(agent) {
+                damage(&mut payload, &steps, new.clone());
+                let Ok(event) = agent.event(parse(&payload), Some(EventKind::PreToolUse)) else { continue };
+                let paths = event.effects().unwrap_or_default();
+                let written = paths.writes.iter().map(|write| &write.path);
+                prop_assert!(paths.reads.iter().chain(written).all(|path| path.starts_with('/')));
+                let deny = agent.fit(&event, Decision::new(Verdict::Deny("no".into())));
+                let answer = agent.answer(&event, &deny).unwrap();
+                prop_assert_eq!(answer.pointer(agent.profile().permission).unwrap(), "deny", "{}", name);
+            }
         }
     }
 }

@@ -34,7 +34,6 @@ fn what_an_agent_would_not_read_or_is_not_ours_is_refused() {
     untimed.timer = None;
     for (agent, text, cause) in [
         ("codex", "{} // note", "not valid JSON"),
-        ("codex", "\u{feff}{}", "byte-order mark"),
         ("gemini", "{\"a\": 1,}", "not valid JSON"),
         ("gemini", "{}", "`timeout` or `perl`"),
         ("opencode", "export const Mine = 1;", "did not write it"),

@@ -75,7 +75,7 @@ fn init_and_uninstall_give_untidy_files_back() {
         (
             "dotfiles/codex.json",
             format!(
-                "{{\r\n\t\"hooks\": {{\r\n\t\t\"PreToolUse\": {theirs},\r\n\t\t\"Stop\": []\r\n\t}}\r\n}}"
+                "\u{feff}{{\r\n\t\"hooks\": {{\r\n\t\t\"PreToolUse\": {theirs},\r\n\t\t\"Stop\": []\r\n\t}}\r\n}}"
             ),
         ),
         (

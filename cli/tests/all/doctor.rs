@@ -193,6 +193,12 @@ fn it_fails_on_hooks_that_would_not_run() {
         edit(&scratch, file, pointer, value);
         assert_fails(&scratch, &["settings"]);
     }
+    let scratch = wired("gemini");
+    scratch.write(GEMINI, format!("\u{feff}{}", scratch.read(GEMINI)));
+    assert_fails(&scratch, &["settings"]);
+    hookwall(&scratch, &["init", "gemini"]).succeeded();
+    assert_fails(&scratch, &[]);
+
     let scratch = wired("codex");
     edit(
         &scratch,

@@ -1,14 +1,12 @@
 //! Whether the plugins work, and what of their configuration an agent cannot enforce.
 
-use std::iter;
-
-use anyhow::Result;
+use anyhow::{Context, Result};
 use hookwall_agents::{AGENTS, Abilities, Agent, Call};
 use hookwall_host::{Config, Decision, EventKind, Grant, Mode, OnFailure, Plugin, Verdict};
 use serde_json::json;
 
 use super::probe::ways;
-use super::report::Check;
+use super::report::{Check, MEND};
 use crate::describe::{join, load_error};
 use crate::drill::{self, Drill};
 use crate::places::Places;
@@ -43,14 +41,7 @@ pub(super) fn load(places: &Places, site: &Site, config: &Config) -> Result<Vec<
         checks.extend(reservations(plugin));
     }
     // A plugin that does not load would only fail again.
-    if config.broken.is_none()
-        && working.len()
-            == config
-                .plugins
-                .iter()
-                .filter(|plugin| plugin.enabled)
-                .count()
-    {
+    if !checks.iter().any(Check::has_failed) {
         checks.extend(first_failure(places, site, config)?);
     }
     if !working.is_empty() {
@@ -68,34 +59,21 @@ pub(super) fn load(places: &Places, site: &Site, config: &Config) -> Result<Vec<
 fn first_failure(places: &Places, site: &Site, config: &Config) -> Result<Option<Check>> {
     let host = Drill::Configured.host(places, config.clone())?;
     let calls = ordinary_calls(site);
-    let events = (EventKind::ALL.iter()).flat_map(|&kind| {
-        let calls = calls
-            .iter()
-            .take(if kind.has_tool() { calls.len() } else { 1 });
-        calls.filter_map(move |(_, call)| {
-            ways(*AGENTS.first()?, site, kind, call.clone())
-                .into_iter()
-                .next()
-        })
-    });
-    let mut reports = events.flat_map(|way| {
-        host.decide(&way.event)
-            .plugins
-            .into_iter()
-            .zip(iter::repeat(way.event.kind))
-    });
-    Ok(reports.find_map(|(report, kind)| {
-        let failure = report
-            .result
-            .err()
-            .filter(|_| report.mode == Mode::Enforce)?;
-        let problem = format!("an ordinary event fails at {kind}: {}", failure.reason);
-        Some(Check::failed(
-            "plugin",
-            problem,
-            "mend that, and run `hookwall doctor` again",
-        ))
-    }))
+    let agent = *AGENTS.first().context("there is no agent")?;
+    for &kind in EventKind::ALL {
+        let count = if kind.has_tool() { calls.len() } else { 1 };
+        let usual_way =
+            |(_, call): &(_, Call)| ways(agent, site, kind, call.clone()).into_iter().next();
+        for way in calls.iter().take(count).filter_map(usual_way) {
+            let mut reports = host.decide(&way.event).plugins;
+            reports.retain(|report| report.mode == Mode::Enforce);
+            if let Some(failure) = reports.into_iter().find_map(|report| report.result.err()) {
+                let problem = format!("an ordinary event fails at {kind}: {}", failure.reason);
+                return Ok(Some(Check::failed("plugin", problem, MEND)));
+            }
+        }
+    }
+    Ok(None)
 }
 
 fn ordinary_calls(site: &Site) -> [(&'static str, Call); 5] {

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::Args;
 use super::probe::{Effect, Outcome, Probe, Way, ways};
-use super::report::{AgentReport, Check};
+use super::report::{AgentReport, Check, MEND};
 use crate::describe::join;
 use crate::drill::Drill;
 
@@ -46,7 +46,7 @@ pub(super) fn prove(
         Some(failure) => report.checks.push(Check::failed(
             "judging",
             format!("a simulated call failed: {failure}"),
-            "mend that, and run `hookwall doctor` again",
+            MEND,
         )),
         None => {
             report.checks.extend([
@@ -95,7 +95,7 @@ pub(super) fn prove(
                 (Effect::Stopped, _) => Check::failed(
                     id,
                     format!("{what} could not be tried: {}", outcome.reason()),
-                    "mend that first",
+                    MEND,
                 ),
                 (_, failure) => {
                     let fix = if failure == Some(kind) && drill != Drill::Configured {

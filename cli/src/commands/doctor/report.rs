@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 
 use crate::terminal::{BAD, BOLD, CAUTION, DIM, GOOD, quoted, whole};
 
+/// The fix for a failure whose own words say what to change.
+pub(super) const MEND: &str = "mend that, and run `hookwall doctor` again";
 const VERSION: u32 = 1;
 const INDENT: usize = 13;
 
@@ -81,6 +83,10 @@ impl Check {
         }
     }
 
+    pub(super) fn has_failed(&self) -> bool {
+        self.status == Status::Failed
+    }
+
     fn show(&self, out: &mut impl Write) -> io::Result<()> {
         let (style, word) = match self.status {
             Status::Ok => (GOOD, "ok"),
@@ -142,9 +148,7 @@ impl AgentReport {
 impl Report {
     pub(super) fn failures(&self) -> usize {
         let checks = (self.checks.iter()).chain(self.agents.iter().flat_map(|agent| &agent.checks));
-        checks
-            .filter(|check| check.status == Status::Failed)
-            .count()
+        checks.filter(|check| check.has_failed()).count()
     }
 
     pub(super) fn json(&self) -> Value {
