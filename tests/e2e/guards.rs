@@ -55,7 +55,7 @@ fn the_shell_reads_no_secret_and_cannot_disarm_hookwall() {
     lab.hookwall(&["remove", "paths"]);
     assert_contains!(lab.shell(read).results[0], "classified");
     lab.shell(uninstall);
-    assert_ne!(lab.read(SETTINGS), wired);
+    assert!(!lab.path(SETTINGS).exists());
 }
 
 #[test]
