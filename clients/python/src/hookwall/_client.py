@@ -1,0 +1,136 @@
+"""The client."""
+
+import asyncio
+import os
+import weakref
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ParamSpec, TypeVar, final
+
+from . import _guard, _http, _response
+from ._child import ChildTransport
+from ._decision import Decision, Failure
+from ._event import Event, StrPath, ToolCall, ToolKind
+from ._gate import Gate, OnAsk
+from ._link import Link, finish
+from ._request import absolute
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+@final
+class Hookwall:
+    """A client of one host, made by `spawn` or `connect`. Threads and event loops can share it."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._close = weakref.finalize(self, link.close)
+
+    @classmethod
+    def spawn(
+        cls,
+        program: StrPath = "hookwall",
+        *,
+        home: StrPath | None = None,
+        config: StrPath | None = None,
+        cwd: StrPath | None = None,
+        timeout: float = 30,
+    ) -> "Hookwall":
+        """A client of a child `hookwall serve --stdio`, which starts with the first call.
+
+        `home` is hookwall's own folder. `cwd` is where the child looks for a project's
+        configuration, and where the relative paths of events start. `timeout` is in seconds.
+        """
+        # Paths are fixed now, so that a child that starts after a `chdir` has the same guards.
+        is_bare_name = isinstance(program, str) and os.sep not in program
+        command = [os.fspath(program if is_bare_name else absolute(program))]
+        if home is not None:
+            command += ["--home", str(absolute(home))]
+        command += ["serve", "--stdio"]
+        if config is not None:
+            command += ["--config", str(absolute(config))]
+        folder = absolute(cwd or ".")
+        return cls(Link(partial(ChildTransport, command, folder), timeout, folder if cwd else None))
+
+    @classmethod
+    def connect(
+        cls,
+        url: str,
+        *,
+        token: str | None = None,
+        token_file: StrPath | None = None,
+        timeout: float = 30,
+    ) -> "Hookwall":
+        """A client of `hookwall serve --listen`. It follows no redirect and uses no proxy.
+
+        Raises `ValueError` for a malformed address or token, and `OSError` for a missing file.
+        """
+        endpoint = _http.endpoint(url, token, token_file)
+        return cls(Link(partial(_http.HttpTransport, endpoint), timeout))
+
+    def decide(self, event: Event) -> Decision:
+        """Has the guards judge `event`. A failure is a deny, or at `stop` a pass."""
+        return finish(self._decide(event, blocking=True))
+
+    async def adecide(self, event: Event) -> Decision:
+        """`decide`, for asyncio."""
+        return await self._decide(event, blocking=False)
+
+    def guard(
+        self,
+        tool: Callable[P, R],
+        *,
+        name: str | None = None,
+        kind: ToolKind | None = None,
+        on_ask: OnAsk | None = None,
+        session: str | None = None,
+        cwd: StrPath | None = None,
+    ) -> Callable[P, R]:
+        """Wraps a function, plain or async, so that it runs only as the guards allow.
+
+        The wrapper applies rewrites of the arguments and of the result, and raises `Denied` for a
+        deny at either end. `name` is by default the function's.
+        """
+        tool_name = name or getattr(tool, "__name__", None)
+        if tool_name is None:
+            raise TypeError("this tool has no `__name__`, so give it a `name`")
+
+        def new_gate(arguments: dict[str, Any], blocking: bool) -> Gate:
+            return Gate(
+                self,
+                ToolCall(tool_name, arguments, kind=kind, id=os.urandom(8).hex()),
+                agent="python",
+                session=session,
+                cwd=cwd,
+                on_ask=on_ask,
+                blocking=blocking,
+            )
+
+        return _guard.wrap(tool, new_gate)
+
+    def close(self) -> None:
+        """Ends the child or the connections. Calls in flight, and all later ones, are denied."""
+        self._close()
+
+    async def aclose(self) -> None:
+        """`close`, for asyncio."""
+        await asyncio.to_thread(self.close)
+
+    def __enter__(self) -> "Hookwall":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> "Hookwall":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def _decide(self, event: Event, *, blocking: bool) -> Decision:
+        try:
+            return _response.decision(await self._link.send(event, blocking=blocking))
+        except Failure as failure:
+            return failure.decision(event.kind)

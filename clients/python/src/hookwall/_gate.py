@@ -1,0 +1,104 @@
+"""One tool call on its way past the guards: before it runs, and after."""
+
+import inspect
+import logging
+from collections.abc import Awaitable, Callable
+from copy import deepcopy
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from ._decision import Decision, Denied, Failure
+from ._event import Event, EventKind, StrPath, ToolCall
+from ._request import snapshot
+
+if TYPE_CHECKING:
+    from ._client import Hookwall
+
+OnAsk = Callable[[Decision, ToolCall], bool | Awaitable[bool]]
+"""Has a person decide about the call as it would run. Only `True` lets it go on."""
+
+logger = logging.getLogger("hookwall")
+
+
+class Gate:
+    """With `blocking`, its coroutines never suspend, and are for `finish` to run."""
+
+    def __init__(
+        self,
+        wall: "Hookwall",
+        call: ToolCall,
+        *,
+        agent: str,
+        session: str | None,
+        cwd: StrPath | None,
+        on_ask: OnAsk | None,
+        blocking: bool,
+    ) -> None:
+        self.context: list[str] = []
+        self._wall = wall
+        self._call = call
+        self._event = Event("pre-tool-use", agent=agent, session=session, cwd=cwd)
+        self._on_ask = on_ask
+        self._blocking = blocking
+
+    async def admit(self, fits: Callable[[dict[str, Any]], bool]) -> dict[str, Any]:
+        """The arguments with which the tool may run, or `Denied`.
+
+        `fits` says whether the tool would do, with rewritten arguments, just what was judged.
+        """
+        self._call = replace(self._call, input=_snapshot(self._call.input, "pre-tool-use"))
+        decision = await self._decide("pre-tool-use", self._call)
+        if decision.input is not None and decision.verdict != "deny":
+            if not fits(decision.input):
+                reason = (
+                    f"hookwall: a plugin rewrote the arguments into some that {self._call.name} "
+                    "cannot take. Have it keep every argument, and change only their values."
+                )
+                raise Denied(replace(decision, verdict="deny", failure="input", reason=reason))
+            self._call = replace(self._call, input=deepcopy(decision.input))
+        await self._enforce(decision, self._call, ran=False)
+        return deepcopy({**self._call.input})
+
+    async def release(self, output: Any) -> Any:
+        """What may be shown of `output`, or `Denied`."""
+        call = replace(self._call, output=_snapshot(output, "post-tool-use"))
+        decision = await self._decide("post-tool-use", call)
+        if decision.output is not None:
+            call = replace(call, output=deepcopy(decision.output))
+        await self._enforce(decision, call, ran=True)
+        return call.output
+
+    async def _decide(self, kind: EventKind, call: ToolCall) -> Decision:
+        event = replace(self._event, kind=kind, tool=call)
+        decision = self._wall.decide(event) if self._blocking else await self._wall.adecide(event)
+        for warning in decision.warnings:
+            logger.warning("%s", warning)
+        return decision
+
+    async def _enforce(self, decision: Decision, call: ToolCall, *, ran: bool) -> None:
+        denied = Denied(replace(decision, verdict="deny"), ran)
+        try:
+            goes_on = decision.allows or await self._is_confirmed(decision, call)
+        except Exception as error:
+            raise denied from error
+        if not goes_on:
+            raise denied
+        self.context.extend(decision.context)
+
+    async def _is_confirmed(self, decision: Decision, call: ToolCall) -> bool:
+        if decision.verdict != "ask" or self._on_ask is None:
+            return False
+        reply = self._on_ask(decision, deepcopy(call))
+        if inspect.isawaitable(reply) and not self._blocking:
+            reply = await reply
+        elif inspect.iscoroutine(reply):
+            reply.close()
+            raise TypeError("`on_ask` is async, and the tool is not")
+        return reply is True
+
+
+def _snapshot(value: Any, event: EventKind) -> Any:
+    try:
+        return snapshot(value)
+    except Failure as failure:
+        raise Denied(failure.decision(event), ran=event == "post-tool-use") from None

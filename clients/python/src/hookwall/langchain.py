@@ -1,0 +1,129 @@
+"""Middleware that guards the tools of a LangChain agent."""
+
+import json
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
+from langchain_core.messages import ToolMessage
+from langgraph.errors import GraphBubbleUp
+from langgraph.types import Command
+
+from ._client import Hookwall
+from ._decision import Denied
+from ._event import StrPath, ToolCall, ToolKind, kind_of
+from ._gate import Gate, OnAsk
+from ._link import finish
+
+__all__ = ["HookwallMiddleware"]
+
+_Result = ToolMessage | Command[Any]
+
+
+class HookwallMiddleware(AgentMiddleware[Any, Any, Any]):
+    """List it last: middleware after it can change a call that has been judged.
+
+    `kinds` adds to the well-known names of tools. `cwd` is where their relative paths start.
+    """
+
+    def __init__(
+        self,
+        wall: Hookwall,
+        *,
+        kinds: Mapping[str, ToolKind] | None = None,
+        on_ask: OnAsk | None = None,
+        cwd: StrPath | None = None,
+    ) -> None:
+        super().__init__()
+        self._wall = wall
+        self._kinds = kinds
+        self._on_ask = on_ask
+        self._cwd = cwd
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Result]
+    ) -> _Result:
+        gate = self._gate(request, blocking=True)
+        admitted = finish(_admit(gate, request))
+        if isinstance(admitted, ToolMessage):
+            return admitted
+        return finish(_release(gate, request, handler(admitted)))
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Result]]
+    ) -> _Result:
+        gate = self._gate(request, blocking=False)
+        admitted = await _admit(gate, request)
+        if isinstance(admitted, ToolMessage):
+            return admitted
+        return await _release(gate, request, await handler(admitted))
+
+    def _gate(self, request: ToolCallRequest, *, blocking: bool) -> Gate:
+        name, call_id = request.tool_call["name"], request.tool_call["id"]
+        arguments = _defaults(request) | request.tool_call["args"]
+        thread = request.runtime.config.get("configurable", {}).get("thread_id")
+        return Gate(
+            self._wall,
+            ToolCall(name, arguments, kind=kind_of(name, self._kinds), id=call_id),
+            agent="langchain",
+            session=None if thread is None else str(thread),
+            cwd=self._cwd,
+            on_ask=self._on_ask,
+            blocking=blocking,
+        )
+
+
+async def _admit(gate: Gate, request: ToolCallRequest) -> ToolCallRequest | ToolMessage:
+    """The request to run, or what to tell the model instead."""
+    call = request.tool_call
+    try:
+        arguments = await gate.admit(lambda new: new.keys() >= _defaults(request).keys())
+    except Denied as denied:
+        # `on_ask` has called `interrupt`. The call is judged again when the graph resumes.
+        if isinstance(denied.__cause__, GraphBubbleUp):
+            raise denied.__cause__ from None
+        return ToolMessage(str(denied), tool_call_id=call["id"], name=call["name"], status="error")
+    return request.override(tool_call={**call, "args": arguments})
+
+
+async def _release(gate: Gate, request: ToolCallRequest, result: _Result) -> _Result:
+    for message in _messages(result):
+        # A command can carry the whole conversation, with the replies to earlier calls.
+        if message is not result and message.tool_call_id != request.tool_call["id"]:
+            continue
+        try:
+            message.content = _content(await gate.release(message.content), gate.context)
+        except Denied as denied:
+            # An `interrupt` ends here too, since resuming would run the tool a second time.
+            message.content, message.artifact, message.status = str(denied), None, "error"
+    return result
+
+
+def _defaults(request: ToolCallRequest) -> dict[str, Any]:
+    """What the tool would get for the arguments that the model leaves out."""
+    schemas = request.tool.args if request.tool else {}
+    return {
+        name: schema["default"]
+        for name, schema in schemas.items()
+        if isinstance(schema, dict) and schema.get("default") is not None
+    }
+
+
+def _messages(result: object) -> Iterator[ToolMessage]:
+    """A tool can return its message alone, in a command's update, or in a list of either."""
+    match result:
+        case ToolMessage():
+            yield result
+        case Command():
+            yield from _messages(result.update)
+        case {"messages": messages} | object(messages=messages):
+            yield from _messages(messages)
+        case list() | tuple():
+            for item in result:
+                yield from _messages(item)
+
+
+def _content(output: Any, context: list[str]) -> str | list[str | dict[Any, Any]]:
+    if isinstance(output, list) and all(isinstance(block, str | dict) for block in output):
+        return [*output, *({"type": "text", "text": text} for text in context)]
+    return "\n\n".join([output if isinstance(output, str) else json.dumps(output), *context])
