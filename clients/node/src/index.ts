@@ -1,0 +1,3 @@
+export { Hookwall } from "./client.js";
+export { Denied } from "./guard.js";
+export type * from "./types.js";

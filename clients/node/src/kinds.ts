@@ -1,0 +1,16 @@
+import type { ToolKind } from "./types.js";
+
+const NAMES: [ToolKind, string[]][] = [
+  ["shell", ["bash", "shell", "sh", "terminal", "exec", "shell_exec"]],
+  ["shell", ["run_shell_command", "run_command", "execute_command"]],
+  ["read", ["read", "read_file", "view"]],
+  ["write", ["write", "write_file", "create_file", "edit", "edit_file"]],
+  ["search", ["grep", "glob", "file_search", "list_directory"]],
+  ["fetch", ["web_fetch", "fetch", "http_request", "requests_get"]],
+];
+const KINDS = new Map(NAMES.flatMap(([kind, names]) => names.map((name) => [name, kind])));
+
+/** The kind of a tool with a well-known name. The host has a default for the rest. */
+export function kindOf(name: string): ToolKind | undefined {
+  return KINDS.get(name.toLowerCase());
+}

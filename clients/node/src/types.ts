@@ -1,0 +1,109 @@
+/** A value as JSON holds it. */
+export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
+
+/** What a tool is for. Guards select calls by it. */
+export type ToolKind = "shell" | "read" | "search" | "write" | "fetch" | "mcp" | "other";
+
+/** One call of one tool. */
+export interface ToolCall {
+  name: string;
+  /** By default, what the name suggests. */
+  kind?: ToolKind | undefined;
+  /** The arguments, as plain data. */
+  input: object;
+  /** The same before and after the call. */
+  id?: string | undefined;
+}
+
+/** Who is acting, and where. Folders are absolute, and on the caller's side. */
+export interface Origin {
+  /** The name that your program gives itself. */
+  agent?: string | undefined;
+  /** The same for all events of one conversation. */
+  session?: string | undefined;
+  /** Where relative paths start. */
+  cwd?: string | undefined;
+  project?: string | undefined;
+  /** What `~` means to the tools. */
+  home?: string | undefined;
+}
+
+/** One thing for plugins to judge. */
+export type AgentEvent = Origin &
+  (
+    | { event: "pre-tool-use" | "permission-request"; tool: ToolCall }
+    | { event: "post-tool-use"; tool: ToolCall & { output: unknown } }
+    | { event: "prompt-submit"; prompt: string }
+    | { event: "session-start" | "session-end" | "pre-compact" }
+    | { event: "stop"; continued?: boolean | undefined }
+  );
+
+/** An event in the words of an agent that hookwall knows, such as `claude-code`. */
+export interface NativeEvent extends Pick<Origin, "project" | "home"> {
+  event: AgentEvent["event"];
+  agent: string;
+  payload: object;
+}
+
+export type Verdict = "pass" | "approve" | "ask" | "deny";
+
+/** What happened in one call of one plugin. */
+export interface PluginReport {
+  name: string;
+  verdict: Verdict | null;
+  /** Why there is no verdict: `trap`, `fuel`, `deadline` and so on. */
+  failure: string | null;
+  fuel: number;
+  micros: number;
+}
+
+/** The outcome of judging an event. Failures are already part of `decision`. */
+export interface Decision {
+  decision: Verdict;
+  reason: string | null;
+  /** A failure of hookwall's own, or of the way to it. More names may be added. */
+  failure: string | null;
+  /** The arguments with which the tool must run instead of its own. */
+  input: { [key: string]: Json } | null;
+  /** What the model must read instead of the tool's output. */
+  output: Json;
+  /** Text to put before the model. */
+  context: string[];
+  /** Lines to show the user. */
+  warnings: string[];
+  plugins: PluginReport[];
+  /** For a `NativeEvent`: the agent's own hook output, or null for silence. */
+  answer?: { [key: string]: Json } | null;
+}
+
+export interface SpawnOptions {
+  /** By default `hookwall`, from the PATH. */
+  program?: string | undefined;
+  /** hookwall's own folder, as for `--home`. */
+  home?: string | undefined;
+  /** A configuration file, as for `--config`. */
+  config?: string | undefined;
+  /** The child's working folder, and the default `cwd` of events. */
+  cwd?: string | undefined;
+  /** The time for one decision. By default 30,000. */
+  timeoutMs?: number | undefined;
+}
+
+export type ConnectOptions = Pick<SpawnOptions, "timeoutMs"> &
+  ({ token: string; tokenFile?: never } | { tokenFile: string; token?: never });
+
+export interface CallOptions {
+  /** Once it aborts, the call rejects with its reason. */
+  signal?: AbortSignal | undefined;
+}
+
+export interface GuardOptions extends Origin, Pick<ToolCall, "name" | "kind"> {
+  /** Has a person decide. Anything but `true` is a refusal. */
+  onAsk?: ((decision: Decision, call: ToolCall) => boolean | Promise<boolean>) | undefined;
+}
+
+/** A tool behind hookwall. A plugin may put other JSON, or text, in the place of its output. */
+export type Guarded<Input, Rest extends unknown[], Output> = (
+  input: Input,
+  ...rest: Rest extends [] ? [options?: CallOptions] : Rest
+) => Promise<Output extends string ? string : Output | Json>;
