@@ -50,7 +50,10 @@ class Decision:
 
 
 class Denied(Exception):
-    """A guarded tool was not run or, if `ran`, its output is withheld."""
+    """A guarded tool was not run or, if `ran`, its output is withheld.
+
+    `decision` is a deny, or an ask that nobody approved. The message is fit for the model.
+    """
 
     def __init__(self, decision: Decision, ran: bool = False) -> None:
         super().__init__(decision, ran)
@@ -59,6 +62,8 @@ class Denied(Exception):
 
     def __str__(self) -> str:
         reason = self.decision.reason or "hookwall denied this call."
+        if self.decision.verdict == "ask":
+            reason += " Nobody approved it."
         return f"{WITHHELD} {reason}" if self.ran else reason
 
 

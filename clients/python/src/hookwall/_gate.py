@@ -76,13 +76,12 @@ class Gate:
         return decision
 
     async def _enforce(self, decision: Decision, call: ToolCall, *, ran: bool) -> None:
-        denied = Denied(replace(decision, verdict="deny"), ran)
         try:
             goes_on = decision.allows or await self._is_confirmed(decision, call)
         except Exception as error:
-            raise denied from error
+            raise Denied(decision, ran) from error
         if not goes_on:
-            raise denied
+            raise Denied(decision, ran)
         self.context.extend(decision.context)
 
     async def _is_confirmed(self, decision: Decision, call: ToolCall) -> bool:

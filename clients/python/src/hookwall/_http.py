@@ -162,5 +162,5 @@ class _Connection:
 
 def _refusal(status: int) -> Failure:
     if status == 401:
-        return Failure("unreachable", "the host refused the token. Use one from its token file.")
+        return Failure("protocol", "the host refused the token. Use one from its token file.")
     return _response.nonsense(f"has the status {status}")
