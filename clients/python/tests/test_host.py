@@ -68,7 +68,7 @@ def test_rewrites_are_applied(host):
 
 
 def test_the_default_guards_judge_by_kind(host):
-    wall = host.start("")
+    wall = host.start("[plugins.secrets]\nevents = ['pre-tool-use', 'post-tool-use']")
     Path(".env").write_text("KEY=1")
     Path("notes").write_text(f"token: {SECRET}")
 

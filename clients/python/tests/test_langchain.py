@@ -17,7 +17,7 @@ from langgraph.types import Command, interrupt
 
 PRE, POST = "pre-tool-use", "post-tool-use"
 START = {"messages": [("user", "Do the task.")]}
-THREAD = {"configurable": {"thread_id": 42}}
+THREAD = {"configurable": {"thread_id": "42"}}
 
 
 class Model(BaseChatModel):

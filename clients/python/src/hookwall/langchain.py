@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import ToolMessage, convert_to_messages
 from langgraph.errors import GraphBubbleUp
 from langgraph.types import Command
 
@@ -117,6 +117,9 @@ def _messages(result: object) -> Iterator[ToolMessage]:
         case Command():
             yield from _messages(result.update)
         case {"messages": messages} | object(messages=messages):
+            if isinstance(messages, list):
+                # LangGraph would make messages of plain dicts only later, and unjudged.
+                messages[:] = convert_to_messages(messages)
             yield from _messages(messages)
         case list() | tuple():
             for item in result:
