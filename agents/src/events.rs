@@ -46,7 +46,7 @@ pub(crate) fn read(agent: &str, kind: EventKind, payload: &Payload) -> Result<Ev
 
 /// The event with its payload and its folders alone.
 pub(crate) fn blank(agent: &str, kind: EventKind, payload: &Payload) -> Result<Event, InputError> {
-    let mut event = Event::new(kind);
+    let mut event = payload.blank(kind);
     event.agent = agent.into();
     event.payload = Some(payload.text());
     if let Some(cwd) = payload.fields().optional_text("cwd")? {

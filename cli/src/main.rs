@@ -15,6 +15,7 @@ mod places;
 mod progress;
 mod receipt;
 mod records;
+mod server_log;
 mod settings_file;
 mod terminal;
 mod text_file;
@@ -30,8 +31,8 @@ use clap::{Parser, Subcommand};
 use hookwall_host::EventKind;
 
 use commands::{
-    add, allow, build, doctor, hook, init, list, log as audit, new, remove, replay, run, sync,
-    test, trust, uninstall,
+    add, allow, build, doctor, hook, init, list, log as audit, new, remove, replay, run, serve,
+    sync, test, trust, uninstall,
 };
 use places::Places;
 
@@ -78,6 +79,8 @@ enum Command {
     Build(build::Args),
     /// Run a file of cases against a plugin, or against a whole configuration
     Test(test::Args),
+    /// Judge the calls of frameworks and of other machines, over stdio or HTTP
+    Serve(serve::Args),
     /// Answer an agent: its payload on stdin, its protocol on stdout
     Hook(hook::Args),
 }
@@ -91,11 +94,14 @@ fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return usage(&error),
     };
-    terminal::log_to_stderr(match &command {
-        Command::Run(args) => args.json,
-        Command::Doctor(_) | Command::Replay(_) | Command::Test(_) => false,
-        _ => true,
-    });
+    match &command {
+        Command::Serve(_) => server_log::start(),
+        Command::Run(args) => terminal::log_to_stderr(args.json),
+        Command::Doctor(_) | Command::Replay(_) | Command::Test(_) => {
+            terminal::log_to_stderr(false)
+        }
+        _ => terminal::log_to_stderr(true),
+    }
     let outcome = match command {
         Command::Hook(args) => return hook::run(args, &places),
         Command::Init(args) => init::run(&args, &places),
@@ -113,14 +119,17 @@ fn main() -> ExitCode {
         Command::New(args) => new::run(&args),
         Command::Build(args) => build::run(&args, &places),
         Command::Test(args) => test::run(&args, &places),
+        Command::Serve(args) => serve::run(&args, &places),
     };
-    outcome.unwrap_or_else(|error| {
+    let code = outcome.unwrap_or_else(|error| {
         // Whoever pipes into `head` wants no complaint.
         if error.downcast_ref().map(io::Error::kind) != Some(io::ErrorKind::BrokenPipe) {
             log::error!("{error:#}");
         }
         ExitCode::FAILURE
-    })
+    });
+    log::logger().flush();
+    code
 }
 
 /// A usage error exits 2, which agents take for a block. At `stop` they would loop on it.

@@ -55,6 +55,11 @@ impl Places {
         self.with_layers(|layers| layers.add_project(config, folder))
     }
 
+    /// The files that the layers come from, with those of the project that `folder` is in.
+    pub(crate) fn layer_files(&self, folder: Option<&Path>) -> Result<Vec<PathBuf>> {
+        self.with_layers(|layers| layers.files(folder))
+    }
+
     /// All layers that hold in the working folder, each of which must be whole.
     pub(crate) fn config(&self) -> Result<Config> {
         let mut config = self.upper_layers()?;

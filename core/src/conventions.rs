@@ -8,8 +8,8 @@ use crate::effects::MAX_TARGETS;
 use crate::{Command, Dialect, Effects, InputError, ToolCall, ToolKind, Write, path};
 
 pub(crate) const COMMAND_KEYS: &[&str] = &["command", "cmd"];
-const CWD_KEYS: &[&str] = &["cwd", "workdir"];
-const TEXT_KEYS: &[&str] = &["content", "contents", "new_string", "file_text"];
+const CWD_KEYS: &[&str] = &["cwd", "workdir", "working_dir"];
+const TEXT_KEYS: &[&str] = &["content", "contents", "new_string", "new_text", "file_text"];
 const URL_KEYS: &[&str] = &["url", "urls", "uri"];
 const PATH_KEYS: &[&str] = &[
     "path",
@@ -24,8 +24,11 @@ const PATH_KEYS: &[&str] = &[
     "local_path",
     "relative_path",
     "directory",
+    "dir_path",
     "source",
+    "source_path",
     "destination",
+    "destination_path",
 ];
 /// A tool of unknown purpose whose name starts with one of these changes no file.
 const READING_VERBS: &[&str] = &["read", "view", "list"];
@@ -41,6 +44,9 @@ impl Dialect for Conventions {
 
         let cwd = strings(CWD_KEYS).next().unwrap_or(".");
         let lines = COMMAND_KEYS.iter().filter_map(|key| command(call, key));
+        // Each item is a line of its own. Other tools mean other things by this word.
+        let script = strings(&["commands"]).filter(|_| call.kind == ToolKind::Shell);
+        let lines = lines.chain(script.take(MAX_TARGETS + 1).map(Into::into));
         effects.commands.extend(lines.map(|line| Command {
             line,
             cwd: cwd.into(),

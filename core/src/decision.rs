@@ -93,6 +93,8 @@ named_enum! {
         Deadline = "deadline",
         /// hookwall panicked, was signalled, or was refused a resource.
         Internal = "internal",
+        /// A server had more calls under way than it takes.
+        Overload = "overload",
     }
 }
 

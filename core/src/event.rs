@@ -87,14 +87,25 @@ impl Event {
             dir.unwrap_or_default().to_string_lossy().into_owned()
         };
         let cwd = text(std::env::current_dir().ok());
+        Self {
+            project_dir: cwd.clone(),
+            cwd,
+            home_dir: text(std::env::home_dir()),
+            ..Self::elsewhere(kind)
+        }
+    }
+
+    /// An event that happens now on another machine, whose folders are left empty.
+    #[doc(hidden)]
+    pub fn elsewhere(kind: EventKind) -> Self {
         let now = SystemTime::now().duration_since(UNIX_EPOCH);
         Self {
             kind,
             agent: "library".into(),
             session_id: String::new(),
-            project_dir: cwd.clone(),
-            cwd,
-            home_dir: text(std::env::home_dir()),
+            cwd: String::new(),
+            project_dir: String::new(),
+            home_dir: String::new(),
             time_ms: now.map_or(0, |now| now.as_millis() as u64),
             prompt: None,
             tool: None,

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use crate::EventKind;
 use crate::effects::MAX_TARGETS;
 use crate::text::clean;
+use crate::{Event, EventKind};
 
 /// Why a payload or a call cannot be judged.
 #[derive(Debug, thiserror::Error)]
@@ -42,6 +42,12 @@ pub enum InputError {
         key: &'static str,
         expected: &'static str,
     },
+    #[error("{} cannot have `{:.64}`, only {known}", clean(.owner), clean(.key))]
+    UnknownKey {
+        owner: String,
+        key: String,
+        known: String,
+    },
     #[error("the call does not run exactly one command line")]
     NotOneCommand,
     #[error("the call names more than {MAX_TARGETS} paths or addresses")]
@@ -61,6 +67,8 @@ pub enum InputError {
 pub struct Payload {
     text: Arc<str>,
     fields: Map<String, Value>,
+    /// Whether it is from another machine, of which this process's folders say nothing.
+    pub is_remote: bool,
 }
 
 impl Payload {
@@ -79,8 +87,17 @@ impl Payload {
             Ok(Value::Object(fields)) => Ok(Self {
                 text: text.into(),
                 fields,
+                is_remote: false,
             }),
             Ok(_) => Err(InputError::NotAnObject),
+        }
+    }
+
+    /// An event of its machine, with nothing of the payload in it yet.
+    pub fn blank(&self, kind: EventKind) -> Event {
+        match self.is_remote {
+            true => Event::elsewhere(kind),
+            false => Event::new(kind),
         }
     }
 
@@ -134,6 +151,19 @@ impl<'a> Fields<'a> {
         };
         let value = self.fields.get(key).filter(|value| !value.is_null());
         value.map(|v| convert(v).ok_or_else(mistyped)).transpose()
+    }
+
+    /// Refuses a key that is not among `known`: a typo must not hide what it holds.
+    pub fn only(self, known: &[&str]) -> Result<Self, InputError> {
+        let mut keys = self.fields.keys();
+        match keys.find(|key| self.has(key) && !known.contains(&key.as_str())) {
+            Some(key) => Err(InputError::UnknownKey {
+                owner: self.owner.into(),
+                key: key.clone(),
+                known: known.join(", "),
+            }),
+            None => Ok(self),
+        }
     }
 
     /// Whether there is a value at `key`.

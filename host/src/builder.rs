@@ -4,12 +4,12 @@ use std::path::{self, PathBuf};
 use std::sync::Arc;
 
 use crate::audit::AUDIT_FILE;
-use crate::config::{Layer, USER_FILE};
+use crate::config::{Layer, Secret, USER_FILE};
 use crate::grants::World;
-use crate::grants::http::Secret;
-use crate::grants::state::{self, Sqlite, Store};
+use crate::grants::state::{self, Redis, Sqlite, Store};
 use crate::host::Inner;
 use crate::load::{CACHE_FOLDER, Loader, Slot};
+use crate::sandbox::Pool;
 use crate::{AuditLog, Config, Host, Source, bundled, chain};
 
 /// The choices that belong to the embedding program and not to the operator.
@@ -21,8 +21,11 @@ pub struct HostBuilder {
     audit: Option<AuditLog>,
     compiler: Option<PathBuf>,
     protected: Vec<PathBuf>,
+    concealed: Vec<PathBuf>,
+    pool: Option<Pool>,
     lazy: bool,
     keeps_state: bool,
+    is_remote: bool,
 }
 
 /// The machine refused the WebAssembly engine or its timer thread.
@@ -38,8 +41,11 @@ impl HostBuilder {
             audit: None,
             compiler: None,
             protected: Vec::new(),
+            concealed: Vec::new(),
+            pool: None,
             lazy: false,
             keeps_state: true,
+            is_remote: false,
         }
     }
 
@@ -94,28 +100,49 @@ impl HostBuilder {
         self
     }
 
+    /// Takes its instances from `pool`.
+    #[doc(hidden)]
+    pub fn pooled(mut self, pool: Pool) -> Self {
+        self.pool = Some(pool);
+        self
+    }
+
+    /// Judges the events of other machines: their paths are never looked up on this one.
+    /// No grant opens `token_file`.
+    #[doc(hidden)]
+    pub fn remote(mut self, token_file: impl Into<PathBuf>) -> Self {
+        self.is_remote = true;
+        self.concealed.push(absolute(token_file.into()));
+        self
+    }
+
     /// Builds the host. A plugin that cannot be loaded is no error here: each
     /// call of it is a failure. [`Host::plugins`] shows that ahead.
     pub fn build(self) -> Result<Host, SetupError> {
-        let store = match self.home.as_ref().filter(|_| self.keeps_state) {
-            Some(home) => Sqlite::in_folder(home.join(state::FOLDER)),
-            None => Sqlite::in_memory(),
+        let store: Box<dyn Store> = match (self.keeps_state, &self.config.redis, &self.home) {
+            (true, Some(url), _) => Box::new(Redis::new(url.clone())),
+            (true, None, Some(home)) => Box::new(Sqlite::in_folder(home.join(state::FOLDER))),
+            _ => Box::new(Sqlite::in_memory()),
         };
-        self.build_with(Box::new(store))
+        self.build_with(store)
     }
 
     pub(crate) fn build_with(mut self, store: Box<dyn Store>) -> Result<Host, SetupError> {
         chain::sort(&mut self.config.plugins);
-        self.brief_paths_guard();
-        let secret_files = self.secret_files();
+        let mut world = World::real(store, self.secret_files());
+        if self.is_remote {
+            world = world.remote();
+        } else {
+            self.brief_paths_guard();
+        }
 
         let config = self.config;
-        let loader =
-            Loader::new(&config, self.home.as_deref(), self.compiler).map_err(SetupError)?;
+        let loader = Loader::new(&config, self.home.as_deref(), self.compiler, self.pool)
+            .map_err(SetupError)?;
         let host = Host(Arc::new(Inner {
             loader: Arc::new(loader),
             slots: config.plugins.iter().cloned().map(Slot::new).collect(),
-            world: Arc::new(World::real(store, secret_files)),
+            world: Arc::new(world),
             audit: self.audit.map(|log| log.rotated_by(&config)),
             config,
         }));
@@ -150,13 +177,18 @@ impl HostBuilder {
         let own = (self.home.iter())
             .flat_map(|home| [state::FOLDER, AUDIT_FILE, USER_FILE].map(|name| home.join(name)))
             .chain(self.audit.as_ref().map(|log| absolute(log.path().into())))
-            .chain(self.config.files.clone());
+            .chain(self.config.files.clone())
+            .chain(self.concealed.clone())
+            .chain(self.config.redis.iter().filter_map(Secret::file));
         let mut files: Vec<_> = own.map(|file| (Layer::System, file)).collect();
         for plugin in &self.config.plugins {
             for header in plugin.reach.http.iter().flat_map(|origin| &origin.headers) {
-                if let Secret::File(file) = &header.secret {
-                    files.push((plugin.layer.clone(), file.clone()));
-                }
+                files.extend(
+                    header
+                        .secret
+                        .file()
+                        .map(|file| (plugin.layer.clone(), file)),
+                );
             }
         }
         files

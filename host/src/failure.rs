@@ -8,8 +8,7 @@ use std::time::Duration;
 use hookwall_core::text::clean;
 use hookwall_core::{Failure, FailureKind};
 
-use crate::config::grants_line;
-use crate::grants::http::Secret;
+use crate::config::{Secret, grants_line};
 use crate::{LoadError, Permit, Plugin};
 
 /// Each message completes "the plugin `NAME` …".
@@ -25,6 +24,8 @@ pub(crate) enum Cause {
     Deadline(Duration),
     #[error("was still being compiled at the event's deadline")]
     Compiling,
+    #[error("has too many slow calls under way to be given one more")]
+    Crowded,
     #[error("needed more than its {} MiB of memory", .0 >> 20)]
     Memory(usize),
     #[error("needed more than its {0} MiB of state")]
@@ -66,7 +67,7 @@ impl Cause {
         match self {
             Self::Trap | Self::Exit => FailureKind::Trap,
             Self::Fuel(_) => FailureKind::Fuel,
-            Self::Deadline(_) | Self::Compiling => FailureKind::Deadline,
+            Self::Deadline(_) | Self::Compiling | Self::Crowded => FailureKind::Deadline,
             Self::Memory(_) => FailureKind::Memory,
             Self::Limit(_) | Self::Quota(_) => FailureKind::Limit,
             Self::Returned | Self::Misuse(_) | Self::Unavailable(_) => FailureKind::Error,
@@ -92,6 +93,10 @@ impl Cause {
             Self::Compiling => {
                 "That goes on, so try again. The user can compile ahead with `hookwall sync`".into()
             }
+            Self::Crowded => format!(
+                "Try again. The operator can raise `--concurrency`, or lower \
+                 `limits.deadline-ms`{place}"
+            ),
             Self::NotGranted(permit) if plugin.is_untrusted() => format!(
                 "It needs `grants = {}`{place}{trust}",
                 grants_line(std::slice::from_ref(permit))

@@ -15,6 +15,7 @@ use crate::failure::Cause;
 use crate::grants::{Exchange, Outside, World};
 use crate::links::Links;
 use crate::load::{Loader, Slot};
+use crate::pace::{Pace, Paced};
 use crate::replay::{CallTape, Recording};
 use crate::view::View;
 use crate::{AuditLog, Config, HostBuilder, LoadError, Loaded, Plugin, SetupError};
@@ -92,7 +93,19 @@ impl Host {
 
     /// Like [`Self::decide`], for an event whose deadline has been running since `arrival`.
     pub fn decide_since(&self, event: &Event, arrival: Instant) -> Decision {
-        self.record(event, self.judge(event.clone(), arrival))
+        self.record(event, self.judge(event.clone(), arrival, None))
+    }
+
+    /// Like [`Self::decide_since`], in turn with other events, and without an audit record.
+    #[doc(hidden)]
+    pub fn decide_paced(&self, event: &Event, arrival: Instant, pace: Arc<dyn Pace>) -> Decision {
+        self.judge(event.clone(), arrival, Some(&pace))
+    }
+
+    /// When a caller should stop waiting for the decision on an event that came at `arrival`.
+    #[doc(hidden)]
+    pub fn due(&self, arrival: Instant) -> Instant {
+        Stage::Decision.ends(arrival, self.0.config.event_deadline)
     }
 
     /// Judges `event` on tokio's blocking pool, and answers by the event's deadline,
@@ -106,7 +119,7 @@ impl Host {
         let until = |stage: Stage| stage.ends(arrival, config.event_deadline).into();
 
         let (host, copy) = (self.clone(), event.clone());
-        let work = spawn_blocking(move || host.judge(copy, arrival));
+        let work = spawn_blocking(move || host.judge(copy, arrival, None));
         let decision = match timeout_at(until(Stage::Decision), work).await {
             Ok(Ok(decision)) => decision,
             Ok(Err(_)) => config.fault(event.kind, Fault::Internal, "its task was cancelled"),
@@ -144,15 +157,15 @@ impl Host {
         Ok(tool(admit(event, decision)?).await)
     }
 
-    fn judge(&self, event: Event, arrival: Instant) -> Decision {
+    fn judge(&self, event: Event, arrival: Instant, pace: Option<&Arc<dyn Pace>>) -> Decision {
         let (config, kind) = (&self.0.config, event.kind);
         if let Some(error) = config.broken.as_ref().filter(|_| kind.is_gate()) {
             return config.fault(kind, Fault::Config, error);
         }
         let deadline = Stage::Chain.ends(arrival, config.event_deadline);
         // Nothing that a call leaves half done outlives it: its store is dropped.
-        let mut decision = match catch_unwind(AssertUnwindSafe(|| self.run_chain(event, deadline)))
-        {
+        let chain = AssertUnwindSafe(|| self.run_chain(event, deadline, pace));
+        let mut decision = match catch_unwind(chain) {
             Ok(Ok(decision)) => decision,
             Ok(Err(error)) => config.fault(kind, Fault::Input, error),
             Err(_) => config.fault(kind, Fault::Internal, "it panicked"),
@@ -161,12 +174,14 @@ impl Host {
         decision
     }
 
-    fn run_chain(&self, event: Event, deadline: Instant) -> Result<Decision, InputError> {
+    fn run_chain(
+        &self,
+        event: Event,
+        deadline: Instant,
+        pace: Option<&Arc<dyn Pace>>,
+    ) -> Result<Decision, InputError> {
         let config = &self.0.config;
-        let links = Arc::new(match self.0.world.is_real() {
-            true => Links::live(config.record),
-            false => Links::Absent,
-        });
+        let links = Arc::new(Links::of(&self.0.world, config.record));
         let view = Arc::new(View::new(event, links.clone())?);
         if view.raw.len() as u64 > config.payload_bytes() {
             let mib = config.payload_mib;
@@ -177,7 +192,10 @@ impl Host {
 
         let mut calls = Vec::new();
         let mut decision = chain::decide(config, view.clone(), deadline, |index, _, view| {
-            let (answer, exchanges) = self.call(index, view, deadline);
+            let (answer, exchanges) = self.call(index, view, deadline, pace.cloned());
+            if let Some(pace) = pace {
+                pace.end(answer.report.result.is_ok());
+            }
             calls.push((index, exchanges));
             answer
         });
@@ -201,7 +219,13 @@ impl Host {
         clippy::indexing_slicing,
         reason = "the chain got `index` from this list"
     )]
-    fn call(&self, index: usize, view: &Arc<View>, deadline: Instant) -> (Answer, Vec<Exchange>) {
+    fn call(
+        &self,
+        index: usize,
+        view: &Arc<View>,
+        deadline: Instant,
+        pace: Option<Arc<dyn Pace>>,
+    ) -> (Answer, Vec<Exchange>) {
         let Inner {
             config,
             loader,
@@ -212,7 +236,11 @@ impl Host {
         let slot = &slots[index];
         let (cause, detail) = match slot.load_by(loader, deadline) {
             Some(Ok(loaded)) => {
-                let outside = Outside::live(world.clone(), config.record);
+                let mut outside = Outside::live(world.clone(), config.record);
+                outside.paced = pace.map(|pace| Paced {
+                    pace,
+                    plugin: index,
+                });
                 let (answer, outside) =
                     (loader.sandbox).call(&loaded.program, &slot.plugin, view, deadline, outside);
                 return (answer, outside.into_recorded());

@@ -22,6 +22,7 @@ mod host;
 mod links;
 mod load;
 mod manifest;
+mod pace;
 mod policy;
 mod replay;
 mod sandbox;
@@ -52,8 +53,10 @@ pub mod internal {
     };
     pub use crate::grants::files::escape_glob;
     pub use crate::grants::state::erase_state;
+    pub use crate::pace::{Crowded, Delay, Pace};
     pub use crate::replay::{
         CallOutcome, Outcome, Recording, RecordingError, ReplayError, Replayer, Substitute,
     };
+    pub use crate::sandbox::Pool;
     pub use crate::scene::{CannedAnswer, Rehearsal, Scene, SceneError, Sent};
 }

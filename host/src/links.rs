@@ -8,6 +8,8 @@ use std::{fs, io};
 
 use hookwall_core::path::normalize;
 
+use crate::grants::World;
+
 /// The most that Linux follows.
 pub(crate) const MAX_LINKS: usize = 40;
 const MAX_NAME_BYTES: usize = 255;
@@ -19,19 +21,22 @@ pub(crate) type Spellings = BTreeMap<String, Option<Vec<String>>>;
 #[derive(Debug)]
 pub(crate) enum Links {
     Live,
-    /// A scene has none.
+    /// A scene has none, and those of another machine cannot be seen.
     Absent,
-    Recording(Mutex<Spellings>),
+    Recording(Box<Self>, Mutex<Spellings>),
     /// The flag is set once it has been asked about another path.
     Replay(Spellings, AtomicBool),
 }
 
 impl Links {
-    pub(crate) fn live(record: bool) -> Self {
-        if record {
-            Self::Recording(Mutex::default())
-        } else {
-            Self::Live
+    pub(crate) fn of(world: &World, record: bool) -> Self {
+        let links = match world.is_real() && !world.is_remote {
+            true => Self::Live,
+            false => Self::Absent,
+        };
+        match record && world.is_real() {
+            true => Self::Recording(Box::new(links), Mutex::default()),
+            false => links,
         }
     }
 
@@ -43,13 +48,13 @@ impl Links {
         match self {
             Self::Live => spellings(path),
             Self::Absent => Ok(vec![normalize(path)]),
-            Self::Recording(recorded) => {
+            Self::Recording(links, recorded) => {
                 let mut recorded = recorded.lock().unwrap_or_else(PoisonError::into_inner);
                 // The first answer stands, since a replay has only one.
                 if let Some(Some(known)) = recorded.get(path) {
                     return Ok(known.clone());
                 }
-                let found = spellings(path);
+                let found = links.spellings(path);
                 recorded.insert(path.into(), found.as_ref().ok().cloned());
                 found
             }
@@ -62,7 +67,7 @@ impl Links {
     }
 
     pub(crate) fn recorded(&self) -> Option<Spellings> {
-        let Self::Recording(recorded) = self else {
+        let Self::Recording(_, recorded) = self else {
             return None;
         };
         Some(

@@ -90,6 +90,9 @@ impl Config {
             Fault::Deadline => {
                 "The user can raise `event-deadline-ms`, or compile new plugins ahead with `hookwall sync`"
             }
+            Fault::Overload => {
+                "Try again in a moment. The operator can add replicas, or raise `--queue`"
+            }
             _ => "Try again. If it goes on, the user can check the setup with `hookwall list`",
         };
         let cause = clean(&cause.to_string());
@@ -127,7 +130,8 @@ impl Config {
     }
 
     /// The decision for an event whose deadline has passed.
-    pub(crate) fn overdue(&self, kind: EventKind) -> Decision {
+    #[doc(hidden)]
+    pub fn overdue(&self, kind: EventKind) -> Decision {
         let limit = self.event_deadline.as_millis();
         let cause = format_args!("the event's deadline of {limit} ms passed");
         self.fault(kind, Fault::Deadline, cause)

@@ -75,6 +75,7 @@ impl Rehearsal {
         let world = World {
             store: Box::new(store),
             disk: Box::new(Files(scene.files.clone())),
+            is_remote: false,
             servers: Some(Servers {
                 answers: scene.answers.clone(),
                 sent: Mutex::default(),

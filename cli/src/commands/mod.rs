@@ -12,6 +12,7 @@ pub(crate) mod new;
 pub(crate) mod remove;
 pub(crate) mod replay;
 pub(crate) mod run;
+pub(crate) mod serve;
 pub(crate) mod sync;
 pub(crate) mod test;
 pub(crate) mod trust;

@@ -112,7 +112,8 @@ impl ConfigFile {
         if is_other_file && !Config::from_home(&home).is_ok_and(is_unused) {
             return Ok(());
         }
-        erase_state(&home, &self.layer, name).context("cannot delete its state")
+        erase_state(&places.upper_layers()?, &home, &self.layer, name)
+            .context("cannot delete its state")
     }
 
     /// A file that was whole stays so: a broken one denies every call.

@@ -3,7 +3,6 @@
 mod reader;
 mod writer;
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -87,6 +86,21 @@ impl AuditLog {
     ///
     /// A failure to write is logged. It cannot change the decision.
     pub fn append(&self, event: &Event, decision: &Decision) {
+        self.append_lines(&Self::line(event, decision));
+    }
+
+    /// Records several [lines](Self::line) with one write.
+    #[doc(hidden)]
+    pub fn append_lines(&self, lines: &[u8]) {
+        if let Err(error) = self.write_line(lines) {
+            let path = self.path.display();
+            log::error!("cannot write the audit log {path}: {error}");
+        }
+    }
+
+    /// What [`Self::append`] writes.
+    #[doc(hidden)]
+    pub fn line(event: &Event, decision: &Decision) -> Vec<u8> {
         let mut shown = Decision::new(decision.verdict.clone());
         shown.fault = decision.fault;
         shown.warnings.clone_from(&decision.warnings);
@@ -108,18 +122,10 @@ impl AuditLog {
             decision: shown,
             recording: decision.recording.as_ref().map(Arc::as_ref),
         };
-        if let Err(error) = self.write(&record) {
-            log::error!(
-                "cannot write the audit log {}: {error}",
-                self.path.display()
-            );
-        }
-    }
-
-    fn write(&self, record: &Record) -> io::Result<()> {
-        let mut line = serde_json::to_vec(record)?;
+        // Only a map whose keys are not strings has no JSON, and a record holds none.
+        let mut line = serde_json::to_vec(&record).unwrap_or_default();
         line.push(b'\n');
-        self.write_line(&line)
+        line
     }
 }
 

@@ -8,8 +8,9 @@ use std::time::Duration;
 use hookwall_core::{EventKind, Mode, ToolKind};
 
 use super::reader::{self, Entry, Result, get, suggest};
-use super::{ConfigError, Limits, Permit, Plugin, Source, grants};
+use super::{ConfigError, Limits, Permit, Plugin, Secret, Source, grants};
 use crate::audit::MAX_KEPT;
+use crate::grants::state::check_url;
 use crate::{OnFailure, bundled};
 
 const TOP_KEYS: &[&str] = &[
@@ -20,6 +21,7 @@ const TOP_KEYS: &[&str] = &[
     "compile-ms",
     "compile-mib",
     "audit",
+    "state",
     "on-failure",
     "plugins",
 ];
@@ -68,6 +70,7 @@ pub(super) struct Options {
     pub(super) record: Option<bool>,
     pub(super) audit_mib: Option<u64>,
     pub(super) audit_keep: Option<u64>,
+    pub(super) redis: Option<Secret>,
 }
 
 impl File {
@@ -111,6 +114,10 @@ fn read(entries: Vec<Entry>, path: &Path) -> Result<File> {
             "compile-ms" => options.compile_time = Some(milliseconds(entry)?),
             "compile-mib" => options.compile_mib = Some(entry.at_least(1)?),
             "audit" => audit(entry, options)?,
+            "state" => {
+                let entries = grants::known(entry, &["redis"])?;
+                options.redis = get(&entries, "redis").map(redis).transpose()?;
+            }
             "on-failure" => {
                 let policies = entry.table()?.into_iter().map(event_policy);
                 file.event_policies = policies.collect::<Result<_>>()?;
@@ -142,6 +149,16 @@ fn audit(table: Entry, options: &mut Options) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn redis(entry: Entry) -> Result<Secret> {
+    if entry.is_table() {
+        return Secret::pointed_to(entry, &grants::known(entry, &["env", "file"])?);
+    }
+    let url = entry.string()?.trim();
+    // `expected` would repeat the value, password and all.
+    check_url(url).map_err(|expected| entry.error(format!("`redis` must be {expected}")))?;
+    Ok(Secret::Text(url.into()))
 }
 
 fn milliseconds(entry: Entry) -> Result<Duration> {

@@ -4,8 +4,9 @@ use std::fmt::Display;
 
 use hookwall_core::text::is_plain;
 
+use super::Secret;
 use super::reader::{Entry, Result, get};
-use crate::grants::http::{Header, Secret};
+use crate::grants::http::Header;
 use crate::{Grant, Origin, PathGlob, Permit};
 
 /// Each is tried on every use, and shown to whoever is asked to trust it.
@@ -76,11 +77,7 @@ fn origin(entry: Entry) -> Result<Origin> {
 fn header(origin: Origin, entry: Entry) -> Result<Origin> {
     let (prefix, secret) = if entry.is_table() {
         let entries = known(entry, SECRET_KEYS)?;
-        let secret = match (get(&entries, "env"), get(&entries, "file")) {
-            (Some(name), None) => Secret::Env(name.string()?.into()),
-            (None, Some(file)) => Secret::File(file.path()?),
-            _ => return Err(entry.expected("a string, or a table with either `env` or `file`")),
-        };
+        let secret = Secret::pointed_to(entry, &entries)?;
         (
             get(&entries, "prefix").map_or(Ok(""), |prefix| prefix.string())?,
             secret,
@@ -91,7 +88,7 @@ fn header(origin: Origin, entry: Entry) -> Result<Origin> {
     (origin.secret_header(entry.key, prefix, secret)).map_err(|why| entry.error(why.to_string()))
 }
 
-fn known<'a>(table: Entry<'a>, keys: &[&str]) -> Result<Vec<Entry<'a>>> {
+pub(super) fn known<'a>(table: Entry<'a>, keys: &[&str]) -> Result<Vec<Entry<'a>>> {
     let entries = table.table()?;
     match entries.iter().find(|entry| !keys.contains(&entry.key)) {
         Some(entry) => Err(entry.unknown_key(keys)),

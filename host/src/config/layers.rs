@@ -4,7 +4,7 @@
 //! So a lower layer can only add to a higher one.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::file::{File, Options};
 use super::{Config, ConfigError, Layer, Plugin, Project, Standing, Trust};
@@ -36,6 +36,20 @@ impl Layers<'_> {
             broken,
             ..stack(system.ok().flatten(), user.ok())
         }
+    }
+
+    /// Each file whose coming, going or change would make for other layers, in `folder` if given.
+    pub fn files(&self, folder: Option<&Path>) -> Vec<PathBuf> {
+        let user = self.home.join(USER_FILE);
+        let mut files = vec![
+            self.system.into(),
+            self.replacement.map_or(user, Into::into),
+        ];
+        if let Some(folder) = folder.filter(|_| self.replacement.is_none()) {
+            files.extend(Project::find(folder));
+            files.push(Trust::new(self.home).folder());
+        }
+        files
     }
 
     /// Adds the layer of the project that `folder` is in, if it has one.
@@ -183,6 +197,8 @@ impl Config {
             high.audit_keep,
             low.audit_keep,
         );
+        let [high_redis, low_redis] = [high, low].map(|options| options.redis.clone().map(Some));
+        merge.choice("state.redis", &mut self.redis, high_redis, low_redis);
 
         if let (Some(system), Some(user)) = (system, user) {
             let (system, user) = (system.path.display(), user.path.display());
@@ -201,14 +217,16 @@ struct Merge {
 }
 
 impl Merge {
-    fn choice<T: Copy + Eq>(
+    fn choice<T: Clone + Eq>(
         &mut self,
         key: &'static str,
         value: &mut T,
         system: Option<T>,
         user: Option<T>,
     ) {
-        *value = system.or(user).unwrap_or(*value);
+        if let Some(chosen) = system.or(user.clone()) {
+            *value = chosen;
+        }
         if user.is_some_and(|user| user != *value) {
             self.overruled.push(key);
         }

@@ -7,6 +7,7 @@ mod permit;
 mod plugin;
 mod project;
 mod reader;
+mod secret;
 mod trust;
 
 use std::collections::HashMap;
@@ -24,6 +25,7 @@ pub use plugin::{Layer, Limits, Plugin, Source};
 pub use project::Project;
 pub(crate) use reader::suggest;
 pub use reader::{Entry, get, read_toml};
+pub(crate) use secret::{Secret, read_text};
 pub use trust::{Pins, Standing, Trust};
 
 use crate::{OnFailure, bundled};
@@ -51,6 +53,8 @@ pub struct Config {
     pub audit_mib: u64,
     /// How many rotated audit files are kept.
     pub audit_keep: u64,
+    /// The URL of the Redis that holds the plugins' state.
+    pub(crate) redis: Option<Secret>,
     /// The strictest of each file's `[on-failure]`.
     pub(crate) event_policies: HashMap<EventKind, OnFailure>,
     /// The system's and the user's.
@@ -75,6 +79,7 @@ impl Default for Config {
             record: false,
             audit_mib: Self::AUDIT_MIB,
             audit_keep: Self::AUDIT_KEEP,
+            redis: None,
             event_policies: HashMap::new(),
             files: Vec::new(),
             broken: None,

@@ -122,7 +122,7 @@ impl Project {
         let path = self.file.path.display();
         let mut notes = Vec::new();
         if self.file.options != Options::default() {
-            notes.push(format!("a project sets only its own plugins, so the limits and `[audit]` in {path} are ignored"));
+            notes.push(format!("a project sets only its own plugins, so the limits, `[audit]` and `[state]` in {path} are ignored"));
         }
         let why = match standing {
             Standing::Trusted(_) => return notes,

@@ -85,7 +85,7 @@ impl Trust {
         Self { home: home.into() }
     }
 
-    fn folder(&self) -> PathBuf {
+    pub(super) fn folder(&self) -> PathBuf {
         self.home.join("trust")
     }
 

@@ -25,6 +25,7 @@ pub(crate) use tape::{Exchange, Tape};
 use crate::Plugin;
 use crate::config::Layer;
 use crate::failure::Cause;
+use crate::pace::{Delay, Paced};
 use crate::scene::Servers;
 
 /// What the questions and answers of one call may add up to.
@@ -43,6 +44,8 @@ pub(crate) trait Question: Serialize {
     const FEE: usize = QUESTION_BYTES;
     /// Whether asking again at once would give the same answer.
     const IS_REPEATABLE: bool = true;
+    /// Whether the answer may have to wait for a lock or a server.
+    const MAY_WAIT: bool = false;
     type Answer: Serialize + DeserializeOwned;
 
     /// An error fails the plugin's call. What a guest may handle is part of the answer.
@@ -69,6 +72,8 @@ pub(crate) struct Caller<'a> {
 pub(crate) struct World {
     pub(crate) store: Box<dyn state::Store>,
     pub(crate) disk: Box<dyn files::Disk>,
+    /// Whether events come from other machines, so that their paths are not this one's.
+    pub(crate) is_remote: bool,
     /// In a scene, what answers in place of the network.
     pub(crate) servers: Option<Servers>,
     /// Files that no grant opens: they hold tokens, or what belongs to other plugins.
@@ -82,8 +87,18 @@ impl World {
         Self {
             store,
             disk: Box::new(files::Real),
+            is_remote: false,
             servers: None,
             secret_files,
+        }
+    }
+
+    /// The same for events of other machines.
+    pub(crate) fn remote(self) -> Self {
+        Self {
+            disk: Box::new(files::Remote),
+            is_remote: true,
+            ..self
         }
     }
 
@@ -116,6 +131,7 @@ impl Deadline {
 pub(crate) struct Outside {
     source: Source,
     traffic: usize,
+    pub(crate) paced: Option<Paced>,
 }
 
 enum Source {
@@ -126,13 +142,19 @@ enum Source {
 
 impl Outside {
     pub(crate) fn live(world: Arc<World>, record: bool) -> Self {
-        let source = Source::Live(world, record.then(Vec::new));
-        Self { source, traffic: 0 }
+        Self::new(Source::Live(world, record.then(Vec::new)))
     }
 
     pub(crate) fn replay(tape: Tape) -> Self {
-        let source = Source::Replay(tape);
-        Self { source, traffic: 0 }
+        Self::new(Source::Replay(tape))
+    }
+
+    fn new(source: Source) -> Self {
+        Self {
+            source,
+            traffic: 0,
+            paced: None,
+        }
     }
 
     pub(crate) fn ask<Q: Question>(
@@ -143,6 +165,9 @@ impl Outside {
         deadline: Deadline,
     ) -> Result<Q::Answer, Cause> {
         self.charge(Q::FEE)?;
+        if let Some(paced) = self.paced.as_ref().filter(|_| Q::MAY_WAIT) {
+            paced.linger(Delay::Waiting, deadline.at)?;
+        }
         let answer = match &mut self.source {
             Source::Replay(tape) => tape.answer(question, plugin),
             Source::Live(world, recorded) => {

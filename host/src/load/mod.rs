@@ -10,6 +10,7 @@ mod worker;
 use std::borrow::Cow;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use hookwall_core::text::clean;
 use sha2::{Digest, Sha256};
@@ -24,7 +25,7 @@ pub use worker::compile_if_asked;
 use crate::bundled::Guard;
 use crate::config::Layer;
 use crate::grants::files::Resolved;
-use crate::sandbox::{Program, Sandbox};
+use crate::sandbox::{Pool, Program, Sandbox};
 use crate::{Config, Manifest, Plugin, Source, disk};
 use cache::{Cache, Key};
 use compiler::{CompileError, Compiler};
@@ -45,7 +46,7 @@ pub struct Loaded {
 }
 
 pub(crate) struct Loader {
-    pub(crate) sandbox: Sandbox,
+    pub(crate) sandbox: Arc<Sandbox>,
     target: u64,
     compiler: Compiler,
     component_mib: u64,
@@ -66,8 +67,12 @@ impl Loader {
         config: &Config,
         home: Option<&Path>,
         child: Option<PathBuf>,
+        pool: Option<Pool>,
     ) -> wasmtime::Result<Self> {
-        let sandbox = Sandbox::new()?;
+        let sandbox = match pool {
+            Some(Pool(sandbox)) => sandbox,
+            None => Arc::new(Sandbox::new()?),
+        };
         Ok(Self {
             target: Key::target(sandbox.engine()),
             sandbox,

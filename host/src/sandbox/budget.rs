@@ -10,7 +10,7 @@ use crate::grants::Deadline;
 
 pub(super) const MAX_HANDLES: usize = 1024;
 /// Core instances, memories and tables, each. Ordinary components have several.
-const MAX_PARTS: usize = 256;
+pub(super) const MAX_PARTS: usize = 256;
 const MEMORY_PER_BYTE: usize = 64;
 const BASE_DEADLINE: Duration = Duration::from_secs(5);
 const DEADLINE_MICROS_PER_BYTE: u64 = 5;

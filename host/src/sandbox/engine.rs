@@ -26,6 +26,10 @@ impl Layout {
     }
 
     pub(crate) fn engine(self) -> wasmtime::Result<Engine> {
+        Engine::new(&self.config())
+    }
+
+    pub(super) fn config(self) -> wasmtime::Config {
         let banned = WasmFeatures::GC
             | WasmFeatures::THREADS
             | WasmFeatures::MEMORY64
@@ -50,6 +54,6 @@ impl Layout {
                 // Its image would count as a file.
                 .memory_init_cow(false);
         }
-        Engine::new(&config)
+        config
     }
 }

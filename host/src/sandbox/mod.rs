@@ -6,23 +6,28 @@ mod granted;
 mod guest;
 mod imports;
 mod output;
+mod pool;
 mod sockets;
 mod ticker;
 mod wasi;
 
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use hookwall_core::{Report, Verdict};
 use wasmtime::component::{Component, HasSelf, Linker};
-use wasmtime::{Engine, Store, UpdateDeadline};
+use wasmtime::{Engine, PoolingAllocationConfig, Store, UpdateDeadline};
 
 pub(crate) use engine::Layout;
+pub use pool::Pool;
 
 use crate::Plugin;
 use crate::chain::Answer;
 use crate::failure::Cause;
 use crate::grants::Outside;
+use crate::pace::{Delay, SLICE_FUEL};
 use crate::view::View;
 use bindings::exports::hookwall::plugin::handler;
 use budget::Budget;
@@ -51,7 +56,19 @@ pub(crate) struct Sandbox {
 impl Sandbox {
     pub(crate) fn new() -> wasmtime::Result<Self> {
         let layout = Layout::available();
-        let engine = layout.engine()?;
+        Self::with(layout, layout.engine()?)
+    }
+
+    fn pooled(pool: PoolingAllocationConfig) -> wasmtime::Result<Self> {
+        let layout = Layout::available();
+        wasmtime::ensure!(layout == Layout::Roomy, "`ulimit -v` or `-f` is set");
+        Self::with(
+            layout,
+            Engine::new(layout.config().allocation_strategy(pool))?,
+        )
+    }
+
+    fn with(layout: Layout, engine: Engine) -> wasmtime::Result<Self> {
         Ok(Self {
             ticker: Ticker::start(engine.clone())?,
             engine,
@@ -116,7 +133,7 @@ impl Sandbox {
         // No import ever yields. Going through `async` gives the guest a stack of
         // its own, so that its recursion cannot overflow the caller's thread.
         let ticking = self.ticker.run();
-        let returned = pollster::block_on(handle(program, &mut store));
+        let returned = pollster::block_on(handle_paced(program, &mut store));
         drop(ticking);
 
         let fuel_left = store.get_fuel().unwrap_or(0);
@@ -141,6 +158,24 @@ impl Sandbox {
 }
 
 type Returned = wasmtime::Result<Result<Verdict, String>>;
+
+/// Where calls are paced, the guest stops after each slice of fuel and needs leave to go on.
+async fn handle_paced(program: &Program, store: &mut Store<Guest>) -> Returned {
+    let guest = store.data();
+    let (Some(paced), deadline) = (guest.outside.paced.clone(), guest.budget.deadline.at) else {
+        return handle(program, store).await;
+    };
+    store.fuel_async_yield_interval(Some(SLICE_FUEL))?;
+    let mut call = pin!(handle(program, store));
+    poll_fn(|context| {
+        let returned = call.as_mut().poll(context);
+        if returned.is_pending() {
+            paced.linger(Delay::Computing, deadline)?;
+        }
+        returned
+    })
+    .await
+}
 
 async fn handle(program: &Program, store: &mut Store<Guest>) -> Returned {
     // Start functions are guest code too, so every limit is armed first.

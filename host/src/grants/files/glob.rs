@@ -88,6 +88,11 @@ impl PathGlob {
         Self { text, base, rest }
     }
 
+    /// Whether it covers just one path, whatever the event.
+    pub(super) fn is_one_path(&self) -> bool {
+        matches!(self.base, Base::Folder(_)) && !self.rest.contains(['*', '?', '[', '{'])
+    }
+
     pub(super) fn covers(&self, path: &Resolved, anchors: Anchors) -> bool {
         let Some(below) = self.base.strip(path, anchors) else {
             return false;

@@ -5,6 +5,7 @@
 
 mod disk;
 mod glob;
+mod remote;
 mod resolved;
 #[cfg(test)]
 mod tests;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use disk::{Disk, Found, Real};
 pub use glob::{PathGlob, escape_glob};
+pub(crate) use remote::Remote;
 pub(crate) use resolved::Resolved;
 
 use super::{Bytes, Caller, Question};
@@ -59,13 +61,14 @@ pub(crate) struct Metadata {
     pub(crate) size: u64,
 }
 
-/// Resolves `path`, which one of `globs` must then cover. `permit` is the grant that they are.
-fn admit(
-    caller: &Caller,
+/// Resolves `path`, which one of `globs` must then cover, and finds the disk that it is on.
+/// `permit` is the grant that the globs are.
+fn admit<'a>(
+    caller: &Caller<'a>,
     path: &str,
     globs: &[PathGlob],
     permit: fn(PathGlob) -> Permit,
-) -> Result<Resolved, Cause> {
+) -> Result<(&'a dyn Disk, Resolved), Cause> {
     let Caller { plugin, event, .. } = caller;
     let path = hookwall_core::path::absolute(path, &event.cwd, &event.home_dir).map_err(|_| {
         Cause::Misuse("asked for a path that is too long, has a NUL or starts nowhere")
@@ -86,10 +89,15 @@ fn admit(
             &path, anchors,
         ))));
     }
-    Ok(path)
+    // What the operator has named outright is the server's own, and no payload chose it.
+    let is_named = |glob: &PathGlob| glob.is_one_path() && glob.covers(&path, anchors);
+    match caller.world.is_remote && globs.iter().any(is_named) {
+        true => Ok((&Real, Resolved::new(&path))),
+        false => Ok((disk, path)),
+    }
 }
 
-fn admit_stat(caller: &Caller, path: &str) -> Result<Resolved, Cause> {
+fn admit_stat<'a>(caller: &Caller<'a>, path: &str) -> Result<(&'a dyn Disk, Resolved), Cause> {
     admit(caller, path, &caller.plugin.reach.stat, Permit::Stat)
 }
 
@@ -114,9 +122,8 @@ impl Question for Resolve {
     type Answer = String;
 
     fn answer(&self, caller: &Caller) -> Result<String, Cause> {
-        Ok(admit_stat(caller, &self.path)?
-            .to_string_lossy()
-            .into_owned())
+        let (_, path) = admit_stat(caller, &self.path)?;
+        Ok(path.to_string_lossy().into_owned())
     }
 
     fn size(&self, answer: &String) -> usize {
@@ -135,7 +142,8 @@ impl Question for Stat {
     type Answer = Result<Metadata, FileError>;
 
     fn answer(&self, caller: &Caller) -> Result<Self::Answer, Cause> {
-        Ok(caller.world.disk.stat(&admit_stat(caller, &self.path)?))
+        let (disk, path) = admit_stat(caller, &self.path)?;
+        Ok(disk.stat(&path))
     }
 
     fn size(&self, _: &Self::Answer) -> usize {
@@ -154,8 +162,8 @@ impl Question for Entries {
     type Answer = Result<Vec<String>, FileError>;
 
     fn answer(&self, caller: &Caller) -> Result<Self::Answer, Cause> {
-        let folder = admit_stat(caller, &self.path)?;
-        let mut names = caller.world.disk.entries(&folder, caller.deadline)?;
+        let (disk, folder) = admit_stat(caller, &self.path)?;
+        let mut names = disk.entries(&folder, caller.deadline)?;
         names.iter_mut().for_each(|names| names.sort());
         Ok(names)
     }
@@ -182,11 +190,11 @@ impl Question for Read {
     type Answer = Result<Bytes, FileError>;
 
     fn answer(&self, caller: &Caller) -> Result<Self::Answer, Cause> {
-        let path = admit(caller, &self.path, &caller.plugin.reach.read, Permit::Read)?;
+        let (disk, path) = admit(caller, &self.path, &caller.plugin.reach.read, Permit::Read)?;
         if is_secret(caller, &path) {
             return Ok(Err(FileError::Unreadable));
         }
-        Ok((caller.world.disk.read(&path, self.offset, self.limit)?).map(Bytes))
+        Ok(disk.read(&path, self.offset, self.limit)?.map(Bytes))
     }
 
     fn size(&self, answer: &Self::Answer) -> usize {

@@ -14,8 +14,8 @@ use ureq::http::{self, HeaderName, HeaderValue, Method, Uri};
 use ureq::tls::TlsConfig;
 use ureq::unversioned::transport::DefaultConnector;
 
+pub(crate) use origin::Header;
 pub use origin::Origin;
-pub(crate) use origin::{Header, Secret};
 
 use super::{Bytes, Caller, MAX_TRAFFIC, Question};
 use crate::Permit;
@@ -66,6 +66,7 @@ pub(crate) enum HttpError {
 impl Question for Send {
     const NAME: &str = "http.send";
     const GRANT: &str = "http";
+    const MAY_WAIT: bool = true;
     const FEE: usize = MAX_TRAFFIC / MAX_REQUESTS;
     const IS_REPEATABLE: bool = false;
     type Answer = Result<Response, HttpError>;

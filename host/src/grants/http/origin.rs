@@ -10,12 +10,11 @@ use ureq::tls::{PemItem, RootCerts, parse_pem};
 
 use super::address::is_public;
 use super::header_name;
-use crate::config::Layer;
+use crate::config::{Layer, Secret, read_text};
 use crate::grants::files::Resolved;
-use crate::{PermitError, disk, links};
+use crate::{PermitError, links};
 
 const MAX_HOST_BYTES: usize = 255;
-const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// A scheme, host and port to which a plugin may send requests.
 ///
@@ -42,13 +41,6 @@ pub(crate) struct Header {
     pub(crate) name: HeaderName,
     pub(crate) prefix: String,
     pub(crate) secret: Secret,
-}
-
-#[derive(Clone, PartialEq, Eq)]
-pub(crate) enum Secret {
-    Text(String),
-    Env(String),
-    File(PathBuf),
 }
 
 impl Origin {
@@ -178,30 +170,17 @@ fn default_port(is_https: bool) -> u16 {
     if is_https { 443 } else { 80 }
 }
 
-fn read_text(file: &Path) -> Result<String, String> {
-    let bytes =
-        disk::read(file, MAX_FILE_BYTES).map_err(|why| format!("{}: {why}", file.display()))?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
-}
-
 impl Header {
     /// The value, and the part of it that a response must not repeat.
     pub(super) fn load(&self, layer: &Layer) -> Result<(HeaderValue, String), String> {
         let error = |why: &str| format!("its header `{}`: {why}", self.name);
-        let secret = match &self.secret {
-            Secret::Text(text) => text.clone(),
-            Secret::Env(name) => {
-                std::env::var(name).map_err(|_| error(&format!("${name} is not set")))?
-            }
-            Secret::File(file) if leaves_project(file, layer) => {
-                return Err(error(&format!(
-                    "{} leads out of its project",
-                    file.display()
-                )));
-            }
-            Secret::File(file) => read_text(file).map_err(|why| error(&why))?,
-        };
-        let secret = secret.trim();
+        if let Secret::File(file) = &self.secret
+            && leaves_project(file, layer)
+        {
+            let file = file.display();
+            return Err(error(&format!("{file} leads out of its project")));
+        }
+        let secret = &self.secret.load().map_err(|why| error(&why))?;
         let value = HeaderValue::try_from(format!("{}{secret}", self.prefix)).ok();
         let mut value = (value.filter(|_| !secret.is_empty()))
             .ok_or_else(|| error("its value is not one line of text"))?;

@@ -1,5 +1,6 @@
 //! `state`: values that outlive a call, private to one plugin.
 
+mod redis;
 mod sqlite;
 #[cfg(test)]
 mod tests;
@@ -12,12 +13,13 @@ use std::time::Duration;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+pub(crate) use redis::{Redis, check_url};
 pub(crate) use sqlite::Sqlite;
 
 use super::{Bytes, Caller, Question};
 use crate::config::Layer;
 use crate::failure::Cause;
-use crate::{Grant, Plugin};
+use crate::{Config, Grant, Plugin};
 
 /// Its place in hookwall's folder.
 pub(crate) const FOLDER: &str = "state";
@@ -67,12 +69,15 @@ impl Account {
     }
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum StoreError {
+    #[error("the quota is used up")]
     OverQuota,
-    /// The value is no number, or the sum would overflow.
+    #[error("the value is no number, or the sum would overflow")]
     NotACounter,
+    #[error("there was no answer in time")]
     TimedOut,
+    #[error("{0}")]
     Unavailable(String),
 }
 
@@ -91,9 +96,18 @@ fn owner(layer: &Layer, name: &str) -> String {
     format!("{readable}-{:.32}", hex::encode(digest))
 }
 
-/// Deletes the state in `home` of the plugin that has `name` in `layer`.
-pub fn erase_state(home: &Path, layer: &Layer, name: &str) -> io::Result<()> {
-    Sqlite::erase(&home.join(FOLDER), &owner(layer, name))
+/// Deletes the state of the plugin that has `name` in `layer`, in `home` and in the Redis of `config`.
+pub fn erase_state(config: &Config, home: &Path, layer: &Layer, name: &str) -> io::Result<()> {
+    let account = Account {
+        owner: owner(layer, name),
+        quota_bytes: 0,
+        patience: Duration::from_secs(10),
+    };
+    Sqlite::erase(&home.join(FOLDER), &account.owner)?;
+    match &config.redis {
+        Some(url) => (Redis::new(url.clone()).erase(&account)).map_err(io::Error::other),
+        None => Ok(()),
+    }
 }
 
 /// Gives `plugin` these values in a store that nobody else uses yet.
@@ -136,6 +150,7 @@ pub(crate) struct Get {
 impl Question for Get {
     const NAME: &str = "state.get";
     const GRANT: &str = "state";
+    const MAY_WAIT: bool = true;
     type Answer = Option<Bytes>;
 
     fn answer(&self, caller: &Caller) -> Result<Self::Answer, Cause> {
@@ -161,6 +176,7 @@ pub(crate) struct Set {
 impl Question for Set {
     const NAME: &str = "state.set";
     const GRANT: &str = "state";
+    const MAY_WAIT: bool = true;
     type Answer = ();
 
     fn answer(&self, caller: &Caller) -> Result<(), Cause> {
@@ -186,6 +202,7 @@ pub(crate) struct Delete {
 impl Question for Delete {
     const NAME: &str = "state.delete";
     const GRANT: &str = "state";
+    const MAY_WAIT: bool = true;
     type Answer = ();
 
     fn answer(&self, caller: &Caller) -> Result<(), Cause> {
@@ -214,6 +231,7 @@ pub(crate) struct Increment {
 impl Question for Increment {
     const NAME: &str = "state.increment";
     const GRANT: &str = "state";
+    const MAY_WAIT: bool = true;
     const IS_REPEATABLE: bool = false;
     type Answer = i64;
 

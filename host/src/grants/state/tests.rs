@@ -159,7 +159,13 @@ fn a_damaged_or_later_database_is_a_failure_and_is_left_as_it_is() {
     bench.fails(add("n", 1), FailureKind::Error);
     assert_eq!(std::fs::read_to_string(database(&bench)).unwrap(), junk);
 
-    erase_state(&bench.scratch.path(""), &Layer::User, "p").unwrap();
+    erase_state(
+        &Config::default(),
+        &bench.scratch.path(""),
+        &Layer::User,
+        "p",
+    )
+    .unwrap();
     assert_eq!(bench.ask(add("n", 1)).unwrap(), 1);
 }
 

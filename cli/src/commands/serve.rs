@@ -1,0 +1,87 @@
+//! `hookwall serve`: a host that lives long, for frameworks and for fleets.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{ArgGroup, value_parser};
+use hookwall_host::{AuditLog, Config, HostBuilder};
+use hookwall_serve::{Bounds, Setup};
+
+use crate::places::{Places, absolute, working_folder};
+
+#[derive(clap::Args)]
+#[command(group = ArgGroup::new("transport").required(true))]
+pub(crate) struct Args {
+    /// Read a JSON request from each line of stdin, and answer on stdout
+    #[arg(long, group = "transport")]
+    stdio: bool,
+    /// Answer over HTTP at this address, such as 127.0.0.1:7411
+    #[arg(
+        long,
+        group = "transport",
+        value_name = "ADDR",
+        requires = "token_file"
+    )]
+    listen: Option<String>,
+    /// The bearer tokens that callers over HTTP need, one in each line
+    #[arg(long, value_name = "FILE", conflicts_with = "stdio")]
+    token_file: Option<PathBuf>,
+    /// The most calls in which a plugin waits or computes for long. One plugin gets half
+    #[arg(long, value_name = "N", default_value_t = 256, value_parser = value_parser!(u32).range(1..=4096))]
+    concurrency: u32,
+    /// The most calls under way. Over HTTP, one more is an `overload` failure
+    #[arg(long, value_name = "N", default_value_t = 1024, value_parser = value_parser!(u32).range(1..=65536))]
+    queue: u32,
+}
+
+struct Files {
+    places: Places,
+    /// Where to look for a project's layer. Callers on other machines have none.
+    folder: Option<PathBuf>,
+}
+
+pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
+    let bounds = Bounds {
+        concurrency: args.concurrency,
+        queue: args.queue,
+    };
+    let files = Files {
+        places: places.clone(),
+        folder: args.stdio.then(working_folder).transpose()?,
+    };
+    match args.listen.as_ref().zip(args.token_file.as_ref()) {
+        Some((address, tokens)) => {
+            hookwall_serve::listen(files, bounds, address, &absolute(tokens)?, |address| {
+                // A server whose stdout is closed still serves.
+                _ = writeln!(io::stdout(), "listening on http://{address}");
+            })?;
+        }
+        None => hookwall_serve::stdio(files, bounds)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Setup for Files {
+    fn files(&self) -> Vec<PathBuf> {
+        // `config` meets the same error, and reports it.
+        (self.places.layer_files(self.folder.as_deref())).unwrap_or_default()
+    }
+
+    fn config(&self) -> Result<Config> {
+        let mut config = self.places.upper_layers()?;
+        if let Some(folder) = &self.folder {
+            self.places.add_project(&mut config, folder)?;
+        }
+        Ok(config)
+    }
+
+    fn builder(&self, config: Config) -> Result<HostBuilder> {
+        self.places.builder(config)
+    }
+
+    fn audit_log(&self) -> Result<AuditLog> {
+        self.places.audit_log()
+    }
+}

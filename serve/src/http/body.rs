@@ -1,0 +1,84 @@
+//! Reads a request's body within the server's bounds.
+
+use axum::body::{Body, HttpBody};
+use hookwall_core::{Fault, InputError};
+use http_body_util::BodyExt;
+use tokio::time::timeout_at;
+
+use crate::queue::{Full, Queue, Ticket};
+use crate::request::Request;
+use crate::service::Call;
+
+/// Why a body was not read to its end.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Unread {
+    #[error(transparent)]
+    Full(#[from] Full),
+    #[error(transparent)]
+    Input(#[from] InputError),
+    #[error("the payload is cut off")]
+    CutOff,
+    #[error("the payload had not arrived by the event's deadline")]
+    Late,
+}
+
+impl Unread {
+    pub(super) fn answer(self, call: &Call, request: &Request) -> String {
+        match self {
+            Self::Full(_) => call.refuse(request, Fault::Overload, self),
+            Self::Input(_) | Self::CutOff => call.fail(request, Fault::Input, self),
+            Self::Late => call.fail(request, Fault::Deadline, self),
+        }
+    }
+}
+
+/// The payload, or the start of it if there is no ticket for it.
+pub(super) async fn read(
+    mut body: Body,
+    call: &Call,
+    queue: &Queue,
+) -> (Vec<u8>, Result<Ticket, Unread>) {
+    let mut payload = Vec::new();
+    let ticket = timeout_at(call.due(), fill(&mut payload, &mut body, call, queue)).await;
+    discard(body, call);
+    (payload, ticket.unwrap_or(Err(Unread::Late)))
+}
+
+async fn fill(
+    payload: &mut Vec<u8>,
+    body: &mut Body,
+    call: &Call,
+    queue: &Queue,
+) -> Result<Ticket, Unread> {
+    // Even a call that finds no place has its first part read: that says what a failure means.
+    let mut part = next_part(body, payload).await?;
+    let mut ticket = queue.try_enter()?;
+    while let Some(bytes) = part {
+        if payload.len() as u64 + body.size_hint().lower() > call.payload_bytes() {
+            let mib = call.payload_mib();
+            return Err(InputError::TooLarge { mib }.into());
+        }
+        ticket.grow(bytes)?;
+        part = next_part(body, payload).await?;
+    }
+    Ok(ticket)
+}
+
+/// Appends what comes next and gives its length, unless the body has ended.
+async fn next_part(body: &mut Body, payload: &mut Vec<u8>) -> Result<Option<usize>, Unread> {
+    let frame = body.frame().await.transpose().map_err(|_| Unread::CutOff)?;
+    Ok(frame.map(|frame| {
+        let data = frame.into_data().unwrap_or_default();
+        payload.extend_from_slice(&data);
+        data.len()
+    }))
+}
+
+/// Lets the caller finish sending. One that is cut off would report an error, and never see
+/// the deny.
+pub(super) fn discard(mut body: Body, call: &Call) {
+    if !body.is_end_stream() {
+        let drain = async move { while let Some(Ok(_)) = body.frame().await {} };
+        tokio::spawn(timeout_at(call.due(), drain));
+    }
+}

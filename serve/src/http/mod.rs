@@ -1,0 +1,96 @@
+//! Accepts connections, a bounded number at a time, and lets them finish at a signal.
+
+mod body;
+mod routes;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::reload::Tokens;
+use crate::service::Service;
+use crate::signals::Signals;
+
+/// Further callers wait in the kernel's backlog.
+const MAX_CONNECTIONS: u64 = 4096;
+/// For state, plugins' requests, the cache and the audit log, which callers must not crowd out.
+const OTHER_FILES_PER_THREAD: u64 = 2;
+/// For a request's head, and so for an idle connection. Load balancers often keep one for 60 s.
+const IDLE: Duration = Duration::from_secs(120);
+const MAX_HEAD_BYTES: usize = 64 << 10;
+
+pub(crate) async fn serve(
+    listener: std::net::TcpListener,
+    service: &Arc<Service>,
+    tokens: Arc<Tokens>,
+    mut signals: Signals,
+) -> Result<()> {
+    let connections = connection_limit(service.scheduler.threads());
+    // The standard library's backlog is shorter than a burst of callers.
+    rustix::net::listen(&listener, connections as i32)?;
+    listener.set_nonblocking(true)?;
+    let listener = TcpListener::from_std(listener)?;
+    let room = Arc::new(Semaphore::new(connections as usize));
+
+    let routes = TowerToHyperService::new(routes::router(service.clone(), tokens));
+    let mut http = http1::Builder::new();
+    (http.timer(TokioTimer::new()).header_read_timeout(IDLE)).max_buf_size(MAX_HEAD_BYTES);
+    let open = GracefulShutdown::new();
+    loop {
+        let (stream, place) = tokio::select! {
+            accepted = accept(&listener, &room) => accepted?,
+            () = signals.stop() => break,
+        };
+        let connection = open.watch(http.serve_connection(TokioIo::new(stream), routes.clone()));
+        tokio::spawn(async move {
+            // A caller that hangs up or does not speak HTTP has nothing to be told.
+            _ = connection.await;
+            drop(place);
+        });
+    }
+    drop(listener);
+    signals
+        .drain(service.event_deadline(), open.shutdown())
+        .await;
+    Ok(())
+}
+
+async fn accept(
+    listener: &TcpListener,
+    room: &Arc<Semaphore>,
+) -> Result<(TcpStream, OwnedSemaphorePermit)> {
+    let place = room.clone().acquire_owned().await?;
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => {
+                _ = stream.set_nodelay(true);
+                return Ok((stream, place));
+            }
+            Err(error) => {
+                log::error!("cannot accept a connection: {error}");
+                tokio::time::sleep(Duration::from_millis(50)).await;
+            }
+        }
+    }
+}
+
+/// Raises this process's limit on open files as far as it may, and stays below that.
+fn connection_limit(threads: u32) -> u64 {
+    let others = OTHER_FILES_PER_THREAD * u64::from(threads) + 64;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let wanted = maximum.unwrap_or(u64::MAX).min(MAX_CONNECTIONS + others);
+    if current.is_some_and(|current| current < wanted) {
+        let current = Some(wanted);
+        _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
+    }
+    let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+    (files.saturating_sub(others).max(files / 2)).min(MAX_CONNECTIONS)
+}

@@ -1,0 +1,86 @@
+//! Writes audit records on a thread of its own, many at a time, so that no disk delays an answer.
+
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+use std::{io, thread};
+
+use hookwall_core::{Decision, Event};
+use hookwall_host::AuditLog;
+
+/// Past this, the disk is taken to be stuck, and records are dropped.
+const MAX_PENDING_BYTES: usize = 16 << 20;
+/// Well below the smallest size at which a log can be rotated.
+const BATCH_BYTES: usize = 128 << 10;
+/// Between writes, so that a stream of records does not wake the thread for each.
+const PAUSE: Duration = Duration::from_millis(10);
+const FLUSH_PATIENCE: Duration = Duration::from_secs(5);
+
+pub(crate) struct Journal(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    pending: Mutex<Pending>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Pending {
+    batches: Vec<(AuditLog, Vec<u8>)>,
+    /// Also of the batches that are being written.
+    bytes: usize,
+}
+
+impl Journal {
+    pub(crate) fn start() -> io::Result<Self> {
+        let shared = Arc::<Shared>::default();
+        let theirs = shared.clone();
+        let thread = thread::Builder::new().name("hookwall-audit".into());
+        thread.spawn(move || theirs.write_for_ever())?;
+        Ok(Self(shared))
+    }
+
+    /// Whether there was room for the record.
+    pub(crate) fn record(&self, log: &AuditLog, event: &Event, decision: &Decision) -> bool {
+        let line = AuditLog::line(event, decision);
+        let mut pending = self.0.pending();
+        if pending.bytes > MAX_PENDING_BYTES {
+            log::error!("an audit record was dropped, since the log's disk does not keep up");
+            return false;
+        }
+        pending.bytes += line.len();
+        match pending.batches.last_mut() {
+            Some((_, batch)) if batch.len() < BATCH_BYTES => batch.extend(line),
+            _ => {
+                pending.batches.push((log.clone(), line));
+                self.0.changed.notify_all();
+            }
+        }
+        true
+    }
+
+    /// Waits until every record is written, unless the disk is stuck.
+    pub(crate) fn flush(&self) {
+        let is_behind = |pending: &mut Pending| pending.bytes > 0;
+        drop((self.0.changed).wait_timeout_while(self.0.pending(), FLUSH_PATIENCE, is_behind));
+    }
+}
+
+impl Shared {
+    fn pending(&self) -> MutexGuard<'_, Pending> {
+        self.pending.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn write_for_ever(&self) {
+        loop {
+            let waited = (self.changed).wait_while(self.pending(), |it| it.batches.is_empty());
+            let batches =
+                std::mem::take(&mut waited.unwrap_or_else(PoisonError::into_inner).batches);
+            for (log, lines) in batches {
+                log.append_lines(&lines);
+                self.pending().bytes -= lines.len();
+            }
+            self.changed.notify_all();
+            thread::sleep(PAUSE);
+        }
+    }
+}

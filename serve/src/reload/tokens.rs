@@ -1,0 +1,95 @@
+//! The bearer tokens that a server accepts. There can be several, so that one can be replaced
+//! without a moment in which callers fail.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, PoisonError, RwLock};
+
+use anyhow::{Context, Result, ensure};
+use sha2::{Digest, Sha256};
+
+use super::{Reload, Watched};
+
+const MAX_FILE_BYTES: usize = 64 << 10;
+const MIN_TOKEN_BYTES: usize = 16;
+
+pub(crate) struct Tokens {
+    file: PathBuf,
+    watched: Watched,
+    /// The time that comparing digests takes says nothing about a token.
+    digests: RwLock<Vec<[u8; 32]>>,
+}
+
+impl Tokens {
+    pub(crate) fn new(file: &Path) -> Result<Arc<Self>> {
+        let tokens = Self {
+            file: file.into(),
+            watched: Watched::default(),
+            digests: RwLock::default(),
+        };
+        tokens.reload()?;
+        Ok(Arc::new(tokens))
+    }
+
+    /// Whether the value of an `Authorization` header holds one of them.
+    pub(crate) fn admit(&self, authorization: &str) -> bool {
+        let digests = self.digests.read().unwrap_or_else(PoisonError::into_inner);
+        (authorization.split_once(' ')).is_some_and(|(scheme, token)| {
+            scheme.eq_ignore_ascii_case("bearer") && digests.contains(&digest(token.trim()))
+        })
+    }
+
+    fn read(&self) -> Result<Vec<[u8; 32]>> {
+        let mut bytes = Vec::new();
+        (File::open(&self.file)?.take(MAX_FILE_BYTES as u64 + 1)).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() <= MAX_FILE_BYTES, "it is larger than 64 KiB");
+        parse(&encoding_rs::UTF_8.decode(&bytes).0)
+    }
+}
+
+impl Reload for Tokens {
+    const NAME: &str = "tokens";
+
+    fn watched(&self) -> &Watched {
+        &self.watched
+    }
+
+    fn files(&self) -> Vec<PathBuf> {
+        vec![self.file.clone()]
+    }
+
+    fn reload(&self) -> Result<()> {
+        self.watched.restart(self.files());
+        let digests = (self.read())
+            .with_context(|| format!("cannot use the token file {}", self.file.display()))?;
+        *self.digests.write().unwrap_or_else(PoisonError::into_inner) = digests;
+        Ok(())
+    }
+}
+
+fn parse(text: &str) -> Result<Vec<[u8; 32]>> {
+    const FIX: &str = "`openssl rand -hex 32` makes one";
+
+    let mut digests = Vec::new();
+    for (line, token) in (1..).zip(text.lines().map(str::trim)) {
+        if token.is_empty() {
+            continue;
+        }
+        ensure!(
+            token.bytes().all(|byte| byte.is_ascii_graphic()),
+            "line {line} has a blank or a character that is not ASCII, and must hold a token alone; {FIX}"
+        );
+        ensure!(
+            token.len() >= MIN_TOKEN_BYTES,
+            "the token in line {line} has fewer than {MIN_TOKEN_BYTES} characters; {FIX}"
+        );
+        digests.push(digest(token));
+    }
+    ensure!(!digests.is_empty(), "it holds no token; {FIX}");
+    Ok(digests)
+}
+
+fn digest(token: &str) -> [u8; 32] {
+    Sha256::digest(token).into()
+}

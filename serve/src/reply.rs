@@ -1,0 +1,87 @@
+//! From a decision to the bytes that its caller reads.
+
+use hookwall_agents::{Agent, for_both};
+use hookwall_core::{Decision, Event};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+/// The shape of an answer.
+#[derive(Clone)]
+pub(crate) enum Form {
+    /// hookwall's own. For an agent's payload, it also holds that agent's answer.
+    Neutral { id: Value, agents: Option<Agents> },
+    /// An agent's own.
+    Native(Agents),
+}
+
+/// The agent that a hook was written for, and the one that has called it.
+#[derive(Clone, Copy)]
+pub(crate) struct Agents {
+    pub(crate) wired: &'static dyn Agent,
+    pub(crate) sender: &'static dyn Agent,
+}
+
+#[derive(Serialize)]
+struct Response<'a> {
+    id: &'a Value,
+    #[serde(flatten)]
+    decision: &'a Decision,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    answer: Option<Value>,
+}
+
+impl Agents {
+    pub(crate) fn both(agent: &'static dyn Agent) -> Self {
+        Self {
+            wired: agent,
+            sender: agent,
+        }
+    }
+
+    fn answer(self, event: &Event, decision: &Decision) -> Option<Value> {
+        for_both(self.wired, self.sender, event, decision)
+    }
+}
+
+impl Form {
+    pub(crate) fn set_agents(&mut self, new: Agents) {
+        match self {
+            Self::Neutral { agents, .. } => *agents = Some(new),
+            Self::Native(agents) => *agents = new,
+        }
+    }
+
+    /// The decision as it will take effect.
+    pub(crate) fn fit(&self, event: &Event, decision: Decision) -> Decision {
+        match self {
+            Self::Neutral { agents: None, .. } => decision,
+            Self::Neutral {
+                agents: Some(agents),
+                ..
+            }
+            | Self::Native(agents) => agents.sender.fit(event, decision),
+        }
+    }
+
+    /// One line of JSON, for a decision that has been [fitted](Self::fit).
+    pub(crate) fn render(&self, event: &Event, decision: &Decision) -> String {
+        let text = match self {
+            Self::Neutral { id, agents } => {
+                let answer =
+                    agents.map(|agents| agents.answer(event, decision).unwrap_or_default());
+                let response = Response {
+                    id,
+                    decision,
+                    answer,
+                };
+                // Only a map whose keys are not strings has no JSON, and a response holds none.
+                serde_json::to_string(&response).unwrap_or_default()
+            }
+            // A body cannot be silent, and an object without fields says as little.
+            Self::Native(agents) => {
+                (agents.sender).print(&agents.answer(event, decision).unwrap_or_else(|| json!({})))
+            }
+        };
+        text + "\n"
+    }
+}

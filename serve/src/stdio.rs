@@ -1,0 +1,122 @@
+//! One request in each line of stdin, and one response in each line of stdout, in any order.
+//!
+//! Nothing is refused for overload here. The caller's pipe fills, and it waits.
+
+use std::io;
+use std::pin::pin;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use hookwall_core::{Fault, InputError};
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, BufWriter};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+
+use crate::queue::MAX_BYTES;
+use crate::request::Request;
+use crate::service::Service;
+use crate::signals::Signals;
+
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// Answers on their way out. There is room for many, since a caller may write before it reads.
+#[derive(Clone)]
+struct Outbox {
+    lines: mpsc::UnboundedSender<(String, OwnedSemaphorePermit)>,
+    room: Arc<Semaphore>,
+}
+
+pub(crate) async fn serve(service: &Arc<Service>, mut signals: Signals) -> Result<()> {
+    let (lines, unwritten) = mpsc::unbounded_channel();
+    let room = Arc::new(Semaphore::new(MAX_BYTES));
+    // It ends once stdin has, and every call has dropped its outbox.
+    let mut writing = pin!(write(unwritten));
+    let reading = async {
+        read(service, Outbox { lines, room }).await?;
+        std::future::pending().await
+    };
+    tokio::select! {
+        failed = reading => return failed,
+        written = &mut writing => return Ok(written?),
+        () = signals.stop() => {}
+    }
+    signals.drain(service.event_deadline(), writing).await;
+    Ok(())
+}
+
+async fn read(service: &Arc<Service>, outbox: Outbox) -> Result<()> {
+    let mut stdin = BufReader::with_capacity(BUFFER_BYTES, tokio::io::stdin());
+    // As many as can wait for one plugin, so that a burst alone never makes a call fail.
+    let under_way = Arc::new(Semaphore::new(service.scheduler.line_length()));
+    loop {
+        let place = under_way.clone().acquire_owned().await?;
+        if stdin
+            .fill_buf()
+            .await
+            .context("cannot read stdin")?
+            .is_empty()
+        {
+            return Ok(());
+        }
+        let limit = service.call().payload_bytes();
+        let line = read_line(&mut stdin, limit).await?;
+        let is_whole = line.len() as u64 <= limit || line.ends_with(b"\n");
+        if !is_whole {
+            let call = service.call();
+            let cause = InputError::TooLarge {
+                mib: call.payload_mib(),
+            };
+            outbox
+                .send(call.fail(&Request::unread(&line), Fault::Input, cause))
+                .await;
+            skip_line(&mut stdin).await?;
+        } else if !line.trim_ascii().is_empty() {
+            let ticket = service.queue.enter(line.len()).await?;
+            let (call, outbox) = (service.call(), outbox.clone());
+            tokio::spawn(async move {
+                let answer = call.answer(line, ticket, |line| Request::parse(line, false));
+                outbox.send(answer.await).await;
+                drop(place);
+            });
+        }
+    }
+}
+
+/// Up to a newline, or to one byte past `limit`.
+async fn read_line(input: impl AsyncBufRead + Unpin, limit: u64) -> io::Result<Vec<u8>> {
+    let mut line = Vec::new();
+    (input
+        .take(limit.saturating_add(1))
+        .read_until(b'\n', &mut line))
+    .await?;
+    Ok(line)
+}
+
+async fn skip_line(mut input: impl AsyncBufRead + Unpin) -> io::Result<()> {
+    while let [.., last] = *read_line(&mut input, BUFFER_BYTES as u64).await?
+        && last != b'\n'
+    {}
+    Ok(())
+}
+
+impl Outbox {
+    async fn send(&self, line: String) {
+        let bytes = line.len().min(MAX_BYTES) as u32;
+        if let Ok(room) = self.room.clone().acquire_many_owned(bytes).await {
+            // If nothing writes any more, the server is about to end.
+            _ = self.lines.send((line, room));
+        }
+    }
+}
+
+async fn write(
+    mut lines: mpsc::UnboundedReceiver<(String, OwnedSemaphorePermit)>,
+) -> io::Result<()> {
+    let mut stdout = BufWriter::with_capacity(BUFFER_BYTES, tokio::io::stdout());
+    while let Some((line, _room)) = lines.recv().await {
+        stdout.write_all(line.as_bytes()).await?;
+        if lines.is_empty() {
+            stdout.flush().await?;
+        }
+    }
+    Ok(())
+}
