@@ -84,9 +84,9 @@ function refusal(name: Name, reason: string): Fields {
     case "PermissionRequest":
       return specific({ decision: { behavior: "deny", message: reason } });
     case "PostToolUse":
-    case "PostToolUseFailure":
       // A block alone shows the model the output, and only the host knows how to replace it.
       return { decision: "block", reason, continue: false, stopReason: reason };
+    case "PostToolUseFailure":
     case "UserPromptSubmit":
     case "PreCompact":
       return { decision: "block", reason };

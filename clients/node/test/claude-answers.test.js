@@ -16,7 +16,7 @@ const REFUSES = {
   PreToolUse: (answer) => answer.hookSpecificOutput.permissionDecision === "deny",
   PermissionRequest: (answer) => answer.hookSpecificOutput.decision.behavior === "deny",
   PostToolUse: endsTurn,
-  PostToolUseFailure: endsTurn,
+  PostToolUseFailure: blocks,
   UserPromptSubmit: blocks,
   PreCompact: blocks,
 };

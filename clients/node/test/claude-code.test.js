@@ -32,7 +32,7 @@ for (const [transport, start] of Object.entries(HOSTS)) {
     const { wall } = await start(t, NO_GUARDS + onBash("panic"));
     const { cwd, results } = await session(t, hooks(wall), TOUCH);
     assert.deepEqual(readdirSync(cwd), []);
-    assert.match(results[0], /hookwall \(panic\)/);
+    assert.match(results[0], /the plugin `panic` crashed/);
   });
 
   test(`${transport}: a host that is killed in mid-call stops it, and the turn ends`, async (t) => {

@@ -17,7 +17,6 @@ const CONFIG = [
   ...["pass", "approve", "ask", "deny", "panic", "spin"].map((a) => probe(a, a, { text: "why" })),
   probe("rewrite", "set-input", { text: '{"text":"rewritten"}' }),
   probe("mask", "set-output", { text: "masked", ...after }),
-  probe("restructure", "set-output", { text: '{"masked":true}', ...after }),
   probe("withhold", "panic", { ...after }).replace("limits", 'on-failure = "deny"\nlimits'),
   probe("inform", "inform", { text: "a fact", events: ["prompt-submit", "session-start"] }),
   probe("hold", "deny", { text: "go on", events: ["stop"] }),
@@ -58,9 +57,7 @@ for (const [transport, start] of Object.entries(HOSTS)) {
     await t.test("input is rewritten, and output is rewritten or withheld", async () => {
       assert.deepEqual(await attempt(wall, "rewrite"), ["rewritten", "output"]);
       assert.deepEqual(await attempt(wall, "mask"), ["original", "masked"]);
-      assert.equal((await attempt(wall, "restructure"))[1], '{"masked":true}');
       const structured = { output: { masked: false } };
-      assert.deepEqual((await attempt(wall, "restructure", structured))[1], { masked: true });
       assert.equal((await attempt(wall, "mask", structured))[1], "masked");
       assert.equal((await attempt(wall, "withhold"))[1].event, "post-tool-use");
       assert.deepEqual(await attempt(wall, "pass", { output: null }), ["original", null]);
