@@ -111,6 +111,9 @@ class TestOverOneTransport:
         model = converse(host.probe("set-output", "masked", [POST]), "echo classified")
         assert model.results == ["masked"]
 
+    def test_the_output_of_a_failed_tool_cannot_be_withheld(self, converse, host):
+        assert converse(host.doomed([POST]), "exit 3").results == ["Exit code 3"]
+
     def test_the_turn_ends_when_the_host_dies_over_output(self, converse, host):
         model = converse(host.doomed([POST]))
         assert Path("marker").exists()

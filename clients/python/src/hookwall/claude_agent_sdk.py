@@ -71,7 +71,7 @@ def _refusal(name: HookEvent, decision: Decision) -> dict[str, Any]:
             specific = {"permissionDecision": "deny", "permissionDecisionReason": reason}
         case "PermissionRequest":
             specific = {"decision": {"behavior": "deny", "message": reason}}
-        case "PostToolUse" | "PostToolUseFailure":
+        case "PostToolUse":
             # A block alone still shows the model the output, and only the host knows the shape in
             # which each tool's can be replaced. So the turn ends.
             return {"decision": "block", "reason": reason, "continue_": False, "stopReason": reason}
