@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use jsonc_parser::common::Ranged;
 use jsonc_parser::tokens::Token;
-use jsonc_parser::{Scanner, ast};
+use jsonc_parser::{ParseOptions, Scanner, ast};
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::ser::{PrettyFormatter, Serializer};
@@ -15,17 +15,20 @@ use crate::SettingsError;
 /// The keys and indices that lead to a value, indices in decimal.
 pub(crate) type Path<'a> = &'a [&'a str];
 
-/// Whether the agent reads `//` and `/* */` as comments.
+/// What the agent reads the text as.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Comments {
-    Allowed,
-    Refused,
+pub(crate) enum Syntax {
+    Json,
+    /// With `//` and `/* */`.
+    Commented,
+    /// Also with trailing commas, bare keys and single quotes.
+    Json5,
 }
 
 pub(crate) struct Document {
     mark: &'static str,
     text: String,
-    comments: Comments,
+    syntax: Syntax,
 }
 
 /// Where a value is, and where its members are if it is an object or an array.
@@ -36,7 +39,7 @@ struct Place {
 
 impl Document {
     /// A blank text reads as an empty object.
-    pub(crate) fn parse(text: &str, comments: Comments) -> Result<Self, SettingsError> {
+    pub(crate) fn parse(text: &str, syntax: Syntax) -> Result<Self, SettingsError> {
         let mark = if text.starts_with('\u{feff}') {
             "\u{feff}"
         } else {
@@ -44,11 +47,7 @@ impl Document {
         };
         let text = text.strip_prefix(mark).unwrap_or(text);
         let text = if text.trim().is_empty() { "{}\n" } else { text }.into();
-        let document = Self {
-            mark,
-            text,
-            comments,
-        };
+        let document = Self { mark, text, syntax };
         document.value()?;
         Ok(document)
     }
@@ -59,7 +58,16 @@ impl Document {
 
     /// The whole document, read as strictly as an agent reads it.
     pub(crate) fn value(&self) -> Result<Value, SettingsError> {
-        Ok(serde_json::from_str(&self.bare())?)
+        if self.syntax != Syntax::Json5 {
+            return Ok(serde_json::from_str(&self.bare())?);
+        }
+        let options = ParseOptions {
+            allow_missing_commas: false,
+            ..Default::default()
+        };
+        let parsed = jsonc_parser::parse_to_ast(&self.text, &Default::default(), &options);
+        let value = parsed.map_err(SettingsError::NotJson5)?.value;
+        Ok(value.map(Into::into).unwrap_or_default())
     }
 
     /// Adds a last member to the array at `path`, or with a `key` to the object there.
@@ -76,8 +84,11 @@ impl Document {
         // Past any comment, which so stays beside what it is about.
         let close = span.end - 1;
         let at = self.before(close).trim_end().len();
+        let comma = members.last().and_then(|last| self.comma_after(last.end));
         let (gap, lead, trail) = match members.last() {
-            Some(last) if last.end == at => (at..at, self.lead(last.start).into(), String::new()),
+            Some(last) if comma.map_or(last.end, |comma| comma + 1) == at => {
+                (at..at, self.lead(last.start).into(), String::new())
+            }
             None if at == span.start + 1 => {
                 let outer = self.line_start(span.start);
                 (at..close, format!("{outer}{}", self.unit()), outer)
@@ -92,9 +103,11 @@ impl Document {
             ),
         };
         let value = self.render(value, &lead)?;
+        // A list that ended in a comma still does.
+        let end = if comma.is_some() { "," } else { "" };
         self.text
-            .replace_range(gap, &format!("{lead}{key}{value}{trail}"));
-        if let Some(last) = members.last() {
+            .replace_range(gap, &format!("{lead}{key}{value}{end}{trail}"));
+        if let (Some(last), None) = (members.last(), comma) {
             self.text.insert(last.end, ',');
         }
         Ok(())
@@ -121,7 +134,9 @@ impl Document {
 
         // What follows would otherwise become part of a `//` comment.
         let breaks_line = |from| space(self.text.get(from..)).contains('\n');
-        let keeps_line = spaced > previous && breaks_line(spaced) && !breaks_line(end);
+        let comma = self.comma_after(end);
+        let rest = if comma == Some(end) { end + 1 } else { end };
+        let keeps_line = spaced > previous && breaks_line(spaced) && !breaks_line(rest);
         let member = if keeps_line { start..end } else { spaced..end };
         let has_only_space = spaced == previous && space(self.text.get(end..)).len() == next - end;
         // The later piece first, so that the earlier stays where it is.
@@ -130,6 +145,7 @@ impl Document {
                 let after_comma = next + 1 + space(self.text.get(next + 1..)).len();
                 [next..after_comma, start..end]
             }
+            _ if comma.is_some() => [next..next + 1, member],
             [_] if has_only_space => [span.start + 1..span.end - 1, 0..0],
             [_] => [member, 0..0],
             _ => [member, previous - 1..previous],
@@ -150,12 +166,21 @@ impl Document {
         }
     }
 
+    /// Where the comma is that follows the value which ends at `end`.
+    fn comma_after(&self, end: usize) -> Option<usize> {
+        let bare = self.bare();
+        let next = end + space(bare.get(end..)).len();
+        (bare.as_bytes().get(next) == Some(&b',')).then_some(next)
+    }
+
     /// The text with spaces in place of the comments that it may have.
     fn bare(&self) -> String {
         let mut bare = self.text.clone().into_bytes();
         let mut scanner = Scanner::new(&self.text, &Default::default());
         // What the scanner cannot read is left for the parser to name.
-        while let (Comments::Allowed, Ok(Some(token))) = (self.comments, scanner.scan()) {
+        while self.syntax != Syntax::Json
+            && let Ok(Some(token)) = scanner.scan()
+        {
             if matches!(token, Token::CommentLine(_) | Token::CommentBlock(_)) {
                 let comment = bare.get_mut(scanner.token_start()..scanner.token_end());
                 let bytes = comment.into_iter().flatten();
@@ -239,9 +264,10 @@ impl Document {
 
     /// One level of the file's indent.
     fn unit(&self) -> &str {
+        let opens_key = |c: char| c == '"' || self.syntax == Syntax::Json5 && c.is_alphabetic();
         let lines = self.text.lines();
         lines
-            .filter(|line| line.trim_start().starts_with('"'))
+            .filter(|line| line.trim_start().starts_with(opens_key))
             .map(indent)
             .find(|indent| !indent.is_empty())
             .unwrap_or("  ")

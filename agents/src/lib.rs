@@ -17,8 +17,10 @@ mod document;
 mod events;
 mod gemini;
 mod obstacle;
+mod openclaw;
 mod opencode;
 mod patch;
+mod plugin_file;
 mod settings;
 mod sketch;
 mod tools;
@@ -34,7 +36,7 @@ pub use answer::for_both;
 pub use claude_code::ScriptHook;
 pub use obstacle::{Obstacle, ObstacleKind, Survey};
 pub use sketch::{Call, Sketch};
-pub use wiring::{Format, Hook, Scope, SettingsError, Wiring};
+pub use wiring::{Edit, Format, Hook, Scope, SettingsError, Wiring};
 
 /// Every supported agent.
 pub const AGENTS: &[&dyn Agent] = &[
@@ -43,6 +45,7 @@ pub const AGENTS: &[&dyn Agent] = &[
     &gemini::Gemini,
     &copilot::Copilot,
     &opencode::Opencode,
+    &openclaw::Openclaw,
     &cursor::Cursor,
 ];
 
@@ -126,11 +129,21 @@ pub trait Agent: Sync {
     /// Its own folder for the user with this home.
     fn folder(&self, home: &Path) -> PathBuf;
 
-    /// The file that holds its hooks.
+    /// Whether it has settings of this scope.
+    fn has_scope(&self, _scope: Scope<'_>) -> bool {
+        true
+    }
+
+    /// The file that holds its hooks, in a scope that it has.
     fn settings_file(&self, scope: Scope<'_>) -> PathBuf;
 
     /// How hooks stand in that file.
     fn format(&self) -> &'static dyn Format;
+
+    /// The other files without which it would not load that one, in the order to write them.
+    fn companions(&self, _scope: Scope<'_>) -> Vec<(PathBuf, &'static dyn Edit)> {
+        Vec::new()
+    }
 
     /// What keeps the surveyed hooks from running.
     fn obstacles(&self, _survey: &Survey) -> Vec<Obstacle> {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::document::{Comments, Document};
+use crate::document::{Document, Syntax};
 use crate::settings::list;
 use crate::{Hook, Scope};
 
@@ -88,7 +88,7 @@ pub(crate) fn text(file: &Path) -> String {
 
 /// The value at `pointer` in a JSON file.
 pub(crate) fn setting(file: &Path, pointer: &str) -> Option<Value> {
-    let document = Document::parse(&text(file), Comments::Allowed).ok()?;
+    let document = Document::parse(&text(file), Syntax::Commented).ok()?;
     document.value().ok()?.pointer_mut(pointer).map(Value::take)
 }
 

@@ -1,6 +1,6 @@
 //! The files that an `apply_patch` call would change.
 //!
-//! Codex, Copilot and opencode each have a parser of their own. They differ on white
+//! Codex, Copilot, opencode and OpenClaw each have a parser of their own. They differ on white
 //! space, so this one lists whatever any of them would write.
 
 use hookwall_core::{Effects, Fields, InputError};
@@ -51,8 +51,9 @@ fn changes(patch: &str) -> Vec<Change<'_>> {
     let mut changes: Vec<Change> = Vec::new();
     // To opencode an indented header is none, so the lines below it go to the file before as well.
     let mut last_flush = 0;
-    let mut is_updating = false;
+    let (mut is_updating, mut opens_update) = (false, false);
     for line in patch.lines() {
+        let may_move = std::mem::take(&mut opens_update);
         if let Some(added) = line.strip_prefix('+') {
             let last = changes.len().saturating_sub(1);
             for at in [last]
@@ -65,8 +66,14 @@ fn changes(patch: &str) -> Vec<Change<'_>> {
             }
             continue;
         }
-        // Within an update, an indented line is context, whatever it looks like.
-        let header = if is_updating { line } else { trim(line) };
+        // Within an update, an indented line is context, whatever it looks like. But OpenClaw
+        // takes its first line for a move.
+        let is_move = may_move && trim(line).starts_with(MOVE);
+        let header = if is_updating && !is_move {
+            line
+        } else {
+            trim(line)
+        };
         let found = [ADD, DELETE, UPDATE, MOVE]
             .into_iter()
             .find_map(|marker| Some((marker, header.strip_prefix(marker)?)));
@@ -79,7 +86,7 @@ fn changes(patch: &str) -> Vec<Change<'_>> {
         if line.starts_with(marker) {
             last_flush = changes.len();
         }
-        is_updating = matches!(marker, UPDATE | MOVE);
+        (is_updating, opens_update) = (matches!(marker, UPDATE | MOVE), marker == UPDATE);
         let text = (marker != DELETE).then(String::new);
         changes.push(Change { path, text });
     }
@@ -87,16 +94,20 @@ fn changes(patch: &str) -> Vec<Change<'_>> {
 }
 
 /// opencode trims a path. Codex keeps leading spaces, and drops tabs and returns from a relative one.
+/// OpenClaw trims only the end.
 fn spellings(path: &str) -> Vec<String> {
-    let kept = path.strip_prefix(' ').unwrap_or(path).trim_end();
+    let whole = path.strip_prefix(' ').unwrap_or(path);
+    let kept = whole.trim_end();
     let mut all = literally(path.trim_matches(is_space));
     let in_codex = match kept.starts_with('/') {
         true => kept.into(),
         false if kept.starts_with(['\t', '\r']) => format!("./{}", kept.replace(['\t', '\r'], "")),
         false => kept.replace(['\t', '\r'], ""),
     };
-    if !all.contains(&in_codex) {
-        all.extend(literally(&in_codex));
+    for other in [in_codex, whole.trim_end_matches(is_space).into()] {
+        if !all.contains(&other) {
+            all.extend(literally(&other));
+        }
     }
     all
 }

@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::command::{self, Invocation};
-use crate::document::{Comments, Document};
-use crate::{Agent, Format, Hook, SettingsError, Wiring};
+use crate::document::{Document, Syntax};
+use crate::{Agent, Edit, Format, Hook, SettingsError, Wiring};
 
 type Result<T> = std::result::Result<T, SettingsError>;
 
@@ -18,7 +18,7 @@ const MAX_HOOKS: usize = 64;
 pub(crate) struct Settings {
     pub(crate) agent: &'static dyn Agent,
     pub(crate) layout: Layout,
-    pub(crate) comments: Comments,
+    pub(crate) syntax: Syntax,
     /// Whether the agent reads a file that starts with a byte-order mark. If not, `init` drops it.
     pub(crate) takes_mark: bool,
     pub(crate) shell: &'static str,
@@ -37,7 +37,7 @@ pub(crate) enum Layout {
     Flat,
 }
 
-impl Format for Settings {
+impl Edit for Settings {
     fn install(&self, text: &str, wiring: &Wiring) -> Result<String> {
         let unmarked = text.strip_prefix('\u{feff}').filter(|_| !self.takes_mark);
         let mut document = self.parse(unmarked.unwrap_or(text))?;
@@ -69,7 +69,9 @@ impl Format for Settings {
             && String::from_iter(rest.split_whitespace()) == r#"{"version":1}"#;
         Ok((!is_spent).then_some(rest))
     }
+}
 
+impl Format for Settings {
     fn hooks(&self, text: &str) -> Result<Vec<Hook>> {
         match text.starts_with('\u{feff}') && !self.takes_mark {
             true => Err(SettingsError::Marked),
@@ -84,8 +86,8 @@ impl Format for Settings {
 
 impl Settings {
     fn parse(&self, text: &str) -> Result<Document> {
-        let document = Document::parse(text, self.comments).map_err(|error| {
-            Document::parse(text, Comments::Allowed).map_or(error, |_| SettingsError::Commented)
+        let document = Document::parse(text, self.syntax).map_err(|error| {
+            Document::parse(text, Syntax::Commented).map_or(error, |_| SettingsError::Commented)
         })?;
         match document.value()? {
             Value::Object(_) => Ok(document),

@@ -87,14 +87,17 @@ pub struct Hook {
     pub(crate) place: (usize, usize),
 }
 
-/// How hooks stand in one agent's settings.
-pub trait Format: Sync {
-    /// The text with hookwall's hooks in it, and nothing else changed.
+/// How hookwall's part gets into one of an agent's files, and out again.
+pub trait Edit: Sync {
+    /// The text with that part in it, and nothing else changed.
     fn install(&self, text: &str, wiring: &Wiring) -> Result<String, SettingsError>;
 
-    /// The text without them, or `None` if the file is there only for them.
+    /// The text without it, or `None` if the file is there only for that.
     fn uninstall(&self, text: &str) -> Result<Option<String>, SettingsError>;
+}
 
+/// How hooks stand in one agent's settings.
+pub trait Format: Edit {
     /// hookwall's hooks in the text.
     fn hooks(&self, text: &str) -> Result<Vec<Hook>, SettingsError>;
 
@@ -108,6 +111,9 @@ pub enum SettingsError {
     /// The agent would not read it either.
     #[error("it is not valid JSON")]
     NotJson(#[from] serde_json::Error),
+    /// Nor this.
+    #[error("it is not valid JSON5")]
+    NotJson5(#[source] jsonc_parser::errors::ParseError),
     /// Nor this.
     #[error("it is not valid JSON: this agent allows no comments")]
     Commented,

@@ -6,8 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use hookwall_agents::{AGENTS, Agent, Hook, Obstacle, Scope, Survey, Wiring};
+use anyhow::{Context, Result, ensure};
+use hookwall_agents::{AGENTS, Agent, Edit, Hook, Obstacle, Scope, SettingsError, Survey, Wiring};
 use similar::TextDiff;
 
 use crate::places::{Places, absolute, on_path, user_home, working_folder};
@@ -39,14 +39,22 @@ impl Target {
         site: &'a Site,
         is_found: impl Fn(&SettingsFile) -> bool,
     ) -> Result<Vec<SettingsFile<'a>>> {
+        let scope = self.scope(site);
+        for agent in &self.agents {
+            ensure!(
+                agent.has_scope(scope),
+                "{} has no {1} settings; leave out --{1}",
+                agent.name(),
+                scope.name()
+            );
+        }
         let agents = if self.agents.is_empty() {
             AGENTS
         } else {
             &self.agents
         };
-        let files = agents
-            .iter()
-            .map(|&agent| site.file(agent, self.scope(site)));
+        let agents = agents.iter().filter(|agent| agent.has_scope(scope));
+        let files = agents.map(|&agent| site.file(agent, scope));
         let mut files = files.collect::<Result<Vec<_>>>()?;
         files.retain(|file| !self.agents.is_empty() || is_found(file));
         Ok(files)
@@ -86,7 +94,8 @@ impl Site {
             Scope::Project(&self.project),
             Scope::System,
         ];
-        let files = scopes.into_iter().map(|scope| self.file(agent, scope));
+        let scopes = scopes.into_iter().filter(|&scope| agent.has_scope(scope));
+        let files = scopes.map(|scope| self.file(agent, scope));
         let mut files = files.collect::<Result<Vec<_>>>()?;
         // In the home folder, a project's file may be the user's.
         files.dedup_by(|later, earlier| later.path == earlier.path);
@@ -95,11 +104,16 @@ impl Site {
 
     fn file<'a>(&'a self, agent: &'static dyn Agent, scope: Scope<'a>) -> Result<SettingsFile<'a>> {
         let path = absolute(&agent.settings_file(scope))?;
+        let companions = agent.companions(scope).into_iter().map(|(path, edit)| {
+            let path = absolute(&path)?;
+            Ok(Part { path, edit })
+        });
         Ok(SettingsFile {
             site: self,
             agent,
             scope,
             path,
+            companions: companions.collect::<Result<_>>()?,
         })
     }
 }
@@ -110,7 +124,12 @@ pub(crate) struct SettingsFile<'a> {
     pub(crate) agent: &'static dyn Agent,
     pub(crate) scope: Scope<'a>,
     pub(crate) path: PathBuf,
+    /// The files without which the agent would not load it.
+    companions: Vec<Part>,
 }
+
+/// What `init` or `uninstall` did to each file, the one with the hooks first.
+pub(crate) type Changes = Vec<(PathBuf, Change)>;
 
 impl SettingsFile<'_> {
     /// The command that puts hookwall's hooks into it, or takes them out.
@@ -124,19 +143,28 @@ impl SettingsFile<'_> {
 
     /// Its text, which is empty if it cannot be read.
     pub(crate) fn text(&self) -> String {
-        text_file::read(&self.path)
-            .ok()
-            .flatten()
-            .unwrap_or_default()
+        self.own_part().text()
     }
 
-    /// Whether it has hookwall's hooks, or is broken and may have.
+    /// Whether it has hookwall's hooks, is broken and may have, or has left something behind.
     pub(crate) fn is_wired(&self) -> bool {
         let text = self.text();
-        match self.agent.format().hooks(&text) {
+        let has_hooks = match self.agent.format().hooks(&text) {
             Ok(hooks) => !hooks.is_empty(),
             Err(_) => text.contains("hookwall"),
-        }
+        };
+        has_hooks || self.companions.iter().any(Part::is_in_file)
+    }
+
+    /// The companions that `init` would change, each with the reason if it could not.
+    pub(crate) fn stale_companions(&self, wiring: &Wiring) -> Vec<(&Path, Option<SettingsError>)> {
+        let stale = self.companions.iter().filter_map(|part| {
+            let text = part.text();
+            let wanted = part.edit.install(&text, wiring);
+            let is_current = wanted.as_ref().is_ok_and(|wanted| *wanted == text);
+            (!is_current).then_some((part.path.as_path(), wanted.err()))
+        });
+        stale.collect()
     }
 
     pub(crate) fn obstacles(&self, hooks: &[Hook]) -> Vec<Obstacle> {
@@ -153,30 +181,82 @@ impl SettingsFile<'_> {
         places: &Places,
         wiring: &Wiring,
         dry_run: bool,
-    ) -> Result<Change> {
-        let (format, receipt) = (self.agent.format(), Receipt::of(places, &self.path)?);
-        let change = text_file::change(&self.path, dry_run, |before| {
-            let text = before.unwrap_or_default();
-            let after = format.install(text, wiring)?;
-            if !dry_run && format.uninstall(text)?.as_deref() == Some(text) {
-                receipt.keep(before, format.uninstall(&after)?.as_deref());
-            }
-            Ok(Some(after))
-        })?;
-        // Every user's agent must be able to read it.
-        if let (Scope::System, None, false) = (self.scope, &change.before, dry_run) {
-            fs::set_permissions(&self.path, Permissions::from_mode(0o644))?;
+    ) -> Result<Changes> {
+        // A companion that cannot be understood must not leave the others half installed.
+        for part in &self.companions {
+            part.install(places, wiring, true)?;
         }
-        Ok(change)
+        let mut changes = Changes::new();
+        for part in self.parts() {
+            let change = part.install(places, wiring, dry_run)?;
+            // Every user's agent must be able to read it.
+            if let (Scope::System, None, false) = (self.scope, &change.before, dry_run) {
+                fs::set_permissions(&part.path, Permissions::from_mode(0o644))?;
+            }
+            changes.push((part.path, change));
+        }
+        Ok(changes)
     }
 
-    pub(crate) fn uninstall(&self, places: &Places, dry_run: bool) -> Result<Change> {
+    /// Backwards, so that no file is left to name one that is gone.
+    pub(crate) fn uninstall(&self, places: &Places, dry_run: bool) -> Result<Changes> {
+        let mut changes = Changes::new();
+        for part in self.parts().rev() {
+            let change = part.uninstall(places, dry_run)?;
+            changes.insert(0, (part.path, change));
+        }
+        Ok(changes)
+    }
+
+    fn own_part(&self) -> Part {
+        Part {
+            path: self.path.clone(),
+            edit: self.agent.format(),
+        }
+    }
+
+    fn parts(&self) -> impl DoubleEndedIterator<Item = Part> {
+        [self.own_part()].into_iter().chain(self.companions.clone())
+    }
+}
+
+/// hookwall's part of one file.
+#[derive(Clone)]
+struct Part {
+    path: PathBuf,
+    edit: &'static dyn Edit,
+}
+
+impl Part {
+    fn text(&self) -> String {
+        let text = text_file::read(&self.path);
+        text.ok().flatten().unwrap_or_default()
+    }
+
+    fn is_in_file(&self) -> bool {
+        let text = self.text();
+        (self.edit.uninstall(&text)).is_ok_and(|rest| rest.as_ref() != Some(&text))
+    }
+
+    fn install(&self, places: &Places, wiring: &Wiring, dry_run: bool) -> Result<Change> {
+        let (edit, receipt) = (self.edit, Receipt::of(places, &self.path)?);
+        text_file::change(&self.path, dry_run, |before| {
+            let text = before.unwrap_or_default();
+            let after = edit.install(text, wiring)?;
+            if !dry_run && edit.uninstall(text)?.as_deref() == Some(text) {
+                receipt.keep(before, edit.uninstall(&after)?.as_deref());
+            }
+            Ok(Some(after))
+        })
+    }
+
+    fn uninstall(&self, places: &Places, dry_run: bool) -> Result<Change> {
         let receipt = Receipt::of(places, &self.path)?;
         let change = text_file::change(&self.path, dry_run, |before| {
             let Some(before) = before else {
                 return Ok(None);
             };
-            let after = self.agent.format().uninstall(before)?;
+            let after = self.edit.uninstall(before)?;
             Ok(match after.as_deref() == Some(before) {
                 true => after,
                 // Deleting a link would leave the hooks in what it leads to.
@@ -187,7 +267,7 @@ impl SettingsFile<'_> {
                 false => receipt.restore(after),
             })
         })?;
-        if !dry_run && change.is_any() {
+        if !dry_run && (change.is_any() || change.before.is_none()) {
             receipt.close();
         }
         Ok(change)
@@ -209,8 +289,12 @@ pub(crate) fn for_each(
     code
 }
 
-/// What a dry run would do to the file at `path`.
-pub(crate) fn show(out: &mut impl Write, path: &Path, change: &Change) -> io::Result<()> {
+/// What a dry run would do.
+pub(crate) fn show(out: &mut impl Write, changes: &Changes) -> io::Result<()> {
+    (changes.iter()).try_for_each(|(path, change)| show_one(out, path, change))
+}
+
+fn show_one(out: &mut impl Write, path: &Path, change: &Change) -> io::Result<()> {
     let verb = match (&change.before, &change.after) {
         _ if !change.is_any() => "not change",
         (None, _) => "create",

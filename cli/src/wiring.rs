@@ -71,6 +71,7 @@ pub(crate) fn follow(
                     .map(|hooks| file.obstacles(&hooks).len())
             };
             let can_follow = !matches!(file.scope, Scope::System)
+                && file.stale_companions(&old).is_empty()
                 && format
                     .install(&settings, &old)
                     .is_ok_and(|same| same == settings)

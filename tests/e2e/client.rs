@@ -27,6 +27,7 @@ pub(crate) enum Client {
     Gemini,
     Copilot,
     Opencode,
+    Openclaw,
 }
 
 impl Client {
@@ -37,6 +38,7 @@ impl Client {
             Self::Gemini => "gemini",
             Self::Copilot => "copilot",
             Self::Opencode => "opencode",
+            Self::Openclaw => "openclaw",
         }
     }
 
@@ -52,6 +54,7 @@ impl Client {
                 "bash".into(),
                 json!({ "command": line, "description": "Run it" }),
             ),
+            Self::Openclaw => ("exec".into(), json!({ "command": line })),
         }
     }
 
@@ -72,16 +75,17 @@ impl Client {
                 "write".into(),
                 json!({ "filePath": path, "content": "x\n" }),
             ),
+            Self::Openclaw => ("write".into(), json!({ "path": path, "content": "x\n" })),
         }
     }
 
     /// Copilot and opencode offer this only to a [patching](Lab::patching) model.
     pub(crate) fn patch(self, body: &str) -> Call {
         let patch = format!("*** Begin Patch\n{body}\n*** End Patch\n");
-        let input = if self == Self::Opencode {
-            json!({ "patchText": patch })
-        } else {
-            patch.into()
+        let input = match self {
+            Self::Opencode => json!({ "patchText": patch }),
+            Self::Openclaw => json!({ "input": patch }),
+            _ => patch.into(),
         };
         ("apply_patch".into(), input)
     }
@@ -94,6 +98,10 @@ impl Client {
             Self::Gemini => "mcp_lab_touch",
             Self::Copilot => "lab-touch",
             Self::Opencode => "lab_touch",
+            Self::Openclaw => {
+                let input = json!({ "id": "lab__touch", "args": { "path": path } });
+                return ("tool_call".into(), input);
+            }
         };
         (name.into(), json!({ "path": path }))
     }
@@ -101,6 +109,7 @@ impl Client {
     /// Adds what makes `command` a headless run against the model at `url`.
     pub(crate) fn launch(self, lab: &Lab, command: &mut Command, url: &str, arguments: &[&str]) {
         let (mcp, api) = (format!("{url}/mcp"), format!("{url}/v1"));
+        command.args((self == Self::Openclaw).then(|| KIT.join("node-for-openclaw")));
         command.arg(KIT.join(self.name()));
         match self {
             Self::ClaudeCode => {
@@ -214,6 +223,11 @@ impl Client {
                 command.envs(features.map(|name| (format!("OPENCODE_DISABLE_{name}"), "1")));
                 command.env("OPENCODE_CONFIG_CONTENT", config.to_string());
                 command.env("npm_config_offline", "true");
+            }
+            // The rest is in the configuration, which `init` adds to.
+            Self::Openclaw => {
+                command.args(["agent", "--local", "--session-id", "lab", "--message"]);
+                command.args(arguments).env("LAB_URL", url);
             }
         }
     }

@@ -7,15 +7,19 @@
 
 mod answers;
 mod client;
+mod clients;
 mod containment;
 mod every_agent;
 mod gate;
 mod guards;
+mod http_hook;
 mod lab;
 mod managed;
 mod model;
 mod one_agent;
+mod openclaw;
 mod paths;
+mod replicas;
 mod sdk;
 mod wire;
 mod wrapped;

@@ -1,10 +1,11 @@
 //! What hookwall's tests share: guests, payloads and scratch folders.
 
-#![allow(clippy::unwrap_used, clippy::panic, reason = "only tests call this")]
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "only tests call this")]
 
 mod guest;
 mod manual;
 mod scratch;
+mod served;
 #[cfg(feature = "server")]
 mod server;
 mod terminal;
@@ -17,6 +18,7 @@ use serde_json::{Value, json};
 pub use guest::Guest;
 pub use manual::{assert_blessed, assert_generated, example};
 pub use scratch::Scratch;
+pub use served::{Process, Redis, Reply, Served, eventually};
 #[cfg(feature = "server")]
 pub use server::Server;
 pub use terminal::at_terminal;

@@ -1,13 +1,14 @@
 //! Installs what the end-to-end tests need, and runs them: those with an agent where only
 //! loopback exists.
 
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
 use crate::guest::Toolchain;
-use crate::target_dir;
+use crate::{clients, target_dir};
 
 /// Each agent's name, its package, the folder of packages in which its program is, and its path in one of them.
 ///
@@ -30,6 +31,10 @@ const AGENTS: [(&str, &str, &str, &str); 5] = [
     ("opencode", "opencode-ai@1.19.5", ".", "bin/opencode"),
 ];
 
+const OPENCLAW: &str = "openclaw@2026.9.6";
+/// OpenClaw takes no older Node, and Debian has no such one.
+const OPENCLAW_NODE: &str = "nodejs>=24.16,<25";
+
 pub(crate) fn run(sh: &Shell, filter: Option<String>) -> Result<()> {
     let kit = tempfile::tempdir()?;
     let toolchain = Toolchain::find(sh)?;
@@ -42,8 +47,10 @@ pub(crate) fn run(sh: &Shell, filter: Option<String>) -> Result<()> {
     }
     for (name, package, folder, program) in AGENTS {
         let program = install_agent(sh, package, folder, program)?;
-        std::os::unix::fs::symlink(program, kit.path().join(name))?;
+        symlink(program, kit.path().join(name))?;
     }
+    install_openclaw(sh, kit.path())?;
+    clients::install(sh, kit.path())?;
     install_hookwall(sh, kit.path())?;
     let variable = format!("HOOKWALL_E2E_KIT={}", kit.path().display());
 
@@ -70,7 +77,7 @@ pub(crate) fn run(sh: &Shell, filter: Option<String>) -> Result<()> {
     if cmd!(sh, "id -u").read()? != "0" {
         runner.push("--map-root-user");
     }
-    // Two of the agents run on Node.
+    // Two of the agents, and one of the clients, run on Node.
     let node = cmd!(sh, "node -p path.dirname(process.execPath)").read()?;
     let path = format!("PATH=/usr/bin:/bin:/usr/sbin:/sbin:{node}");
     runner.extend(["env", "-i", &path, &variable]);
@@ -102,6 +109,24 @@ fn install_agent(sh: &Shell, package: &str, folder: &str, program: &str) -> Resu
         cmd!(sh, "npm install --prefix {prefix} --ignore-scripts --save-exact --no-audit --no-fund {package}").run()?;
     }
     find().with_context(|| format!("{package} has no `{program}` for this platform"))
+}
+
+/// Links OpenClaw into `kit`, with a Node of its own from conda-forge.
+fn install_openclaw(sh: &Shell, kit: &Path) -> Result<()> {
+    let prefix = target_dir(sh).join("tools/node-24");
+    let bin = prefix.join("bin");
+    if !bin.join("node").exists() {
+        cmd!(
+            sh,
+            "micromamba create --yes --quiet -p {prefix} -c conda-forge {OPENCLAW_NODE}"
+        )
+        .run()
+        .context("OpenClaw's Node comes from conda-forge; install micromamba")?;
+    }
+    let _path = sh.push_env("PATH", format!("{}:{}", bin.display(), sh.var("PATH")?));
+    let program = install_agent(sh, OPENCLAW, ".", "openclaw.mjs")?;
+    symlink(program, kit.join("openclaw"))?;
+    Ok(symlink(bin.join("node"), kit.join("node-for-openclaw"))?)
 }
 
 /// As a user would, from a git repository: one that holds the working tree as it is now.

@@ -1,9 +1,11 @@
 //! Project chores, run as `cargo xtask`.
 
 mod bench;
+mod clients;
 mod e2e;
 mod fuzz;
 mod guest;
+mod load;
 mod plugins;
 
 use std::path::{Path, PathBuf};
@@ -27,6 +29,12 @@ enum Task {
     },
     /// Time one `hook` process beside hook scripts
     Bench,
+    /// Put `hookwall serve` under load, and check every answer
+    Load {
+        /// The time for each kind of load
+        #[arg(long, default_value_t = 10)]
+        seconds: u64,
+    },
     /// Fuzz the payload and configuration readers and the component loader
     Fuzz {
         /// Run only this one: payload, config or component
@@ -56,6 +64,7 @@ fn main() -> Result<()> {
         Task::E2e { filter } => e2e::run(&sh, filter),
         Task::Fuzz { target, seconds } => fuzz::run(&sh, target.as_deref(), seconds),
         Task::Bench => bench::run(&sh),
+        Task::Load { seconds } => load::run(&sh, seconds),
     }
 }
 

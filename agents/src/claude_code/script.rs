@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::EVENTS;
-use crate::document::{Comments, Document};
+use crate::document::{Document, Syntax};
 use crate::settings::list;
 use crate::{SettingsError, events};
 
@@ -40,7 +40,7 @@ impl ScriptHook {
 
     /// Those in the text of a settings file that start `script`, an absolute path.
     pub fn find(settings: &str, script: &Path) -> Result<Vec<Self>, SettingsError> {
-        let settings = Document::parse(settings, Comments::Refused)?.value()?;
+        let settings = Document::parse(settings, Syntax::Json)?.value()?;
         let events = settings.get("hooks").and_then(Value::as_object);
         let mut found = Vec::new();
         for (event, groups) in events.into_iter().flatten() {

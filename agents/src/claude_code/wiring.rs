@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::ClaudeCode;
 use crate::command::{Invocation, Refusal};
-use crate::document::Comments;
+use crate::document::Syntax;
 use crate::obstacle::{entries, is_set, setting};
 use crate::settings::{Layout, Settings};
 use crate::wiring::{managed, moved};
@@ -17,7 +17,7 @@ use crate::{Obstacle, Scope, SettingsError, Survey};
 pub(super) static SETTINGS: Settings = Settings {
     agent: &ClaudeCode,
     layout: Layout::Grouped,
-    comments: Comments::Refused,
+    syntax: Syntax::Json,
     takes_mark: true,
     shell: "/bin/sh",
     command_key: "command",

@@ -12,7 +12,7 @@ use toml_edit::{DocumentMut, Item};
 
 use super::{Codex, PROJECT_VARIABLE};
 use crate::command::{Invocation, Refusal, in_posix_shell};
-use crate::document::Comments;
+use crate::document::Syntax;
 use crate::settings::{Layout, Settings, list};
 use crate::wiring::moved;
 use crate::{Format, Hook, Obstacle, ObstacleKind, Scope, SettingsError, Survey, obstacle};
@@ -24,7 +24,7 @@ const SESSION_END_SECONDS: u64 = 3;
 pub(super) static SETTINGS: Settings = Settings {
     agent: &Codex,
     layout: Layout::Grouped,
-    comments: Comments::Refused,
+    syntax: Syntax::Json,
     takes_mark: false,
     shell: "/bin/sh",
     command_key: "command",

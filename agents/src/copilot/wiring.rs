@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Copilot;
 use crate::command::{Invocation, Refusal};
-use crate::document::Comments;
+use crate::document::Syntax;
 use crate::obstacle::{is_set, setting};
 use crate::settings::{Layout, Settings, list};
 use crate::wiring::{managed, moved};
@@ -24,7 +24,7 @@ const PROJECT_SETTINGS: [&str; 4] = [
 pub(super) static SETTINGS: Settings = Settings {
     agent: &Copilot,
     layout: Layout::Flat,
-    comments: Comments::Refused,
+    syntax: Syntax::Json,
     takes_mark: false,
     shell: "/bin/bash",
     command_key: "bash",

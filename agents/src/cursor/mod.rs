@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::answer::{Answer, context, in_place_of_output, objection};
 use crate::command::{Invocation, Refusal, in_posix_shell};
-use crate::document::Comments;
+use crate::document::Syntax;
 use crate::events::{self, Names};
 use crate::obstacle::setting;
 use crate::settings::{Layout, Settings};
@@ -44,7 +44,7 @@ const NARROW_GATES: Names = &[
 static SETTINGS: Settings = Settings {
     agent: &Cursor,
     layout: Layout::Flat,
-    comments: Comments::Allowed,
+    syntax: Syntax::Commented,
     takes_mark: true,
     shell: "/bin/sh",
     command_key: "command",

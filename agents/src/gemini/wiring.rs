@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Gemini;
 use crate::command::{Invocation, Refusal};
-use crate::document::Comments;
+use crate::document::Syntax;
 use crate::obstacle::setting;
 use crate::settings::{Layout, Settings, list};
 use crate::wiring::{managed, moved};
@@ -19,7 +19,7 @@ const HOOK_NAME: &str = "hookwall";
 pub(super) static SETTINGS: Settings = Settings {
     agent: &Gemini,
     layout: Layout::Grouped,
-    comments: Comments::Allowed,
+    syntax: Syntax::Commented,
     takes_mark: false,
     shell: "bash",
     command_key: "command",

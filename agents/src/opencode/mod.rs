@@ -3,7 +3,6 @@
 //! It has no command hooks, so `init` installs `plugin.js`. That sends the `input` and
 //! `output` of a plugin hook, with the hook's name, `cwd` and the names of the MCP `servers`.
 
-mod plugin;
 mod tools;
 
 use std::path::{Path, PathBuf};
@@ -14,6 +13,7 @@ use serde_json::{Value, json};
 use crate::answer::{context, objection};
 use crate::events::{self, Names};
 use crate::obstacle::setting;
+use crate::plugin_file::PluginFile;
 use crate::settings::list;
 use crate::tools::{mcp_parts, result_text};
 use crate::wiring::{managed, moved};
@@ -179,7 +179,10 @@ impl Agent for Opencode {
     }
 
     fn format(&self) -> &'static dyn Format {
-        &plugin::Plugin
+        &PluginFile {
+            agent: &Opencode,
+            template: include_str!("plugin.js"),
+        }
     }
 
     fn obstacles(&self, survey: &Survey) -> Vec<Obstacle> {

@@ -138,7 +138,8 @@ fn a_rewritten_call_shows_in_the_payload() {
             let Some(mut call) = event
                 .tool
                 .clone()
-                .filter(|call| call.kind == ToolKind::Shell)
+                // What OpenClaw's `process` types is no one line that could be replaced.
+                .filter(|call| call.kind == ToolKind::Shell && call.name != "process")
             else {
                 continue;
             };

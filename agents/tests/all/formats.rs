@@ -37,6 +37,7 @@ fn what_an_agent_would_not_read_or_is_not_ours_is_refused() {
         ("gemini", "{\"a\": 1,}", "not valid JSON"),
         ("gemini", "{}", "`timeout` or `perl`"),
         ("opencode", "export const Mine = 1;", "did not write it"),
+        ("openclaw", "export default {};", "did not write it"),
     ] {
         assert_contains!(
             named(agent)
@@ -63,7 +64,7 @@ fn a_comment_stays_beside_what_it_is_about() {
     );
 }
 
-fn gaps() -> impl Strategy<Value = Vec<&'static str>> {
+pub(crate) fn gaps() -> impl Strategy<Value = Vec<&'static str>> {
     let gap = prop::sample::select(
         &[
             "",

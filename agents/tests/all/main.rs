@@ -6,6 +6,7 @@ mod abilities;
 mod answers;
 mod fixtures;
 mod formats;
+mod openclaw;
 mod payloads;
 mod scripts;
 mod settings;

@@ -45,6 +45,7 @@ proptest! {
             let mut event = Event::new(kind);
             event.prompt = (kind == EventKind::PromptSubmit).then(|| text.clone());
             let is_write = matches!(call, Call::Write { .. });
+            let is_search = matches!(call, Call::Search { .. });
             let output = (kind == EventKind::PostToolUse).then(|| text.clone());
             let sketch = Sketch { event, call: kind.has_tool().then_some(call), output };
             let meaning = |event: Event| {
@@ -55,7 +56,8 @@ proptest! {
             for agent in AGENTS {
                 let Some(payload) = agent.payloads(&sketch).first().map(Value::to_string) else {
                     let lacks_event = agent.profile().events.iter().all(|(_, known)| *known != kind);
-                    prop_assert!(lacks_event || agent.name() == "codex" && kind.has_tool());
+                    let lacks_tool = agent.name() == "codex" || agent.name() == "openclaw" && is_search;
+                    prop_assert!(lacks_event || lacks_tool && kind.has_tool());
                     continue;
                 };
                 let payload = Payload::parse(payload.as_bytes())?;

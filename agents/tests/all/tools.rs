@@ -7,7 +7,7 @@ use hookwall_tests::{assert_contains, seeded};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-fn event(agent: &str, name: &str, input: Value) -> Event {
+pub(crate) fn event(agent: &str, name: &str, input: Value) -> Event {
     let (agent, mut event) = (named(agent).unwrap(), Event::new(EventKind::PreToolUse));
     (event.cwd, event.project_dir) = ("/p".into(), "/p".into());
     let call = Some(Call::Named {
@@ -30,16 +30,16 @@ fn event(agent: &str, name: &str, input: Value) -> Event {
 /// Each write as `PATH=TEXT`, which must be the same under every agent that has the tool.
 fn patch(body: &str) -> Result<Vec<String>, String> {
     let text = format!("*** Begin Patch\n{body}\n*** End Patch");
-    let [codex, copilot, opencode] = [
+    let [codex, others @ ..] = [
         event("codex", "apply_patch", json!({ "command": text })),
         event("copilot", "apply_patch", json!(text)),
         event("opencode", "apply_patch", json!({ "patchText": text })),
+        event("openclaw", "apply_patch", json!({ "input": text })),
     ]
     .map(|event| event.effects().map(|effects| effects.writes));
-    assert_eq!(
-        [copilot.as_ref().ok(), opencode.as_ref().ok()],
-        [codex.as_ref().ok(); 2]
-    );
+    for other in others {
+        assert_eq!(other.as_ref().ok(), codex.as_ref().ok());
+    }
     let writes = codex.map_err(|error| error.to_string())?.into_iter();
     Ok(writes
         .map(|it| {
@@ -77,6 +77,10 @@ fn a_patch_lists_whatever_any_agent_would_write() {
         ),
         ("*** Add File:a\u{feff}\n+1", &["/p/a=1", "/p/a\u{feff}=1"]),
         ("*** Update File: a\n*** Move to:\n+1", &["/p/a=1"]),
+        (
+            "*** Update File: a\n  *** Move to: b\n@@\n+1",
+            &["/p/a=1", "/p/b=1"],
+        ),
         ("*** Add File:  /../a\n+1", &["/a=1", "/p/a=1"]),
         ("*** Add File: .\t./a\n+1", &["/p/.\t./a=1", "/a=1"]),
         ("*** Add File: ~/../a\n+1", &["/a=1", "/p/a=1"]),

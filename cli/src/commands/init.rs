@@ -59,19 +59,14 @@ fn init(
     config: &Config,
 ) -> Result<()> {
     let (agent, wiring) = (file.agent, wiring(places, config, file)?);
-    let change = file.install(places, &wiring, dry_run)?;
-    let obstacles = file.obstacles(
-        &agent
-            .format()
-            .hooks(change.after.as_deref().unwrap_or_default())?,
-    );
+    let changes = file.install(places, &wiring, dry_run)?;
+    let settings = changes.first().and_then(|(_, own)| own.after.as_deref());
+    let obstacles = file.obstacles(&agent.format().hooks(settings.unwrap_or_default())?);
 
-    let (name, verb) = (
-        agent.name(),
-        if change.is_any() { "now" } else { "already" },
-    );
+    let is_new = changes.iter().any(|(_, change)| change.is_any());
+    let (name, verb) = (agent.name(), if is_new { "now" } else { "already" });
     if dry_run {
-        settings_file::show(out, &file.path, &change)?;
+        settings_file::show(out, &changes)?;
     } else {
         match obstacles.is_empty() {
             true => writeln!(
@@ -83,7 +78,9 @@ fn init(
                 "{CAUTION}{name} has the hooks, but is not guarded until you act.{CAUTION:#}"
             )?,
         }
-        field(out, "settings", &wiring.settings_file)?;
+        for (path, _) in &changes {
+            field(out, "settings", path.display())?;
+        }
         field(out, "program", &wiring.program)?;
         field(out, "to undo", file.command("uninstall"))?;
     }

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use hookwall_agents::Scope;
 
+use crate::describe::join;
 use crate::places::Places;
 use crate::settings_file::{self, Site, Target};
 use crate::terminal::{field, whole};
@@ -30,19 +31,19 @@ pub(crate) fn run(Args { target }: &Args, places: &Places) -> Result<ExitCode> {
         writeln!(out, "No agent's settings have hookwall's hooks.{hint}")?;
     }
     Ok(settings_file::for_each(&files, |file| {
-        let (change, path) = (
-            file.uninstall(places, target.dry_run)?,
-            whole(file.path.display()),
-        );
-        match (target.dry_run, change.is_any()) {
-            (true, _) => settings_file::show(&mut out, &file.path, &change)?,
-            (_, true) => writeln!(out, "Removed hookwall's hooks from {path}.")?,
-            (_, false) => writeln!(out, "hookwall has no hooks in {path}.{hint}")?,
+        let changes = file.uninstall(places, target.dry_run)?;
+        let changed = Vec::from_iter(changes.iter().filter(|(_, change)| change.is_any()));
+        if target.dry_run {
+            settings_file::show(&mut out, &changes)?;
+        } else if changed.is_empty() {
+            let path = whole(file.path.display());
+            writeln!(out, "hookwall has no hooks in {path}.{hint}")?;
+        } else {
+            let paths = join(changed.iter().map(|(path, _)| whole(path.display())));
+            writeln!(out, "Removed hookwall's hooks from {paths}.")?;
         }
-        if let Some(note) = file
-            .agent
-            .after_uninstall(change.before.as_deref().unwrap_or_default())
-        {
+        let settings = changes.first().and_then(|(_, own)| own.before.as_deref());
+        if let Some(note) = file.agent.after_uninstall(settings.unwrap_or_default()) {
             field(&mut out, "to do", note)?;
         }
         Ok(())

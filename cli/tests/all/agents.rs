@@ -239,7 +239,7 @@ fn an_agent_is_found_by_its_program_and_one_broken_file_stops_no_other() {
 #[test]
 fn a_managed_hook_names_no_users_folder() {
     let scratch = Scratch::default();
-    for agent in AGENTS {
+    for agent in AGENTS.iter().filter(|agent| agent.has_scope(Scope::System)) {
         let preview =
             hookwall(&scratch, &["init", agent.name(), "--system", "--dry-run"]).succeeded();
         assert_contains!(preview, "/etc/");
@@ -280,4 +280,69 @@ fn a_borrowed_hook_answers_in_the_borrowers_words_also_when_it_fails() {
         assert_eq!(word(&payload).unwrap(), "deny");
         assert_eq!(scratch.audit().last().unwrap()["agent"], name);
     }
+}
+
+#[test]
+fn openclaws_plugin_and_configuration_go_where_its_variables_say_and_go_again() {
+    for (variable, value, folder, config) in [
+        ("OPENCLAW_STATE_DIR", " ", ".openclaw", "openclaw.json"),
+        ("OPENCLAW_STATE_DIR", "~/state ", "state", "clawdbot.json"),
+        ("OPENCLAW_HOME", "~/own", "own/.openclaw", "openclaw.json"),
+        (
+            "OPENCLAW_CONFIG_PATH",
+            "~/etc/claw.json5",
+            "etc",
+            "claw.json5",
+        ),
+    ] {
+        let (scratch, config) = (Scratch::default(), format!("home/{folder}/{config}"));
+        scratch.configure(NO_DEFAULTS);
+        scratch.write(
+            &config,
+            "\u{feff}// mine\r\n{ plugins: { allow: ['a',], entries: {} } }",
+        );
+        let run = |arguments: &[&str]| {
+            let mut command = scratch.command(PROGRAM);
+            feed(command.args(arguments).env(variable, value), "").succeeded()
+        };
+        let outside = || snapshot(&scratch, &[".hookwall"]);
+        let before = outside();
+
+        assert_eq!(run(&["init", "--dry-run"]).matches("Would ").count(), 3);
+        assert_eq!(outside(), before);
+        assert_contains!(run(&["init"]), "openclaw now calls");
+        assert_contains!(run(&["init"]), "openclaw already calls");
+        let plugin = format!("home/{folder}/extensions/hookwall");
+        assert_contains!(
+            scratch.read(&config),
+            "['a',\"hookwall\",]",
+            &scratch.text(&plugin)
+        );
+
+        // Even without the plugin itself, for want of which OpenClaw would not start.
+        if variable == "OPENCLAW_HOME" {
+            fs::remove_file(scratch.path(&format!("{plugin}/index.mjs"))).unwrap();
+        }
+        assert_contains!(run(&["uninstall"]), "Removed");
+        assert_eq!(outside(), before, "{variable}");
+    }
+}
+
+#[test]
+fn openclaw_gets_all_of_its_files_or_none() {
+    let scratch = Scratch::default();
+    scratch.configure(NO_DEFAULTS);
+    let before = snapshot(&scratch, &[".hookwall"]);
+    for flag in ["--project", "--system"] {
+        let ran = hookwall(&scratch, &["init", "openclaw", flag, "--dry-run"]);
+        assert_contains!(ran.failed(), &format!("leave out {flag}"));
+    }
+    hookwall(&scratch, &["init", "openclaw"]).succeeded();
+    hookwall(&scratch, &["uninstall"]).succeeded();
+    assert_eq!(snapshot(&scratch, &[".hookwall"]), before);
+
+    scratch.write("home/.openclaw/openclaw.json", "{ a: 1 b: 2 }");
+    let ran = hookwall(&scratch, &["init"]);
+    assert_contains!(ran.failed(), "openclaw.json was left as it is", "JSON5");
+    assert!(!scratch.path("home/.openclaw/extensions").exists());
 }

@@ -57,7 +57,7 @@ fn it_shows_differences_and_fuel_with_a_plugins_text_as_text() {
     let results = test(&plugin, cases, &["--json", "--agent", "all"]).json();
     assert_eq!(
         [&results["version"], &results["passed"], &results["failed"]],
-        [1, 7, 7]
+        [1, 8, 8]
     );
     let last = &results["cases"][13];
     assert_eq!(
@@ -183,6 +183,6 @@ fn the_manuals_policy_holds_as_people_save_it() {
     assert_contains!(
         hookwall(&scratch, &arguments).succeeded(),
         "secrets stay unread (codex has no such event or tool)",
-        "20 passed, 0 failed, 1 not run"
+        "23 passed, 0 failed, 1 not run"
     );
 }

@@ -57,7 +57,14 @@ fn edit(scratch: &Scratch, file: &str, pointer: &str, value: Value) {
 
 #[test]
 fn it_proves_the_five_cases_in_each_agent_and_changes_nothing() {
-    for agent in ["claude-code", "gemini", "copilot", "opencode", "cursor"] {
+    for agent in [
+        "claude-code",
+        "gemini",
+        "copilot",
+        "opencode",
+        "openclaw",
+        "cursor",
+    ] {
         let scratch = wired(agent);
         let before = snapshot(&scratch, &[]);
         let report = report(&scratch, &[]);
@@ -262,6 +269,43 @@ fn it_fails_on_hooks_that_are_stale_or_hasty() {
     );
     scratch.write(plugin, scratch.read(plugin) + "export const V = 1;");
     assert_fails(&scratch, &["stale"]);
+}
+
+#[test]
+fn it_fails_on_whatever_keeps_openclaw_from_loading_the_plugin() {
+    let config = "home/.openclaw/openclaw.json";
+    for (pointer, value, id) in [
+        ("/plugins/entries/hookwall/enabled", json!(false), "stale"),
+        ("/plugins/load/paths", json!([]), "stale"),
+        ("/plugins/allow", json!(["other"]), "stale"),
+        ("/plugins/allow", json!("other"), "settings"),
+        ("/plugins/enabled", json!(false), "switched-off"),
+        ("/plugins/deny", json!([" Hookwall"]), "switched-off"),
+        ("/plugins/$include", json!("inner.json5"), "switched-off"),
+        (
+            "/$include",
+            json!(["absent", "outer.json5"]),
+            "switched-off",
+        ),
+    ] {
+        let scratch = wired("openclaw");
+        scratch.write("home/.openclaw/inner.json5", "{ allow: ['other'] }");
+        scratch.write(
+            "home/.openclaw/outer.json5",
+            "{ plugins: { enabled: false } }",
+        );
+        edit(&scratch, config, pointer, value);
+        assert_fails(&scratch, &[id]);
+        // It mends its own entries, and overrules no switch.
+        hookwall(&scratch, &["init", "openclaw"]);
+        assert_fails(&scratch, &Vec::from_iter((id != "stale").then_some(id)));
+    }
+    for file in ["index.mjs", "openclaw.plugin.json"] {
+        let scratch = wired("openclaw");
+        let folder = scratch.path("home/.openclaw/extensions/hookwall");
+        std::fs::remove_file(folder.join(file)).unwrap();
+        assert_fails(&scratch, &["stale"]);
+    }
 }
 
 #[test]

@@ -16,6 +16,7 @@ mod init;
 mod log;
 mod replay;
 mod run;
+mod serve;
 mod trust;
 
 use std::collections::BTreeMap;

@@ -2,12 +2,10 @@
 
 use std::fmt;
 
-use hookwall_core::EventKind;
+use hookwall_core::{EventKind, Fields, InputError};
 use serde::de::{IgnoredAny, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
-use serde_json::Value;
-
-pub(super) const ID: &str = "an integer, or a string of up to 256 bytes";
+use serde::Deserializer;
+use serde_json::{Map, Value};
 
 /// Enough to address an answer, and to know what a failure means.
 #[derive(Default)]
@@ -17,20 +15,36 @@ pub(super) struct Head {
 }
 
 impl Head {
-    pub(super) fn of(bytes: &[u8]) -> Self {
-        let mut head = Self::default();
+    pub(super) fn of(fields: Fields) -> Self {
+        let (id, kind) = (id(fields), fields.text("event"));
+        Self {
+            id: id.ok().flatten().unwrap_or_default(),
+            kind: kind.ok().and_then(|name| name.parse().ok()),
+        }
+    }
+
+    /// From the keys that come before whatever is wrong with `bytes`.
+    pub(super) fn salvage(bytes: &[u8]) -> Self {
         let text = encoding_rs::UTF_8.decode(bytes).0;
-        // What came before an error is kept.
-        _ = serde_json::Deserializer::from_str(&text).deserialize_map(&mut head);
-        head
+        // A value counts only if something follows it: `12` may be what is left of `123`.
+        let whole = text.trim_end_matches(|c| c != ',' && c != '}');
+        let mut found = Found(Map::new());
+        _ = serde_json::Deserializer::from_str(whole).deserialize_map(&mut found);
+        Fields::new("", &found.0.into()).map(Self::of).unwrap_or_default()
     }
 }
 
-pub(super) fn is_id(id: &Value) -> bool {
-    id.is_i64() || id.is_u64() || id.as_str().is_some_and(|id| id.len() <= 256)
+pub(super) fn id(fields: Fields) -> Result<Option<Value>, InputError> {
+    fields.optional("id", "an integer, or a string of up to 256 bytes", |id| {
+        let is_short_text = id.as_str().is_some_and(|id| id.len() <= 256);
+        (id.is_i64() || id.is_u64() || is_short_text).then(|| id.clone())
+    })
 }
 
-impl<'de> Visitor<'de> for &mut Head {
+/// Keeps what it has read when an error comes.
+struct Found(Map<String, Value>);
+
+impl<'de> Visitor<'de> for &mut Found {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -38,21 +52,12 @@ impl<'de> Visitor<'de> for &mut Head {
     }
 
     fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<(), M::Error> {
-        // An id counts only once something follows it: `12` may be what is left of `123`.
-        let mut id = None;
-        loop {
-            let key = map.next_key::<String>()?;
-            if let Some(id) = id.take().filter(is_id) {
-                self.id = id;
-            }
-            match key.as_deref() {
-                None => return Ok(()),
-                Some("id") => id = Some(map.next_value()?),
-                Some("event") => {
-                    self.kind = EventKind::deserialize(map.next_value::<Value>()?).ok()
-                }
-                Some(_) => _ = map.next_value::<IgnoredAny>()?,
+        while let Some(key) = map.next_key::<String>()? {
+            match key.as_str() {
+                "id" | "event" => _ = self.0.insert(key, map.next_value()?),
+                _ => _ = map.next_value::<IgnoredAny>()?,
             }
         }
+        Ok(())
     }
 }

@@ -47,7 +47,10 @@ pub(crate) enum RequestError {
 impl Request {
     /// One in hookwall's own shape, with what `bytes` show of it even if they are cut off.
     pub(crate) fn unread(bytes: &[u8]) -> Self {
-        let Head { id, kind } = Head::of(bytes);
+        Self::headed(Head::salvage(bytes))
+    }
+
+    fn headed(Head { id, kind }: Head) -> Self {
         // Whatever cannot say what it is, is taken for a gate.
         let mut event = Event::elsewhere(kind.unwrap_or(EventKind::PreToolUse));
         event.agent = NO_AGENT.into();
@@ -65,13 +68,16 @@ impl Request {
 
     /// Reads a request in hookwall's own shape.
     pub(crate) fn parse(bytes: &[u8], is_remote: bool) -> (Self, Result<(), RequestError>) {
-        let mut request = Self::unread(bytes);
-        let read = request.read(bytes, is_remote);
+        let payload = match Payload::parse(bytes) {
+            Ok(payload) => payload,
+            Err(error) => return (Self::unread(bytes), Err(error.into())),
+        };
+        let mut request = Self::headed(Head::of(payload.fields()));
+        let read = request.read(payload, is_remote);
         (request, read)
     }
 
-    fn read(&mut self, bytes: &[u8], is_remote: bool) -> Result<(), RequestError> {
-        let mut payload = Payload::parse(bytes)?;
+    fn read(&mut self, mut payload: Payload, is_remote: bool) -> Result<(), RequestError> {
         payload.is_remote = is_remote;
         let fields = payload.fields();
         // First, since another version may have any other keys.
@@ -80,7 +86,7 @@ impl Request {
             Some(other) => return Err(RequestError::Version(other)),
             None => return Err(fields.missing("version").into()),
         }
-        fields.optional("id", head::ID, |id| head::is_id(id).then_some(()))?;
+        head::id(fields)?;
         let kind = fields.text("event")?.parse();
         self.event.kind = kind.map_err(|why| RequestError::Unknown("`event`", why))?;
         let folders = Folders::read(fields)?;

@@ -161,8 +161,8 @@ proptest! {
         input in any_json(),
         cut in any::<prop::sample::Index>(),
     ) {
-        let start = format!(r#"{{"id":{sent},"tool""#);
-        let line = format!(r#"{start}:{{"input":{input}}},"version":1,"event":"pre-tool-use"}}"#);
+        let start = format!(r#"{{"id":{sent},"#);
+        let line = format!(r#"{start}"tool":{{"input":{input}}},"version":1,"event":"pre-tool-use"}}"#);
         let cut = cut.index(line.len());
         let (request, read) = Request::parse(&line.as_bytes()[..cut], true);
         prop_assert!(read.is_err() && request.event.kind.is_gate());

@@ -94,6 +94,21 @@ pub(super) fn examine(
         );
         checks.push(Check::failed("timeout", problem, &init));
     }
+    for (path, error) in file.stale_companions(wiring) {
+        let path = path.display();
+        checks.push(match error.map(anyhow::Error::from) {
+            Some(error) => Check::failed(
+                "settings",
+                format!("{path} does not load the hooks: {error:#}"),
+                format!("mend it, and {init}"),
+            ),
+            None => Check::failed(
+                "stale",
+                format!("{path} lacks what `init` writes there, so the hooks may not be loaded"),
+                &init,
+            ),
+        });
+    }
     for obstacle in file.obstacles(&hooks) {
         let id = match obstacle.kind {
             ObstacleKind::Invalid => "settings",

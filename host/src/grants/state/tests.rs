@@ -3,14 +3,18 @@ use std::collections::HashMap;
 use std::thread;
 
 use hookwall_core::FailureKind;
-use hookwall_tests::{assert_contains, seeded};
+use hookwall_tests::{assert_contains, eventually, seeded};
 use proptest::prelude::*;
+use proptest::test_runner::TestCaseResult;
 use proptest::{collection, option, sample};
 
 use super::*;
+use crate::config::Secret;
 use crate::grants::testing::Bench;
 
 thread_local!(static NOW: Cell<i64> = const { Cell::new(0) });
+
+const KEYS: &[&str] = &["a", "b", "a\0", ""];
 
 fn bench(keys: &str) -> Bench {
     Bench::new(&format!("grants.state = true\n{keys}"))
@@ -194,54 +198,108 @@ fn step() -> impl Strategy<Value = Step> {
     ]
 }
 
+type Steps = Vec<(Step, &'static str, Option<u64>)>;
+
+fn steps(ttl_ms: impl Strategy<Value = u64>) -> impl Strategy<Value = Steps> {
+    let key = sample::select(KEYS);
+    collection::vec((step(), key, option::of(ttl_ms)), 0..40)
+}
+
+fn is_a_map_with_expiry_and_a_quota(store: &dyn Store, steps: Steps) -> TestCaseResult {
+    let account = account(250);
+    let mut model: HashMap<&str, (String, Option<i64>)> = HashMap::new();
+
+    for (step, key, ttl_ms) in steps {
+        let mut next = model.clone();
+        let expires = ttl_ms.map(|ttl_ms| NOW.get() + ttl_ms as i64);
+        let (done, is_number) = match step {
+            Step::Wait(time) => {
+                NOW.set(NOW.get() + time);
+                (Ok(()), true)
+            }
+            Step::Delete => {
+                next.remove(key);
+                (store.delete(&account, key), true)
+            }
+            Step::Set(value) => {
+                next.insert(key, (value.clone(), expires));
+                (store.set(&account, key, value.as_bytes(), ttl_ms), true)
+            }
+            Step::Increment(by) => {
+                let (value, _) = next.entry(key).or_insert(("0".into(), expires));
+                let sum = value.parse::<i64>().map(|count| *value = (count + by).to_string());
+                (store.increment(&account, key, by, ttl_ms).map(drop), sum.is_ok())
+            }
+        };
+        let used: usize = next.iter().map(|(key, (value, _))| key.len() + value.len() + 64).sum();
+        match (is_number, used <= 250) {
+            (false, _) => prop_assert_eq!(done, Err(StoreError::NotACounter)),
+            (_, false) => prop_assert_eq!(done, Err(StoreError::OverQuota)),
+            _ => {
+                prop_assert_eq!(done, Ok(()));
+                model = next;
+            }
+        }
+        model.retain(|_, (_, expires)| expires.is_none_or(|expires| expires > NOW.get()));
+        for &key in KEYS {
+            let expected = model.get(key).map(|(value, _)| value.clone().into_bytes());
+            prop_assert_eq!(store.get(&account, key), Ok(expected));
+        }
+    }
+    Ok(())
+}
+
 proptest! {
     #![proptest_config(seeded(64))]
 
     #[test]
-    fn the_store_is_a_map_with_expiry_and_a_quota(
-        steps in collection::vec((step(), sample::select(vec!["a", "b", "a\0", ""]), option::of(0..10u64)), 0..40),
-    ) {
+    fn sqlite_is_a_map_with_expiry_and_a_quota(steps in steps(0..10u64)) {
         let mut store = Sqlite::in_memory();
         store.now = || NOW.get();
-        let account = account(250);
-        let mut model: HashMap<&str, (String, Option<i64>)> = HashMap::new();
-
-        for (step, key, ttl_ms) in steps {
-            let mut next = model.clone();
-            let expires = ttl_ms.map(|ttl_ms| NOW.get() + ttl_ms as i64);
-            let (done, is_number) = match step {
-                Step::Wait(time) => {
-                    NOW.set(NOW.get() + time);
-                    (Ok(()), true)
-                }
-                Step::Delete => {
-                    next.remove(key);
-                    (store.delete(&account, key), true)
-                }
-                Step::Set(value) => {
-                    next.insert(key, (value.clone(), expires));
-                    (store.set(&account, key, value.as_bytes(), ttl_ms), true)
-                }
-                Step::Increment(by) => {
-                    let (value, _) = next.entry(key).or_insert(("0".into(), expires));
-                    let sum = value.parse::<i64>().map(|count| *value = (count + by).to_string());
-                    (store.increment(&account, key, by, ttl_ms).map(drop), sum.is_ok())
-                }
-            };
-            let used: usize = next.iter().map(|(key, (value, _))| key.len() + value.len() + 64).sum();
-            match (is_number, used <= 250) {
-                (false, _) => prop_assert_eq!(done, Err(StoreError::NotACounter)),
-                (_, false) => prop_assert_eq!(done, Err(StoreError::OverQuota)),
-                _ => {
-                    prop_assert_eq!(done, Ok(()));
-                    model = next;
-                }
-            }
-            model.retain(|_, (_, expires)| expires.is_none_or(|expires| expires > NOW.get()));
-            for key in ["a", "b", "a\0", ""] {
-                let expected = model.get(key).map(|(value, _)| value.clone().into_bytes());
-                prop_assert_eq!(store.get(&account, key), Ok(expected));
-            }
-        }
+        is_a_map_with_expiry_and_a_quota(&store, steps)?;
     }
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn redis_is_a_map_with_expiry_and_a_quota() {
+    let server = hookwall_tests::Redis::start();
+    let store = Redis::new(Secret::Text(server.url()));
+    // Its clock cannot be set, so an entry expires at once or not within the test.
+    proptest!(seeded(128), |(steps in steps(sample::select(&[0, 1 << 40][..])))| {
+        store.erase(&account(0)).unwrap();
+        is_a_map_with_expiry_and_a_quota(&store, steps)?;
+    });
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn redis_keeps_any_bytes_counts_in_64_bits_and_expires_by_its_clock() {
+    let server = hookwall_tests::Redis::start();
+    let (store, account) = (Redis::new(Secret::Text(server.url())), account(1 << 20));
+    let bytes = Vec::from_iter(0..=255);
+    store.set(&account, "ÿ", &bytes, Some(u64::MAX)).unwrap();
+    assert_eq!(store.get(&account, "ÿ"), Ok(Some(bytes)));
+
+    assert_eq!(store.increment(&account, "n", i64::MAX, None), Ok(i64::MAX));
+    assert_eq!(store.increment(&account, "n", 1, None), Err(StoreError::NotACounter));
+
+    // Only the first sets the time, or the counter would never start again.
+    assert_eq!(store.increment(&account, "window", 1, Some(200)), Ok(1));
+    eventually(|| store.increment(&account, "window", 1, Some(60_000)) == Ok(1));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn redis_that_refuses_a_write_is_unavailable_and_its_layout_stays() {
+    let server = hookwall_tests::Redis::start();
+    let (store, account) = (Redis::new(Secret::Text(server.url())), account(1 << 20));
+    let mut operator = check_url(&server.url()).unwrap().get_connection().unwrap();
+    let mut run = |words: &[&str]| ::redis::cmd(words[0]).arg(&words[1..]).exec(&mut operator).unwrap();
+    run(&["HSET", "hookwall:1:{p}:values", "n", "41"]);
+    assert_eq!(store.increment(&account, "n", 1, None), Ok(42));
+
+    run(&["CONFIG", "SET", "maxmemory", "1"]);
+    let refused = store.increment(&account, "n", 1, None);
+    assert!(matches!(refused, Err(StoreError::Unavailable(why)) if why.contains("maxmemory")));
 }

@@ -1,4 +1,5 @@
-//! The plugin file that `init` writes: `plugin.js`, with one line filled in.
+//! The file that `init` writes for an agent that takes JavaScript in place of command hooks: the
+//! agent's `plugin.js`, with one line filled in.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -6,12 +7,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Map;
 
-use super::{EVENTS, Opencode};
 use crate::command::{Invocation, join, no_answer, set_home};
-use crate::{Agent, Format, Hook, SettingsError, Wiring};
+use crate::{Agent, Edit, Format, Hook, SettingsError, Wiring};
 
-const TEMPLATE: &str = include_str!("plugin.js");
-const MARK: &str = "// Written by `hookwall init opencode`";
 const LEAD: &str = "const WIRING = ";
 
 #[derive(Deserialize, Serialize)]
@@ -20,7 +18,7 @@ struct Filling {
     /// `None` leaves it to the system's accounts.
     home: Option<String>,
     milliseconds: u64,
-    /// By opencode's name for the event.
+    /// By the agent's name for the event.
     hooks: BTreeMap<String, Entry>,
 }
 
@@ -31,15 +29,25 @@ struct Entry {
     failure: String,
 }
 
-pub(super) struct Plugin;
+pub(crate) struct PluginFile {
+    pub(crate) agent: &'static dyn Agent,
+    pub(crate) template: &'static str,
+}
 
-impl Format for Plugin {
+impl PluginFile {
+    fn is_ours(&self, text: &str) -> bool {
+        let name = self.agent.name();
+        text.contains(&format!("// Written by `hookwall init {name}`"))
+    }
+}
+
+impl Edit for PluginFile {
     fn install(&self, text: &str, wiring: &Wiring) -> Result<String, SettingsError> {
-        if !text.contains(MARK) && !text.trim().is_empty() {
+        if !self.is_ours(text) && !text.trim().is_empty() {
             return Err(SettingsError::Foreign);
         }
-        let agent = &Opencode;
-        let hooks = EVENTS.iter().map(|&(event, kind)| {
+        let agent = self.agent;
+        let hooks = agent.profile().events.iter().map(|&(event, kind)| {
             let call = Invocation {
                 agent,
                 kind,
@@ -70,23 +78,25 @@ impl Format for Plugin {
             true => format!("{LEAD}{filling};\n"),
             false => format!("{line}\n"),
         };
-        Ok(TEMPLATE.lines().map(filled).collect())
+        Ok(self.template.lines().map(filled).collect())
     }
 
     fn uninstall(&self, text: &str) -> Result<Option<String>, SettingsError> {
-        Ok((!text.contains(MARK)).then(|| text.into()))
+        Ok((!self.is_ours(text)).then(|| text.into()))
     }
+}
 
+impl Format for PluginFile {
     /// Each command is the shell's spelling of what the plugin starts.
     fn hooks(&self, text: &str) -> Result<Vec<Hook>, SettingsError> {
-        if !text.contains(MARK) {
+        if !self.is_ours(text) {
             return Ok(Vec::new());
         }
         let line = text.lines().find_map(|line| line.strip_prefix(LEAD));
         let filling: Filling =
             serde_json::from_str(line.unwrap_or_default().trim_end_matches(';'))?;
-        // opencode silently drops a file that it cannot load, so any change to the code counts.
-        let is_as_written = code(text).eq(code(TEMPLATE));
+        // An agent may silently drop a file that it cannot load, so any change to the code counts.
+        let is_as_written = code(text).eq(code(self.template));
         let home = set_home(filling.home.as_deref())?;
         let hook = |(event, entry): (String, Entry)| {
             let words = join(&entry.command)?;

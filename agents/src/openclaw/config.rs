@@ -1,0 +1,276 @@
+//! Where OpenClaw's configuration is, and what it must say for the plugin to load.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::document::{self, Document, Syntax};
+use crate::obstacle::text;
+use crate::settings::list;
+use crate::{Edit, Obstacle, ObstacleKind, SettingsError, Survey, Wiring};
+
+type Result<T> = std::result::Result<T, SettingsError>;
+
+/// The plugin's name in OpenClaw.
+pub(super) const ID: &str = "hookwall";
+const PLACE: &str = "extensions/hookwall";
+const MANIFEST: &str = include_str!("manifest.json");
+
+const ALLOW: document::Path = &["plugins", "allow"];
+const PATHS: document::Path = &["plugins", "load", "paths"];
+const ENTRY: document::Path = &["plugins", "entries", ID];
+const ENABLED: document::Path = &["plugins", "entries", ID, "enabled"];
+
+/// As deep as OpenClaw follows `$include`.
+const MAX_INCLUDES: usize = 10;
+
+/// The folder that holds its plugins.
+pub(super) fn folder(home: &Path) -> PathBuf {
+    let home = own_home(home);
+    let beside = || Some(variable("OPENCLAW_CONFIG_PATH", &home)?.parent()?.into());
+    (variable("OPENCLAW_STATE_DIR", &home).or_else(beside))
+        .unwrap_or_else(|| home.join(".openclaw"))
+}
+
+pub(super) fn plugin_folder(home: &Path) -> PathBuf {
+    folder(home).join(PLACE)
+}
+
+pub(super) fn file(home: &Path) -> PathBuf {
+    variable("OPENCLAW_CONFIG_PATH", &own_home(home)).unwrap_or_else(|| {
+        // It reads the file of its former name for as long as there is no other.
+        let [new, old] = ["openclaw.json", "clawdbot.json"].map(|name| folder(home).join(name));
+        if old.exists() && !new.exists() {
+            old
+        } else {
+            new
+        }
+    })
+}
+
+fn own_home(home: &Path) -> PathBuf {
+    variable("OPENCLAW_HOME", home).unwrap_or_else(|| home.into())
+}
+
+/// The path in a variable, which OpenClaw trims and in which it expands `~`.
+fn variable(name: &str, home: &Path) -> Option<PathBuf> {
+    let value = std::env::var(name).ok()?;
+    let path = Path::new(Some(value.trim()).filter(|value| !value.is_empty())?);
+    Some((path.strip_prefix("~")).map_or_else(|_| path.into(), |rest| home.join(rest)))
+}
+
+/// The file beside the plugin that declares what it registers.
+pub(super) struct Manifest;
+
+impl Manifest {
+    fn is_ours(text: &str) -> bool {
+        text.contains("Written by `hookwall init openclaw`")
+    }
+}
+
+impl Edit for Manifest {
+    fn install(&self, text: &str, _: &Wiring) -> Result<String> {
+        match Self::is_ours(text) || text.trim().is_empty() {
+            true => Ok(MANIFEST.into()),
+            false => Err(SettingsError::Foreign),
+        }
+    }
+
+    fn uninstall(&self, text: &str) -> Result<Option<String>> {
+        Ok((!Self::is_ours(text)).then(|| text.into()))
+    }
+}
+
+/// The plugin's entries in the configuration.
+pub(super) struct Enabling;
+
+impl Edit for Enabling {
+    fn install(&self, text: &str, wiring: &Wiring) -> Result<String> {
+        let mut config = parse(text)?;
+        // OpenClaw would find the folder anyway, but prefer a workspace's plugin of the same name.
+        let folder = json!(Path::new(&wiring.settings_file).parent());
+        remove_from(&mut config, PATHS, |path| is_place(path) && *path != folder)?;
+        match get(&config, PATHS)? {
+            None => add(&mut config, PATHS, json!([folder]))?,
+            Some(paths) if array(PATHS, &paths)?.contains(&folder) => {}
+            Some(_) => config.append(PATHS, None, &folder)?,
+        }
+        match get(&config, ENABLED)? {
+            None => add(&mut config, ENABLED, json!(true))?,
+            Some(Value::Bool(true)) => {}
+            Some(_) => config.replace(ENABLED, &json!(true))?,
+        }
+        if let Some(allowed) = get(&config, ALLOW)?
+            && excludes(array(ALLOW, &allowed)?)
+        {
+            config.append(ALLOW, None, &json!(ID))?;
+        }
+        Ok(config.text())
+    }
+
+    fn uninstall(&self, text: &str) -> Result<Option<String>> {
+        let mut config = parse(text)?;
+        let before = config.text();
+        // An empty list would allow every plugin.
+        if !list(get(&config, ALLOW)?.as_ref()).iter().all(is_id) {
+            remove_from(&mut config, ALLOW, is_id)?;
+        }
+        if get(&config, ENTRY)?.is_some() {
+            config.remove(ENTRY)?;
+            prune(&mut config, &["plugins", "entries"])?;
+        }
+        if remove_from(&mut config, PATHS, is_place)? {
+            prune(&mut config, PATHS)?;
+        }
+        let after = config.text();
+        Ok(Some(if after == before { text.into() } else { after }))
+    }
+}
+
+/// What keeps the plugin off, and is not for `init` to overrule.
+pub(super) fn obstacles(survey: &Survey) -> Vec<Obstacle> {
+    let mut layers = Vec::new();
+    plugin_settings(&file(survey.home), false, MAX_INCLUDES, &mut layers);
+    let mut found = Vec::new();
+
+    let mut switches = layers.iter().rev();
+    let last = switches.find_map(|(file, plugins)| Some((file, plugins.get("enabled")?)));
+    if let Some((file, Value::Bool(false))) = last {
+        found.push(switch(
+            file,
+            "`plugins.enabled: false`",
+            "remove that setting",
+        ));
+    }
+    let listed = |key| {
+        let layers = layers.iter();
+        layers.map(move |(file, plugins)| (file, list(plugins.get(key))))
+    };
+    for (file, _) in listed("deny").filter(|(_, denied)| denied.iter().any(is_id)) {
+        let fix = "take it out of that list";
+        found.push(switch(file, "hookwall in `plugins.deny`", fix));
+    }
+    // The lists are joined, and `init` adds to the one in the configuration itself.
+    let is_allowed = listed("allow").any(|(listing, allowed)| {
+        allowed.iter().any(is_id) || *listing == file(survey.home) && !allowed.is_empty()
+    });
+    if let Some((file, _)) = listed("allow").find(|(_, allowed)| !is_allowed && excludes(allowed)) {
+        let fix = r#"add "hookwall" to that list"#;
+        found.push(switch(file, "a `plugins.allow` without hookwall", fix));
+    }
+    found
+}
+
+fn switch(file: &Path, setting: &str, fix: &str) -> Obstacle {
+    Obstacle {
+        kind: ObstacleKind::SwitchedOff,
+        problem: format!(
+            "{} has {setting}, so the plugin is not loaded",
+            file.display()
+        ),
+        fix: fix.into(),
+    }
+}
+
+/// Adds what `file` and the files that it includes say under `plugins`, the weakest first.
+/// One that was included from there `is_inside` already.
+fn plugin_settings(file: &Path, is_inside: bool, depth: usize, found: &mut Vec<(PathBuf, Value)>) {
+    let config = parse(&text(file)).and_then(|config| config.value());
+    let (Ok(config), Some(depth)) = (config, depth.checked_sub(1)) else {
+        return;
+    };
+    let mut follow = |holder: &Value, is_inside| {
+        let names = holder.get("$include").into_iter();
+        let names = names.flat_map(|it| {
+            it.as_array()
+                .map_or(std::slice::from_ref(it), Vec::as_slice)
+        });
+        for name in names.filter_map(Value::as_str) {
+            plugin_settings(&file.with_file_name(name), is_inside, depth, found);
+        }
+    };
+    follow(&config, is_inside);
+    if is_inside {
+        found.push((file.into(), config));
+    } else if let Some(plugins) = config.get("plugins") {
+        follow(plugins, true);
+        found.push((file.into(), plugins.clone()));
+    }
+}
+
+fn is_id(name: &Value) -> bool {
+    (name.as_str()).is_some_and(|name| name.trim().eq_ignore_ascii_case(ID))
+}
+
+fn is_place(path: &Value) -> bool {
+    (path.as_str()).is_some_and(|path| Path::new(path).ends_with(PLACE))
+}
+
+/// An empty list allows every plugin.
+fn excludes(allowed: &[Value]) -> bool {
+    !allowed.is_empty() && !allowed.iter().any(is_id)
+}
+
+fn parse(text: &str) -> Result<Document> {
+    Document::parse(text, Syntax::Json5)
+}
+
+fn misshapen(path: document::Path, shape: &'static str) -> SettingsError {
+    match path {
+        [] => SettingsError::Shape("it".into(), shape),
+        _ => SettingsError::Shape(format!("`{}`", path.join(".")), shape),
+    }
+}
+
+fn array<'a>(path: document::Path, value: &'a Value) -> Result<&'a [Value]> {
+    (value.as_array().map(Vec::as_slice)).ok_or_else(|| misshapen(path, "array"))
+}
+
+/// The value at `path`, on the way to which there may be only objects.
+fn get(config: &Document, path: document::Path) -> Result<Option<Value>> {
+    let Some((key, parent)) = path.split_last() else {
+        return config.value().map(Some);
+    };
+    match get(config, parent)? {
+        Some(Value::Object(mut fields)) => Ok(fields.remove(*key)),
+        Some(_) => Err(misshapen(parent, "object")),
+        None => Ok(None),
+    }
+}
+
+/// Puts `value` at `path`, where there is none yet, with the objects that lead to it.
+fn add(config: &mut Document, path: document::Path, value: Value) -> Result<()> {
+    let (&key, parent) = path.split_last().ok_or_else(|| misshapen(path, "object"))?;
+    match get(config, parent)? {
+        Some(_) => config.append(parent, Some(key), &value),
+        None => add(config, parent, json!({ key: value })),
+    }
+}
+
+/// Removes some members of the list at `path`, and says whether there were any.
+fn remove_from(
+    config: &mut Document,
+    path: document::Path,
+    is_due: impl Fn(&Value) -> bool,
+) -> Result<bool> {
+    let members = get(config, path)?;
+    let members = list(members.as_ref());
+    for (index, _) in members
+        .iter()
+        .enumerate()
+        .rev()
+        .filter(|(_, it)| is_due(it))
+    {
+        config.remove(&[path, &[&index.to_string()]].concat())?;
+    }
+    Ok(members.iter().any(is_due))
+}
+
+/// Removes what is at `path` and around it, as far as that holds nothing.
+fn prune(config: &mut Document, mut path: document::Path) -> Result<()> {
+    while let Some((_, parent)) = path.split_last() {
+        config.remove_if_empty(path)?;
+        path = parent;
+    }
+    Ok(())
+}

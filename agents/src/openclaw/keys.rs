@@ -1,0 +1,78 @@
+//! The text that `process` and `terminal` would type into a running command.
+
+use hookwall_core::{Fields, InputError};
+use serde_json::Value;
+
+/// The keys that have a name and type no text, beside the function keys and chords.
+const NAMED: &[&str] = &[
+    "enter",
+    "return",
+    "kpenter",
+    "escape",
+    "esc",
+    "bspace",
+    "backspace",
+    "btab",
+    "up",
+    "down",
+    "left",
+    "right",
+    "home",
+    "end",
+    "pageup",
+    "pgup",
+    "ppage",
+    "pagedown",
+    "pgdn",
+    "npage",
+    "insert",
+    "ic",
+    "delete",
+    "del",
+    "dc",
+];
+
+/// Each text of the call, whatever its `action`.
+pub(super) fn typed(input: Fields) -> Result<Vec<String>, InputError> {
+    let tokens = |key| {
+        let tokens = input.optional(key, "a list of strings", |tokens| {
+            let tokens = tokens.as_array()?.iter().map(Value::as_str);
+            tokens.collect::<Option<Vec<_>>>()
+        });
+        tokens.map(Option::unwrap_or_default)
+    };
+    let text = |key| input.optional_text(key).map(Option::unwrap_or_default);
+
+    // In the order in which `send-keys` sends them.
+    let mut sent = Vec::from(text("literal")?);
+    sent.extend(tokens("hex")?.into_iter().filter_map(byte));
+    sent.extend(tokens("keys")?.into_iter().flat_map(|it| key(it).bytes()));
+
+    let texts = [
+        text("data")?,
+        text("text")?,
+        &String::from_utf8_lossy(&sent),
+    ]
+    // A terminal ends a line at a return, and a shell's line editor acts on other controls.
+    .map(|text| text.replace(|c: char| c.is_control() && c != '\t', "\n"));
+    let texts = texts.into_iter();
+    Ok(texts.filter(|text| !text.trim().is_empty()).collect())
+}
+
+fn byte(token: &str) -> Option<u8> {
+    let token = token.trim().to_lowercase();
+    u8::from_str_radix(token.strip_prefix("0x").unwrap_or(&token), 16).ok()
+}
+
+/// What a key types. After one that edits or ends the line, anything may start a command.
+fn key(token: &str) -> &str {
+    let (token, name) = (token.trim(), token.trim().to_lowercase());
+    match name.as_bytes() {
+        b"space" => " ",
+        b"tab" => "\t",
+        [b'^', _] | [b'c' | b'm' | b's', b'-', _, ..] => "\n",
+        [b'f', b'1'..=b'9'] | [b'f', b'1', b'0'..=b'2'] => "\n",
+        _ if NAMED.contains(&name.as_str()) => "\n",
+        _ => token,
+    }
+}

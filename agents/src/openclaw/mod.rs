@@ -1,0 +1,186 @@
+//! OpenClaw, as version 2026.9.6 behaves.
+//!
+//! It has no command hooks, so `init` installs `plugin.js`. That sends the `event` and `context`
+//! which OpenClaw gave it, with the hook's name and `cwd`.
+
+mod config;
+mod keys;
+mod tools;
+
+use std::path::{Path, PathBuf};
+
+use hookwall_core::text::clean;
+use hookwall_core::{
+    Decision, Dialect, Event, EventKind, Fields, InputError, Payload, ToolCall, Verdict,
+};
+use serde_json::{Value, json};
+
+use crate::answer::{context, objection};
+use crate::events::{self, Names, any_text};
+use crate::plugin_file::PluginFile;
+use crate::tools::mcp_parts;
+use crate::{Abilities, Agent, Edit, Format, Obstacle, Profile, Scope, Sketch, Survey};
+
+const EVENTS: Names = &[
+    ("before_tool_call", EventKind::PreToolUse),
+    ("tool_result", EventKind::PostToolUse),
+];
+
+/// OpenClaw refuses a request for approval with more characters than these.
+const MAX_TITLE: usize = 80;
+const MAX_DESCRIPTION: usize = 512;
+
+pub(crate) struct Openclaw;
+
+impl Agent for Openclaw {
+    fn profile(&self) -> &'static Profile {
+        &Profile {
+            name: "openclaw",
+            events: EVENTS,
+            programs: &["openclaw"],
+            switches: &["openclaw.json", "extensions"],
+            shell_variable: "OPENCLAW_SHELL",
+            permission: "/decision",
+            blind_spots: &[
+                "anything under `agent exec`",
+                "a call as another plugin rewrites it",
+                "the output of a call that Code Mode makes, unless the script returns it",
+            ],
+            was_run: true,
+        }
+    }
+
+    fn event(
+        &self,
+        mut payload: Payload,
+        expected: Option<EventKind>,
+    ) -> Result<Event, InputError> {
+        let name = payload.fields().optional_text("hook_event_name")?;
+        let kind = events::kind(EVENTS, name, expected)?;
+        let mut event = events::blank(self.name(), kind, &payload)?;
+        if let Ok(context) = payload.take("context") {
+            let context = Fields::new("the context", &context)?;
+            let session = any_text(context, &["sessionId", "sessionKey"])?;
+            event.session_id = session.unwrap_or_default().into();
+        }
+        event.tool = Some(match kind {
+            EventKind::PostToolUse => tools::finished(payload.take("event")?)?,
+            _ => tools::proposed(payload.take("event")?)?,
+        });
+        Ok(event)
+    }
+
+    fn dialect(&self) -> &'static dyn Dialect {
+        &tools::Tools
+    }
+
+    fn payloads(&self, sketch: &Sketch) -> Vec<Value> {
+        sketch.payloads(EVENTS, tools::sketched, |event_name, tool| {
+            let (name, input) = tool.unwrap_or_default();
+            let name = mcp_parts(&name).map_or(name.clone(), |(server, tool)| format!("{server}__{tool}"));
+            let event = match sketch.event.kind {
+                EventKind::PostToolUse => json!({ "toolName": name, "args": input, "result": tools::result(sketch.output.as_deref().unwrap_or_default()) }),
+                _ => json!({ "toolName": name, "params": input }),
+            };
+            let context = json!({ "sessionId": sketch.event.session_id });
+            json!({ "hook_event_name": event_name, "cwd": sketch.event.cwd, "event": event, "context": context })
+        })
+    }
+
+    fn abilities(&self, event: &Event, _: &Decision) -> Abilities {
+        let rewriting = Abilities {
+            rewrite: true,
+            ..Abilities::DENY
+        };
+        match event.kind {
+            EventKind::PreToolUse => Abilities {
+                ask: true,
+                ..rewriting
+            },
+            EventKind::PostToolUse => Abilities {
+                inform: true,
+                ..rewriting
+            },
+            // It has no such event. A plugin written by hand for one still fails closed.
+            EventKind::PermissionRequest => Abilities::DENY,
+            _ => Abilities::default(),
+        }
+    }
+
+    /// Never silence, which the plugin takes for a failure.
+    fn answer(&self, event: &Event, decision: &Decision) -> Option<Value> {
+        let (word, approval) = match (&decision.verdict, &event.tool) {
+            (Verdict::Ask(reason), Some(call)) => {
+                let input = decision.input.as_ref().unwrap_or(&call.input);
+                ("ask", Some(approval(call, input, reason)))
+            }
+            (verdict, _) if verdict.allows() => ("pass", None),
+            _ => ("deny", None),
+        };
+        Some(json!({
+            "decision": word,
+            "reason": objection(decision),
+            "approval": approval,
+            "input": decision.input,
+            "output": decision.output,
+            "context": context(decision),
+            "warnings": decision.warnings,
+        }))
+    }
+
+    fn folder(&self, home: &Path) -> PathBuf {
+        config::folder(home)
+    }
+
+    fn has_scope(&self, scope: Scope<'_>) -> bool {
+        matches!(scope, Scope::User(_))
+    }
+
+    fn settings_file(&self, scope: Scope<'_>) -> PathBuf {
+        match scope {
+            Scope::User(home) => config::plugin_folder(home).join("index.mjs"),
+            _ => PathBuf::new(),
+        }
+    }
+
+    fn format(&self) -> &'static dyn Format {
+        &PluginFile {
+            agent: &Openclaw,
+            template: include_str!("plugin.js"),
+        }
+    }
+
+    fn companions(&self, scope: Scope<'_>) -> Vec<(PathBuf, &'static dyn Edit)> {
+        let Scope::User(home) = scope else {
+            return Vec::new();
+        };
+        let manifest = config::plugin_folder(home).join("openclaw.plugin.json");
+        vec![
+            (manifest, &config::Manifest),
+            (config::file(home), &config::Enabling),
+        ]
+    }
+
+    fn obstacles(&self, survey: &Survey) -> Vec<Obstacle> {
+        config::obstacles(survey)
+    }
+}
+
+/// OpenClaw shows a person only these two texts, so the arguments get at least half of the second.
+fn approval(call: &ToolCall, input: &Value, reason: &str) -> Value {
+    let input = clean(&input.to_string());
+    let spare = MAX_DESCRIPTION.saturating_sub(input.chars().count() + 1);
+    let reason = cut(reason, spare.max(MAX_DESCRIPTION / 2));
+    json!({
+        "title": cut(&clean(&format!("Allow {}?", call.name)), MAX_TITLE),
+        "description": cut(&format!("{reason}\n{input}"), MAX_DESCRIPTION),
+    })
+}
+
+/// `text` in at most `limit` characters, of which the last shows that there were more.
+fn cut(text: &str, limit: usize) -> String {
+    match text.chars().nth(limit) {
+        Some(_) => text.chars().take(limit - 1).chain(['…']).collect(),
+        None => text.into(),
+    }
+}

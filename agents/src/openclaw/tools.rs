@@ -1,0 +1,306 @@
+//! What each of OpenClaw's tools would do.
+
+use std::path::Path;
+
+use hookwall_core::{Dialect, Effects, Fields, InputError, ToolCall, ToolKind, Write};
+use serde_json::{Map, Value, json};
+
+use super::{config, keys};
+use crate::settings::list;
+use crate::sketch::{Tool, tool};
+use crate::tools::{self, is_space, literally, mcp_parts, run_in};
+use crate::{Call, patch};
+
+/// The call in an event of `before_tool_call`.
+pub(super) fn proposed(mut event: Value) -> Result<ToolCall, InputError> {
+    let is_script = event.get("toolKind") == Some(&json!("code_mode_exec"));
+    read(&mut event, "params", is_script)
+}
+
+/// The call in an event of the result middleware.
+pub(super) fn finished(mut event: Value) -> Result<ToolCall, InputError> {
+    // This event has no `toolKind`, and the arguments are the model's to choose.
+    let is_script = event.pointer("/result/details/telemetry").is_some();
+    let outer = read(&mut event, "args", is_script)?;
+    let content = Fields::new("the event", &event)?.optional("result", "a result", |result| {
+        result.get("content")?.as_array()
+    })?;
+    let texts = content.into_iter().flatten();
+    let texts = Vec::from_iter(texts.filter_map(|block| block.get("text")?.as_str()));
+
+    let mut call = relayed(&outer).unwrap_or(outer);
+    call.output = Some(texts.join("\n"));
+    Ok(call)
+}
+
+pub(super) fn result(text: &str) -> Value {
+    json!({ "content": [{ "type": "text", "text": text }] })
+}
+
+fn read(event: &mut Value, key: &'static str, is_script: bool) -> Result<ToolCall, InputError> {
+    let input = event.get_mut(key).map(Value::take);
+    let fields = Fields::new("the event", event)?;
+    let input = input.ok_or_else(|| fields.missing(key))?;
+    let mut call = call(fields.text("toolName")?, input);
+    if is_script && call.name == "exec" {
+        call.kind = ToolKind::Other;
+    }
+    call.id = fields.optional_text("toolCallId")?.map(Into::into);
+    Ok(call)
+}
+
+/// An MCP tool's name is its server's, `__` and its own. One event has it in lower case, so both do.
+fn call(name: &str, input: Value) -> ToolCall {
+    let mut name = name.to_lowercase();
+    if name.contains("__") && mcp_parts(&name).is_none() {
+        name.insert_str(0, "mcp__");
+    }
+    let mut call = ToolCall::new(&name, kind(&name), input);
+    call.dialect = &Tools;
+    call
+}
+
+/// Tool Search has most tools called through `tool_call`, and reports only its result.
+fn relayed(outer: &ToolCall) -> Option<ToolCall> {
+    let id = outer
+        .input
+        .get("id")
+        .filter(|_| outer.name == "tool_call")?;
+    let input = outer.input.get("args").cloned().unwrap_or(json!({}));
+    let mut inner = call(id.as_str()?.rsplit(':').next()?.trim(), input);
+    inner.id.clone_from(&outer.id);
+    // With wrong arguments, the result is the complaint of `tool_call` itself.
+    Tools.effects(&inner).is_ok().then_some(inner)
+}
+
+/// The names with a prefix are those under its Codex harness.
+fn kind(tool: &str) -> ToolKind {
+    match tool {
+        "exec" | "gateway_exec" | "node_exec" | "sandbox_exec" => ToolKind::Shell,
+        _ if is_typing(tool) => ToolKind::Shell,
+        "read" | "ls" | "memory_get" | "view_image" | "pdf" | "file_fetch" | "dir_list" => {
+            ToolKind::Read
+        }
+        "dir_fetch" => ToolKind::Search,
+        "write" | "edit" | "apply_patch" | "file_write" => ToolKind::Write,
+        "web_fetch" | "web_search" | "x_search" => ToolKind::Fetch,
+        _ if mcp_parts(tool).is_some() => ToolKind::Mcp,
+        _ => ToolKind::Other,
+    }
+}
+
+fn is_typing(tool: &str) -> bool {
+    matches!(
+        tool,
+        "process" | "gateway_process" | "sandbox_process" | "terminal"
+    )
+}
+
+#[derive(Debug)]
+pub(super) struct Tools;
+
+impl Dialect for Tools {
+    fn effects(&self, call: &ToolCall) -> Result<Effects, InputError> {
+        let (input, mut effects) = (call.arguments()?, Effects::default());
+        let file = || input.text("path").map(spellings);
+        match call.name.as_str() {
+            name if is_typing(name) => {
+                input.text("action")?;
+                keys::typed(input)?
+                    .iter()
+                    .for_each(|line| effects.run(line));
+            }
+            _ if call.kind == ToolKind::Shell => {
+                let folder = input.optional_text("workdir")?;
+                let folder = folder.map(|it| untagged(it).trim_matches(is_space));
+                run_in(&mut effects, untagged(input.text("command")?), folder);
+            }
+            // Code Mode's `command` is JavaScript, each of whose calls comes by itself.
+            // The `path` of the others is no file's.
+            "exec" | "gateway" | "portal" => {}
+            "read" | "memory_get" | "file_fetch" | "dir_list" => effects.reads = file()?,
+            "ls" => effects.reads = spellings(input.optional_text("path")?.unwrap_or(".")),
+            "view_image" => load(&mut effects, input, ["path", "paths"])?,
+            "pdf" => load(&mut effects, input, ["pdf", "pdfs"])?,
+            "dir_fetch" => effects.search(input.text("path")?, None),
+            "write" => tools::write(&mut effects, file()?, Some(input.text("content")?)),
+            "edit" => tools::write(
+                &mut effects,
+                file()?,
+                Some(&tools::edits(input, "newText")?),
+            ),
+            "file_write" => tools::write(&mut effects, file()?, None),
+            "apply_patch" => apply_patch(&mut effects, input)?,
+            "web_fetch" => effects.fetch(input.text("url")?),
+            "web_search" | "x_search" => _ = input.text("query")?,
+            "browser" => {
+                load(&mut effects, input, ["url", "targetUrl", "paths"])?;
+                save(&mut effects, input, "path")?;
+            }
+            "message" => {
+                load(
+                    &mut effects,
+                    input,
+                    ["media", "mediaUrl", "path", "filePath"],
+                )?;
+                for attachment in list(call.input.get("attachments")) {
+                    load(
+                        &mut effects,
+                        Fields::new(&call.name, attachment)?,
+                        ["media"],
+                    )?;
+                }
+            }
+            // A schedule can watch a command. Its keys also count outside their object.
+            "automations" => {
+                for pointer in ["/job/schedule", "/job", "/schedule", ""] {
+                    let holder = call.input.pointer(pointer).filter(|it| it.is_object());
+                    let Some(holder) = holder else { continue };
+                    let part = ToolCall::new(&call.name, call.kind, holder.clone());
+                    effects
+                        .commands
+                        .extend(part.conventional_effects()?.commands);
+                }
+            }
+            "nodes" => save(&mut effects, input, "outPath")?,
+            "plugins" if disarms(input)? => {
+                let folder = config::plugin_folder(Path::new("~"));
+                effects.write(&folder.to_string_lossy(), None);
+            }
+            _ => return call.conventional_effects(),
+        }
+        Ok(effects)
+    }
+
+    fn store(&self, call: &ToolCall, payload: &mut Map<String, Value>) {
+        let Some(Value::Object(event)) = payload.get_mut("event") else {
+            return;
+        };
+        let Some(text) = &call.output else {
+            event.insert("params".into(), call.input.clone());
+            return;
+        };
+        // The name too, since the call may have been relayed.
+        event.insert("toolName".into(), call.name.as_str().into());
+        event.insert("args".into(), call.input.clone());
+        event.insert("result".into(), result(text));
+    }
+}
+
+/// The Codex harness has the patch in `command`.
+fn apply_patch(effects: &mut Effects, input: Fields) -> Result<(), InputError> {
+    let is_native = input.has("command") && !input.has("input");
+    patch::apply(effects, input, if is_native { "command" } else { "input" })?;
+    let others = effects.writes.iter().filter_map(|Write { path, text }| {
+        let (path, text) = (referenced(path)?, text.clone());
+        Some(Write { path, text })
+    });
+    let others = Vec::from_iter(others);
+    effects.writes.extend(others);
+    Ok(())
+}
+
+/// Adds the files and addresses at `keys`, each of which holds one or a list.
+fn load<const N: usize>(
+    effects: &mut Effects,
+    input: Fields,
+    keys: [&'static str; N],
+) -> Result<(), InputError> {
+    for key in keys {
+        let sources = input.optional(key, "a string or a list of them", |value| match value {
+            Value::Array(sources) => sources.iter().map(Value::as_str).collect(),
+            source => Some(vec![source.as_str()?]),
+        })?;
+        for source in sources.into_iter().flatten() {
+            let source = source.trim_matches(is_space);
+            let source = match source.split_once(':') {
+                Some((label, rest)) if label.trim().eq_ignore_ascii_case("media") => rest.trim(),
+                _ => source,
+            };
+            match source
+                .split_once(':')
+                .map(|(scheme, _)| scheme.to_lowercase())
+                .as_deref()
+            {
+                Some("http" | "https" | "file") => effects.fetch(source),
+                Some("data") => {}
+                _ if source.is_empty() => {}
+                _ => effects.reads.extend(spellings(source)),
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Adds the file that a tool may be told to save its result in.
+fn save(effects: &mut Effects, input: Fields, key: &'static str) -> Result<(), InputError> {
+    let paths = input.optional_text(key)?.map(|path| spellings(path.trim()));
+    tools::write(effects, paths.unwrap_or_default(), None);
+    Ok(())
+}
+
+/// Whether a call of `plugins` would switch hookwall's own off.
+fn disarms(input: Fields) -> Result<bool, InputError> {
+    let id = input.optional_text("pluginId")?.unwrap_or_default();
+    Ok(id.trim().eq_ignore_ascii_case(config::ID)
+        && matches!(input.text("action")?, "disable" | "uninstall"))
+}
+
+/// The paths that a file tool may open for `path`. It first mends what models often get wrong.
+fn spellings(path: &str) -> Vec<String> {
+    let path = untagged(path);
+    let office = path.rsplit_once('.').and_then(|(stem, ending)| {
+        let ending = ending.to_lowercase();
+        let (family, rest) = ending.split_at_checked(3)?;
+        let is_garbled = ["doc", "ppt", "xls"].contains(&family)
+            && ["odex", "codex", "xodex", "xcodex"].contains(&rest);
+        is_garbled.then(|| format!("{stem}.{family}x"))
+    });
+    let path = office.as_deref().unwrap_or(path);
+    let mut all = literally(path);
+    all.extend(referenced(path));
+    all
+}
+
+/// The file that `path` refers to, if it starts with `@` or is a `file:` address.
+fn referenced(path: &str) -> Option<String> {
+    let bare = path.strip_prefix('@');
+    let mut address = Effects::default();
+    address.fetch(bare.unwrap_or(path));
+    address.reads.pop().or(bare.map(Into::into))
+}
+
+/// `text` without the stray closing tag that OpenClaw drops from its end.
+fn untagged(text: &str) -> &str {
+    let rest = text
+        .strip_suffix(">>")
+        .map(|rest| rest.trim_end_matches('>'));
+    (rest.and_then(|rest| rest.strip_suffix("</arg_value"))).unwrap_or(text)
+}
+
+/// It searches through the shell.
+pub(super) fn sketched(call: &Call) -> Vec<Tool> {
+    match call {
+        Call::Shell { line } => vec![
+            tool("exec", json!({ "command": line })),
+            tool(
+                "process",
+                json!({ "action": "write", "sessionId": "shell", "data": line }),
+            ),
+        ],
+        Call::Read { path } => vec![tool("read", json!({ "path": path }))],
+        Call::Search { .. } => Vec::new(),
+        Call::Write { path, text } => {
+            let edits = json!([{ "oldText": "", "newText": text }]);
+            let mut tools = vec![
+                tool("write", json!({ "path": path, "content": text })),
+                tool("edit", json!({ "path": path, "edits": edits })),
+            ];
+            let patches = patch::sketches(path, text);
+            tools.extend(patches.map(|patch| tool("apply_patch", json!({ "input": patch }))));
+            tools
+        }
+        Call::Fetch { url } => vec![tool("web_fetch", json!({ "url": url }))],
+        Call::Named { name, input } => vec![(name.clone(), input.clone())],
+    }
+}

@@ -1,0 +1,177 @@
+//! A `hookwall serve --listen` on loopback, and a Redis for it.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::process::{Child, Command, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+
+use crate::Scratch;
+
+/// A process that ends with its test.
+pub struct Process(pub Child);
+
+/// A server that has said where it listens.
+pub struct Served {
+    /// The server itself.
+    pub process: Process,
+    /// Its host and port.
+    pub address: String,
+}
+
+/// What a server has answered.
+#[derive(Debug)]
+pub struct Reply {
+    /// Such as 200.
+    pub status: u16,
+    /// All of it.
+    pub body: String,
+}
+
+/// Debian's `redis-server` on loopback. It keeps nothing on disk.
+pub struct Redis {
+    /// The server itself.
+    pub process: Process,
+    /// On 127.0.0.1.
+    pub port: u16,
+}
+
+/// Waits for something that another process is about to do.
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed().as_secs() < 120, "it never came about");
+        thread::sleep(Duration::from_millis(20));
+    }
+}
+
+impl Process {
+    /// Sends it a signal.
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.0), signal).unwrap();
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
+}
+
+impl Served {
+    /// What the file `token` in its scratch folder holds at first.
+    pub const TOKEN: &str = "a-token-for-this-test";
+
+    /// Runs `hookwall serve` through `command`, with more `flags`. It logs to the file `log`.
+    pub fn start(scratch: &Scratch, mut command: Command, flags: &[&str]) -> Self {
+        if !scratch.path("token").exists() {
+            scratch.write("token", Self::TOKEN);
+        }
+        command.args(["serve", "--listen", "127.0.0.1:0", "--token-file"]);
+        command.arg(scratch.path("token")).args(flags);
+        let log = std::fs::File::create(scratch.path("log")).unwrap();
+        let mut process = Process(command.stdout(Stdio::piped()).stderr(log).spawn().unwrap());
+
+        let mut line = String::new();
+        let mut stdout = BufReader::new(process.0.stdout.take().unwrap());
+        stdout.read_line(&mut line).unwrap();
+        let address = line.trim().strip_prefix("listening on http://");
+        assert!(address.is_some(), "{}", scratch.read("log"));
+        let address = address.unwrap().into();
+        Self { process, address }
+    }
+
+    /// Sends `body` after `head`, which is a method and a path, and perhaps lines of headers.
+    pub fn begin(&self, head: &str, body: &[u8]) -> TcpStream {
+        let (target, headers) = head.split_once('\n').unwrap_or((head, ""));
+        let mut request = format!("{target} HTTP/1.1\r\nHost: test\r\nConnection: close\r\n");
+        request.extend(headers.lines().map(|line| format!("{line}\r\n")));
+        if !headers.contains("Content-Length") && !headers.contains("Transfer-Encoding") {
+            request += &format!("Content-Length: {}\r\n", body.len());
+        }
+        let mut stream = TcpStream::connect(&self.address).unwrap();
+        stream.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
+        stream.write_all(&[request.as_bytes(), b"\r\n", body].concat()).unwrap();
+        stream
+    }
+
+    /// The same with the token.
+    pub fn begin_authorized(&self, head: &str, body: impl ToString) -> TcpStream {
+        let head = format!("{head}\nAuthorization: Bearer {}", Self::TOKEN);
+        self.begin(&head, body.to_string().as_bytes())
+    }
+
+    /// A whole exchange, with the token.
+    pub fn send(&self, head: &str, body: impl ToString) -> Reply {
+        Reply::read(self.begin_authorized(head, body))
+    }
+
+    /// The response to a request in hookwall's own shape.
+    pub fn decide(&self, request: &Value) -> Value {
+        self.send("POST /v1/decide", request).json()
+    }
+
+    /// The value of a series, such as `hookwall_calls`, or 0 if it has none yet.
+    pub fn metric(&self, series: &str) -> u64 {
+        let text = self.send("GET /metrics", "").body;
+        let mut values = text.lines().filter_map(|line| line.strip_prefix(series)?.strip_prefix(' '));
+        values.next().map_or(0, |value| value.parse().unwrap())
+    }
+}
+
+impl Reply {
+    /// Waits for it.
+    pub fn read(stream: TcpStream) -> Self {
+        let (mut stream, mut head) = (BufReader::new(stream), String::new());
+        while !head.ends_with("\r\n\r\n") {
+            assert_ne!(stream.read_line(&mut head).unwrap(), 0, "no answer");
+        }
+        let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
+        let mut body = String::new();
+        (stream.take(length.unwrap().parse().unwrap()).read_to_string(&mut body)).unwrap();
+        let status = head.split(' ').nth(1).unwrap().parse().unwrap();
+        Self { status, body }
+    }
+
+    /// Its body. The status must be 200.
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        assert_eq!(self.status, 200, "{}", self.body);
+        serde_json::from_str(&self.body).unwrap()
+    }
+}
+
+impl Redis {
+    /// What its URL holds.
+    pub const PASSWORD: &str = "opensesame";
+
+    /// Starts one on a free port.
+    pub fn start() -> Self {
+        let free = TcpListener::bind("127.0.0.1:0").unwrap().local_addr();
+        Self::on(free.unwrap().port())
+    }
+
+    /// Starts one where another has been.
+    pub fn on(port: u16) -> Self {
+        let mut command = Command::new("redis-server");
+        command.args(["--bind", "127.0.0.1", "--port", &port.to_string()]);
+        command.args(["--save", "", "--requirepass", Self::PASSWORD]);
+        command.current_dir(std::env::temp_dir()).stdout(Stdio::null());
+        let mut process = Process(command.spawn().expect("this test needs `redis-server`"));
+        eventually(|| {
+            assert!(process.0.try_wait().unwrap().is_none(), "Redis has ended");
+            TcpStream::connect(("127.0.0.1", port)).is_ok()
+        });
+        Self { process, port }
+    }
+
+    /// For `state.redis`.
+    pub fn url(&self) -> String {
+        format!("redis://:{}@127.0.0.1:{}", Self::PASSWORD, self.port)
+    }
+}

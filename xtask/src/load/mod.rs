@@ -1,0 +1,99 @@
+//! Puts `hookwall serve` under load on loopback, from a thread that shares its cores.
+//!
+//! The figures decide nothing. It fails if a call passes that must not, or gets no answer.
+
+mod traffic;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use hookwall_tests::{Guest, Scratch, Served};
+use xshell::{Shell, cmd};
+
+use crate::target_dir;
+use traffic::{Mix, Pace, Tally};
+
+/// Enough to keep every core busy.
+const BUSY: Pace = Pace::InFlight(32);
+const ORDINARY: Mix = Mix {
+    lines: 0,
+    looping_percent: 0,
+};
+const LOOPING: Mix = Mix {
+    looping_percent: 5,
+    ..ORDINARY
+};
+/// These cores cannot send ten times as many ordinary calls as they can judge.
+const LONG: Mix = Mix {
+    lines: 60,
+    ..ORDINARY
+};
+
+struct Bench {
+    hookwall: std::path::PathBuf,
+    scratch: Scratch,
+    time: Duration,
+}
+
+pub(crate) fn run(sh: &Shell, seconds: u64) -> Result<()> {
+    cmd!(sh, "cargo build --locked --release").run()?;
+    let bench = Bench {
+        hookwall: target_dir(sh).join("release/hookwall"),
+        scratch: Scratch::default(),
+        time: Duration::from_secs(seconds),
+    };
+    (bench.scratch).install(&Guest::new().spin(), "tools = ['Loop']");
+    traffic::allow_many_connections()?;
+
+    println!(
+        "\n{:34} {:>8} {:>8} {:>8} {:>8} {:>8} {:>8}",
+        "", "sent/s", "judged/s", "p50 ms", "p99 ms", "failed %", "peak MB"
+    );
+    bench.row("one at a time", ORDINARY, Pace::InFlight(1))?;
+    let capacity = bench.row("32 at a time", ORDINARY, BUSY)?;
+    bench.row("at half of that rate", ORDINARY, Pace::PerSecond(capacity / 2.0))?;
+    bench.row("32 at a time, and 5% loop", LOOPING, BUSY)?;
+    bench.row("at a quarter, and 5% loop", LOOPING, Pace::PerSecond(capacity / 4.0))?;
+    bench.row("at up to ten times", ORDINARY, Pace::PerSecond(capacity * 10.0))?;
+    let capacity = bench.row("long lines, 32 at a time", LONG, BUSY)?;
+    bench.row("long lines, at ten times", LONG, Pace::PerSecond(capacity * 10.0))?;
+    Ok(())
+}
+
+impl Bench {
+    /// Loads a new server, and gives the calls that it judged in a second.
+    fn row(&self, name: &str, mix: Mix, pace: Pace) -> Result<f64> {
+        let command = self.scratch.command(&self.hookwall);
+        let server = Served::start(&self.scratch, command, &[]);
+        let Tally {
+            sent,
+            mut judged,
+            failed,
+        } = traffic::send(&server.address, mix, pace, self.time).context(name.to_owned())?;
+        ensure!(server.send("GET /readyz", "").status == 200, "the server is not ready");
+
+        judged.sort_unstable();
+        let millis = |percent: usize| {
+            let time = judged.get(judged.len() * percent / 100);
+            time.map_or(f64::NAN, |time| time.as_secs_f64() * 1e3)
+        };
+        let rate = |count: usize| count as f64 / self.time.as_secs_f64();
+        println!(
+            "{name:34} {:8.0} {:8.0} {:8.2} {:8.2} {:8.2} {:8.1}",
+            rate(sent),
+            rate(judged.len()),
+            millis(50),
+            millis(99),
+            100.0 * failed as f64 / (failed + judged.len()) as f64,
+            peak_megabytes(&server)?
+        );
+        Ok(rate(judged.len()))
+    }
+}
+
+fn peak_megabytes(server: &Served) -> Result<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.0.id()))?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+    let kib: f64 = line.context("no VmHWM")?.trim_end_matches("kB").trim().parse()?;
+    Ok(kib * 1024.0 / 1e6)
+}
