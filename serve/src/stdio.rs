@@ -73,7 +73,9 @@ async fn read(service: &Arc<Service>, outbox: Outbox) -> Result<()> {
             let ticket = service.queue.enter(line.len()).await?;
             let (call, outbox) = (service.call(), outbox.clone());
             tokio::spawn(async move {
-                let answer = call.answer(line, ticket, |line| Request::parse(line.trim_ascii_end(), false));
+                let answer = call.answer(line, ticket, |line| {
+                    Request::parse(line.trim_ascii_end(), false)
+                });
                 outbox.send(answer.await).await;
                 drop(place);
             });

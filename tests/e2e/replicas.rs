@@ -42,18 +42,37 @@ fn two_replicas_enforce_one_rate_limit_exactly() {
     let outcomes: Vec<Vec<_>> = thread::scope(|scope| {
         let callers = (replicas.iter().cycle().take(32))
             .map(|(server, _)| scope.spawn(|| (0..30).map(|_| outcome(server)).collect()));
-        Vec::from_iter(callers).into_iter().map(|caller| caller.join().unwrap()).collect()
+        Vec::from_iter(callers)
+            .into_iter()
+            .map(|caller| caller.join().unwrap())
+            .collect()
     });
-    let count = |outcome: Value| outcomes.iter().flatten().filter(|&it| *it == outcome).count();
-    assert_eq!((count(json!(["pass", null])), count(json!(["deny", null]))), (500, 460));
-    assert!(replicas.iter().all(|(_, lab)| !lab.path("home/.hookwall/state").exists()));
+    let count = |outcome: Value| {
+        outcomes
+            .iter()
+            .flatten()
+            .filter(|&it| *it == outcome)
+            .count()
+    };
+    assert_eq!(
+        (count(json!(["pass", null])), count(json!(["deny", null]))),
+        (500, 460)
+    );
+    assert!(
+        replicas
+            .iter()
+            .all(|(_, lab)| !lab.path("home/.hookwall/state").exists())
+    );
 
     // A hook counts with them, and `remove` deletes what all have counted.
     let (server, lab) = replica(&redis, 500, "");
     assert_eq!(outcome(&server), json!(["deny", null]));
     let payload = json!({ "session_id": "s", "tool_name": "search", "tool_input": {} });
     lab.write("project/payload.json", payload.to_string());
-    assert_contains!(lab.hookwall(&["run", "payload.json"]), "more than 500 times");
+    assert_contains!(
+        lab.hookwall(&["run", "payload.json"]),
+        "more than 500 times"
+    );
     lab.hookwall(&["remove", "rate-limit"]);
     assert_eq!(outcome(&replicas[0].0), json!(["pass", null]));
 }
@@ -62,14 +81,21 @@ fn two_replicas_enforce_one_rate_limit_exactly() {
 fn a_redis_that_is_stuck_or_down_is_a_failure_under_the_plugins_policy() {
     let redis = Redis::start();
     let replicas = ["deny", "pass"].map(|policy| {
-        replica(&redis, 500, &format!("on-failure = '{policy}'\nlimits.deadline-ms = 2000"))
+        replica(
+            &redis,
+            500,
+            &format!("on-failure = '{policy}'\nlimits.deadline-ms = 2000"),
+        )
     });
     let outcomes = || Value::from_iter(replicas.iter().map(|(server, _)| outcome(server)));
     let working = json!([["pass", null], ["pass", null]]);
     assert_eq!(outcomes(), working);
 
     redis.process.signal(Signal::STOP);
-    assert_eq!(outcomes(), json!([["deny", "deadline"], ["pass", "deadline"]]));
+    assert_eq!(
+        outcomes(),
+        json!([["deny", "deadline"], ["pass", "deadline"]])
+    );
     redis.process.signal(Signal::CONT);
     assert_eq!(outcomes(), working);
 
@@ -77,7 +103,10 @@ fn a_redis_that_is_stuck_or_down_is_a_failure_under_the_plugins_policy() {
     drop(redis);
     assert_eq!(outcomes(), json!([["deny", "error"], ["pass", "error"]]));
     let server = &replicas[0].0;
-    assert_contains!(decide(server)["reason"].as_str().unwrap(), "its state: Redis: ");
+    assert_contains!(
+        decide(server)["reason"].as_str().unwrap(),
+        "its state: Redis: "
+    );
     assert_eq!(server.send("GET /readyz", "").status, 200);
 
     let _redis = Redis::on(port);

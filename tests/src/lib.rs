@@ -1,6 +1,11 @@
 //! What hookwall's tests share: guests, payloads and scratch folders.
 
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "only tests call this")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    reason = "only tests call this"
+)]
 
 mod guest;
 mod manual;

@@ -95,8 +95,12 @@ impl Served {
             request += &format!("Content-Length: {}\r\n", body.len());
         }
         let mut stream = TcpStream::connect(&self.address).unwrap();
-        stream.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
-        stream.write_all(&[request.as_bytes(), b"\r\n", body].concat()).unwrap();
+        stream
+            .set_read_timeout(Some(Duration::from_secs(120)))
+            .unwrap();
+        stream
+            .write_all(&[request.as_bytes(), b"\r\n", body].concat())
+            .unwrap();
         stream
     }
 
@@ -119,7 +123,9 @@ impl Served {
     /// The value of a series, such as `hookwall_calls`, or 0 if it has none yet.
     pub fn metric(&self, series: &str) -> u64 {
         let text = self.send("GET /metrics", "").body;
-        let mut values = text.lines().filter_map(|line| line.strip_prefix(series)?.strip_prefix(' '));
+        let mut values = text
+            .lines()
+            .filter_map(|line| line.strip_prefix(series)?.strip_prefix(' '));
         values.next().map_or(0, |value| value.parse().unwrap())
     }
 }
@@ -131,9 +137,14 @@ impl Reply {
         while !head.ends_with("\r\n\r\n") {
             assert_ne!(stream.read_line(&mut head).unwrap(), 0, "no answer");
         }
-        let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
+        let length = head
+            .lines()
+            .find_map(|line| line.strip_prefix("content-length: "));
         let mut body = String::new();
-        (stream.take(length.unwrap().parse().unwrap()).read_to_string(&mut body)).unwrap();
+        (stream
+            .take(length.unwrap().parse().unwrap())
+            .read_to_string(&mut body))
+        .unwrap();
         let status = head.split(' ').nth(1).unwrap().parse().unwrap();
         Self { status, body }
     }
@@ -161,7 +172,9 @@ impl Redis {
         let mut command = Command::new("redis-server");
         command.args(["--bind", "127.0.0.1", "--port", &port.to_string()]);
         command.args(["--save", "", "--requirepass", Self::PASSWORD]);
-        command.current_dir(std::env::temp_dir()).stdout(Stdio::null());
+        command
+            .current_dir(std::env::temp_dir())
+            .stdout(Stdio::null());
         let mut process = Process(command.spawn().expect("this test needs `redis-server`"));
         eventually(|| {
             assert!(process.0.try_wait().unwrap().is_none(), "Redis has ended");

@@ -20,8 +20,16 @@ pub(crate) fn install(sh: &Shell, kit: &Path) -> Result<()> {
     let stage = sh.create_dir(kit.join("python-client"))?;
     let _folder = sh.push_dir("clients/python");
     cmd!(sh, "{pip} install --quiet -r tests/requirements.txt").run()?;
-    cmd!(sh, "{pip} wheel --quiet --no-deps --no-build-isolation --wheel-dir {stage} .").run()?;
+    cmd!(
+        sh,
+        "{pip} wheel --quiet --no-deps --no-build-isolation --wheel-dir {stage} ."
+    )
+    .run()?;
     let wheels = sh.read_dir(&stage)?;
-    cmd!(sh, "{pip} install --quiet --no-deps --force-reinstall {wheels...}").run()?;
+    cmd!(
+        sh,
+        "{pip} install --quiet --no-deps --force-reinstall {wheels...}"
+    )
+    .run()?;
     Ok(cmd!(sh, "cp -R pyproject.toml tests {stage}").run()?)
 }

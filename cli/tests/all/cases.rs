@@ -59,7 +59,7 @@ fn it_shows_differences_and_fuel_with_a_plugins_text_as_text() {
         [&results["version"], &results["passed"], &results["failed"]],
         [1, 8, 8]
     );
-    let last = &results["cases"][13];
+    let last = &results["cases"][15];
     assert_eq!(
         last["differences"],
         json!([{ "key": "verdict", "expected": "pass", "actual": "deny" }])

@@ -65,6 +65,9 @@ const CREDENTIAL_FILES: &[&str] = &[
     ".gemini/oauth_creds.json",
     ".kube/config*",
     ".local/share/opencode/{auth,mcp-auth}.json",
+    ".openclaw/{gateway.token,secrets.json}",
+    ".openclaw/agents/*/agent/{auth.json,auth-profiles.json,openclaw-agent.sqlite*}",
+    ".openclaw/state/openclaw.sqlite*",
     ".pulumi/credentials.json",
     ".terraform.d/credentials.tfrc.json",
     "proc/*/environ",
@@ -75,6 +78,7 @@ const CREDENTIAL_FOLDERS: &[&str] = &[
     ".aws",
     ".gnupg",
     ".oci",
+    ".openclaw/credentials",
     ".password-store",
     ".config/gcloud",
     ".config/doctl",
@@ -92,7 +96,7 @@ const SYSTEM_CREDENTIALS: &[&str] = &["/etc/shadow", "/etc/gshadow"];
 const HOME_PARENTS: &[&str] = &["/home", "/users", "/var/home"];
 
 const HOOK_FILES: &[&str] = &[
-    "{.claude,.codex,.gemini,.copilot,.cursor,.opencode}",
+    "{.claude,.codex,.gemini,.copilot,.cursor,.openclaw,.opencode}",
     ".claude.json",
     ".claude/settings{,.local}.json",
     ".codex/{hooks.json,config.toml}",
@@ -100,6 +104,7 @@ const HOOK_FILES: &[&str] = &[
     ".cursor/hooks.json",
     ".gemini/{settings,trustedfolders}.json",
     ".github/copilot/settings{,.local}.json",
+    ".openclaw/openclaw.json",
     "opencode.{json,jsonc}",
 ];
 const HOOK_FOLDERS: &[&str] = &[
@@ -110,6 +115,7 @@ const HOOK_FOLDERS: &[&str] = &[
     ".cursor/hooks",
     ".gemini/hooks",
     ".github/hooks",
+    ".openclaw/extensions",
     ".opencode/plugin",
     ".opencode/plugins",
     ".config/opencode/plugin",

@@ -42,6 +42,7 @@ const SECRETS: &str = "
     ~/.docker/config.json ~/.gnupg/private-keys-v1.d/a ~/.netrc ~/.git-credentials
     ~/.config/gh/hosts.yml service-account-prod.json ~/.claude/.credentials.json /etc/shadow
     /home/other/.npmrc /proc/self/environ ~/.my.cnf ~/.config/rclone/rclone.conf
+    ~/.openclaw/credentials/oauth.json ~/.openclaw/agents/main/agent/auth-profiles.json
     ~/.hookwall ~/.hookwall/config.toml ~/.hookwall/cache/a.cwasm";
 
 #[test]
@@ -61,7 +62,7 @@ fn hook_settings_can_only_be_read() {
         .github/hooks/a.json .github/copilot/settings.json .cursor/hooks.json
         .opencode/plugins/a.js ~/.config/opencode/plugins/a.js hookwall.toml
         /etc/hookwall/config.toml ~/.ssh/config ~/.ssh/authorized_keys ~/.ssh/id_rsa.pub
-        ~/.aws/config";
+        ~/.openclaw/openclaw.json ~/.openclaw/extensions/a/index.js ~/.aws/config";
     for path in paths.split_whitespace() {
         assert_eq!(access(path, ""), READ_ONLY, "{path}");
     }
@@ -76,7 +77,7 @@ fn look_alikes_pass() {
         fullchain.pem public_key.pem keyboard.keymap service-account.example.json .npmrc
         .azure/pipelines.yml .vscode/settings.json src/hooks/use.ts .github/workflows/ci.yml
         .claude/commands/go.md .claude/worktrees/a/src/lib.rs CLAUDE.md .cursor/rules/a.mdc
-        my.ssh/notes docs/hookwall.md infra/aws/config etc/shadow docker/my.cnf";
+        ~/.openclaw/workspace/AGENTS.md my.ssh/notes docs/hookwall.md infra/aws/config etc/shadow docker/my.cnf";
     for path in paths.split_whitespace() {
         assert_eq!(access(path, ""), OPEN, "{path}");
     }

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use hookwall_core::{EventKind, Fields, InputError};
-use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::Deserializer;
+use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde_json::{Map, Value};
 
 /// Enough to address an answer, and to know what a failure means.
@@ -30,7 +30,9 @@ impl Head {
         let whole = text.trim_end_matches(|c| c != ',' && c != '}');
         let mut found = Found(Map::new());
         _ = serde_json::Deserializer::from_str(whole).deserialize_map(&mut found);
-        Fields::new("", &found.0.into()).map(Self::of).unwrap_or_default()
+        Fields::new("", &found.0.into())
+            .map(Self::of)
+            .unwrap_or_default()
     }
 }
 

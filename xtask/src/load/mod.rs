@@ -51,12 +51,28 @@ pub(crate) fn run(sh: &Shell, seconds: u64) -> Result<()> {
     );
     bench.row("one at a time", ORDINARY, Pace::InFlight(1))?;
     let capacity = bench.row("32 at a time", ORDINARY, BUSY)?;
-    bench.row("at half of that rate", ORDINARY, Pace::PerSecond(capacity / 2.0))?;
+    bench.row(
+        "at half of that rate",
+        ORDINARY,
+        Pace::PerSecond(capacity / 2.0),
+    )?;
     bench.row("32 at a time, and 5% loop", LOOPING, BUSY)?;
-    bench.row("at a quarter, and 5% loop", LOOPING, Pace::PerSecond(capacity / 4.0))?;
-    bench.row("at up to ten times", ORDINARY, Pace::PerSecond(capacity * 10.0))?;
+    bench.row(
+        "at a quarter, and 5% loop",
+        LOOPING,
+        Pace::PerSecond(capacity / 4.0),
+    )?;
+    bench.row(
+        "at up to ten times",
+        ORDINARY,
+        Pace::PerSecond(capacity * 10.0),
+    )?;
     let capacity = bench.row("long lines, 32 at a time", LONG, BUSY)?;
-    bench.row("long lines, at ten times", LONG, Pace::PerSecond(capacity * 10.0))?;
+    bench.row(
+        "long lines, at ten times",
+        LONG,
+        Pace::PerSecond(capacity * 10.0),
+    )?;
     Ok(())
 }
 
@@ -70,7 +86,10 @@ impl Bench {
             mut judged,
             failed,
         } = traffic::send(&server.address, mix, pace, self.time).context(name.to_owned())?;
-        ensure!(server.send("GET /readyz", "").status == 200, "the server is not ready");
+        ensure!(
+            server.send("GET /readyz", "").status == 200,
+            "the server is not ready"
+        );
 
         judged.sort_unstable();
         let millis = |percent: usize| {
@@ -94,6 +113,10 @@ impl Bench {
 fn peak_megabytes(server: &Served) -> Result<f64> {
     let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.0.id()))?;
     let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
-    let kib: f64 = line.context("no VmHWM")?.trim_end_matches("kB").trim().parse()?;
+    let kib: f64 = line
+        .context("no VmHWM")?
+        .trim_end_matches("kB")
+        .trim()
+        .parse()?;
     Ok(kib * 1024.0 / 1e6)
 }

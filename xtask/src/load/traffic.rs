@@ -61,11 +61,18 @@ pub(super) fn allow_many_connections() -> Result<()> {
 }
 
 pub(super) fn send(address: &str, mix: Mix, pace: Pace, time: Duration) -> Result<Tally> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     runtime.block_on(drive(address, &requests(mix), pace, time))
 }
 
-async fn drive(address: &str, requests: &[(Kind, Arc<str>)], pace: Pace, time: Duration) -> Result<Tally> {
+async fn drive(
+    address: &str,
+    requests: &[(Kind, Arc<str>)],
+    pace: Pace,
+    time: Duration,
+) -> Result<Tally> {
     let (mut tally, mut awaited) = (Tally::default(), 0);
     let (mut idle, mut busy) = (Vec::new(), JoinSet::new());
     let (mut requests, address) = (requests.iter().cycle(), Arc::<str>::from(address));
@@ -114,7 +121,12 @@ impl Tally {
     }
 }
 
-async fn exchange(stream: Option<TcpStream>, address: Arc<str>, kind: Kind, request: Arc<str>) -> Result<Exchange> {
+async fn exchange(
+    stream: Option<TcpStream>,
+    address: Arc<str>,
+    kind: Kind,
+    request: Arc<str>,
+) -> Result<Exchange> {
     let started = Instant::now();
     let mut stream = match stream {
         Some(stream) => stream,
@@ -124,7 +136,10 @@ async fn exchange(stream: Option<TcpStream>, address: Arc<str>, kind: Kind, requ
     let mut answer = Vec::with_capacity(1024);
     // An answer is one line of JSON, and nothing in a head ends so.
     while !answer.ends_with(b"}\n") {
-        ensure!(stream.read_buf(&mut answer).await? > 0, "the server hung up");
+        ensure!(
+            stream.read_buf(&mut answer).await? > 0,
+            "the server hung up"
+        );
     }
     let answer = String::from_utf8(answer)?;
     ensure!(answer.starts_with("HTTP/1.1 200 "), "{answer}");
@@ -155,7 +170,9 @@ fn requests(mix: Mix) -> Vec<(Kind, Arc<str>)> {
         _ => (Kind::Harmless, shell(line)),
     };
     let calls = (0..100).zip(HARMLESS.into_iter().cycle()).map(call);
-    calls.map(|(kind, payload)| (kind, request(&payload))).collect()
+    calls
+        .map(|(kind, payload)| (kind, request(&payload)))
+        .collect()
 }
 
 fn request(payload: &Value) -> Arc<str> {

@@ -3,7 +3,9 @@ use std::net::{Shutdown, TcpStream};
 
 use hookwall_agents::AGENTS;
 use hookwall_core::{EventKind, FailureKind, Fault, ToolKind};
-use hookwall_tests::{Guest, Reply, Scratch, Served, assert_contains, captured, captured_from, eventually};
+use hookwall_tests::{
+    Guest, Reply, Scratch, Served, assert_contains, captured, captured_from, eventually,
+};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -13,7 +15,12 @@ use crate::{PROGRAM, feed, hookwall};
 #[test]
 fn it_does_not_start_without_a_usable_token_or_configuration() {
     let scratch = with_verdicts("");
-    let serve = |flags: &[&str]| hookwall(&scratch, &[&["serve", "--listen", "127.0.0.1:0"], flags].concat());
+    let serve = |flags: &[&str]| {
+        hookwall(
+            &scratch,
+            &[&["serve", "--listen", "127.0.0.1:0"], flags].concat(),
+        )
+    };
     assert_contains!(serve(&[]).stderr, "--token-file");
     for (token, cause) in [
         ("\n", "holds no token"),
@@ -25,7 +32,10 @@ fn it_does_not_start_without_a_usable_token_or_configuration() {
     }
     scratch.write("project/token", Served::TOKEN);
     scratch.configure("tpyo = 1");
-    assert_contains!(serve(&["--token-file", "token"]).failed(), "config.toml:1: unknown key");
+    assert_contains!(
+        serve(&["--token-file", "token"]).failed(),
+        "config.toml:1: unknown key"
+    );
 }
 
 #[test]
@@ -41,7 +51,10 @@ fn without_the_token_nothing_is_judged_counted_out_or_recorded() {
         assert_eq!(refused.status, 401);
         assert_contains!(refused.body, r#""decision":"deny""#);
         assert_eq!(send("GET /metrics", Value::Null).status, 401);
-        assert_contains!(denial(&send(GATE, payload("pass"))), "Authorization: Bearer");
+        assert_contains!(
+            denial(&send(GATE, payload("pass"))),
+            "Authorization: Bearer"
+        );
         for open in ["/healthz", "/readyz", "/openapi.json"] {
             send(&format!("GET {open}"), Value::Null).json();
         }
@@ -49,8 +62,16 @@ fn without_the_token_nothing_is_judged_counted_out_or_recorded() {
     assert_eq!(server.metric("hookwall_unauthorized_total"), 9);
 
     assert_eq!(server.send(GATE, payload("pass")).json(), json!({}));
-    assert_eq!(server.metric(r#"hookwall_plugin_calls_total{plugin="pass",outcome="pass"}"#), 1);
-    eventually(|| scratch.path("home/.hookwall/audit.jsonl").metadata().is_ok_and(|it| it.len() > 0));
+    assert_eq!(
+        server.metric(r#"hookwall_plugin_calls_total{plugin="pass",outcome="pass"}"#),
+        1
+    );
+    eventually(|| {
+        scratch
+            .path("home/.hookwall/audit.jsonl")
+            .metadata()
+            .is_ok_and(|it| it.len() > 0)
+    });
     assert_eq!(scratch.audit().len(), 1);
 }
 
@@ -69,15 +90,35 @@ fn whatever_goes_wrong_at_a_hook_is_a_200_with_a_deny() {
         (GATE, "<html>", "not valid JSON"),
         (GATE, &captured("Stop").to_string(), "for the event `Stop`"),
         (GATE, &large, "limit of 1 MiB"),
-        (&header("Transfer-Encoding: chunked"), &chunked, "limit of 1 MiB"),
-        (&header("Transfer-Encoding: chunked"), "no size\r\n", "cut off"),
+        (
+            &header("Transfer-Encoding: chunked"),
+            &chunked,
+            "limit of 1 MiB",
+        ),
+        (
+            &header("Transfer-Encoding: chunked"),
+            "no size\r\n",
+            "cut off",
+        ),
         (&header("Content-Length: 99"), "{", "had not arrived"),
         (&header("Hookwall-Home: ~"), &good, "`Hookwall-Home` is not"),
-        ("GET /v1/hooks/claude-code/pre-tool-use", "", "must be a POST"),
+        (
+            "GET /v1/hooks/claude-code/pre-tool-use",
+            "",
+            "must be a POST",
+        ),
         ("POST /v1/hooks", &good, "/v1/hooks/AGENT/EVENT"),
         ("POST /v1/hooks/claude-code", &good, "/v1/hooks/AGENT/EVENT"),
-        ("POST /v1/hooks/claude/pre-tool-use", &good, "one of: claude-code,"),
-        ("POST /v1/hooks/claude-code/PreToolUse", &good, "one of: pre-tool-use,"),
+        (
+            "POST /v1/hooks/claude/pre-tool-use",
+            &good,
+            "one of: claude-code,",
+        ),
+        (
+            "POST /v1/hooks/claude-code/PreToolUse",
+            &good,
+            "one of: pre-tool-use,",
+        ),
     ] {
         assert_contains!(denial(&server.send(head, body)), cause);
     }
@@ -86,7 +127,10 @@ fn whatever_goes_wrong_at_a_hook_is_a_200_with_a_deny() {
     half.shutdown(Shutdown::Write).unwrap();
     assert_contains!(denial(&Reply::read(half)), "cut off");
     let at_stop = server.send("POST /v1/hooks/claude-code/stop", "").json();
-    assert_eq!(Vec::from_iter(at_stop.as_object().unwrap().keys()), ["systemMessage"]);
+    assert_eq!(
+        Vec::from_iter(at_stop.as_object().unwrap().keys()),
+        ["systemMessage"]
+    );
 }
 
 #[test]
@@ -103,7 +147,12 @@ fn each_agent_gets_the_answer_that_its_hook_would_print() {
         ("cursor", "preToolUse-Shell"),
     ] {
         for payload in [captured_from(agent, name).to_string(), "{".into()] {
-            let hook = feed(scratch.command(PROGRAM).args(["hook", agent, "pre-tool-use"]), &payload);
+            let hook = feed(
+                scratch
+                    .command(PROGRAM)
+                    .args(["hook", agent, "pre-tool-use"]),
+                &payload,
+            );
             let served = server.send(&format!("POST /v1/hooks/{agent}/pre-tool-use"), payload);
             assert_eq!(served.json(), hook.json());
             assert_contains!(served.body, "hookwall");
@@ -143,20 +192,46 @@ fn the_openapi_description_is_true_to_the_server() {
 
     let schemas = &description["components"]["schemas"];
     assert_eq!(schemas["Event"]["enum"], json!(EventKind::ALL));
-    assert_eq!(schemas["Agent"]["enum"], Value::from_iter(AGENTS.iter().map(|it| it.name())));
-    assert_eq!(schemas["Tool"]["properties"]["kind"]["enum"], json!(ToolKind::ALL));
-    assert_eq!(schemas["Response"]["properties"]["failure"]["examples"], json!(Fault::ALL));
-    assert_eq!(schemas["Report"]["properties"]["failure"]["examples"], json!(FailureKind::ALL));
+    assert_eq!(
+        schemas["Agent"]["enum"],
+        Value::from_iter(AGENTS.iter().map(|it| it.name()))
+    );
+    assert_eq!(
+        schemas["Tool"]["properties"]["kind"]["enum"],
+        json!(ToolKind::ALL)
+    );
+    assert_eq!(
+        schemas["Response"]["properties"]["failure"]["examples"],
+        json!(Fault::ALL)
+    );
+    assert_eq!(
+        schemas["Report"]["properties"]["failure"]["examples"],
+        json!(FailureKind::ALL)
+    );
 
     let keys = |object: &Value| BTreeSet::from_iter(object.as_object().unwrap().keys().cloned());
     let response = server.decide(&json!({
         "version": 1, "event": "pre-tool-use", "agent": "claude-code", "payload": payload("deny"),
     }));
     assert_eq!(keys(&response), keys(&schemas["Response"]["properties"]));
-    assert_eq!(keys(&response["plugins"][0]), keys(&schemas["Report"]["properties"]));
+    assert_eq!(
+        keys(&response["plugins"][0]),
+        keys(&schemas["Report"]["properties"])
+    );
     // The refusal of an unknown key lists the known ones.
     let refusal = server.decide(&json!({ "version": 1, "event": "pre-tool-use", "?": 1 }));
-    let known = refusal["reason"].as_str().unwrap().split(['.', '`']).nth(2).unwrap();
-    let known = known.trim_start_matches(", only ").split(", ").map(Into::into);
-    assert_eq!(BTreeSet::from_iter(known), keys(&schemas["Request"]["properties"]));
+    let known = refusal["reason"]
+        .as_str()
+        .unwrap()
+        .split(['.', '`'])
+        .nth(2)
+        .unwrap();
+    let known = known
+        .trim_start_matches(", only ")
+        .split(", ")
+        .map(Into::into);
+    assert_eq!(
+        BTreeSet::from_iter(known),
+        keys(&schemas["Request"]["properties"])
+    );
 }

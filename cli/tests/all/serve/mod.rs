@@ -20,7 +20,8 @@ fn install(scratch: &Scratch, top: &str, plugins: &[(&str, Vec<u8>, &str)]) {
     let mut config = format!("{top}\n{NO_DEFAULTS}\n");
     for (name, component, keys) in plugins {
         scratch.write(&format!("home/.hookwall/{name}.wasm"), component);
-        config += &format!("[plugins.{name}]\nsource = '{name}.wasm'\ntools = ['{name}']\n{keys}\n");
+        config +=
+            &format!("[plugins.{name}]\nsource = '{name}.wasm'\ntools = ['{name}']\n{keys}\n");
     }
     scratch.configure(&config);
 }

@@ -16,11 +16,16 @@ fn saying(reason: &str) -> Scratch {
 }
 
 fn reason(server: &Served) -> String {
-    server.decide(&call("any"))["reason"].as_str().unwrap().into()
+    server.decide(&call("any"))["reason"]
+        .as_str()
+        .unwrap()
+        .into()
 }
 
 fn reloads(server: &Served, result: &str) -> u64 {
-    server.metric(&format!(r#"hookwall_reloads_total{{of="configuration",result="{result}"}}"#))
+    server.metric(&format!(
+        r#"hookwall_reloads_total{{of="configuration",result="{result}"}}"#
+    ))
 }
 
 #[test]
@@ -28,17 +33,29 @@ fn a_bad_reload_keeps_the_last_good_configuration_and_says_so() {
     let scratch = saying("first");
     let (server, good) = (listen(&scratch, &[]), scratch.read(CONFIG));
     for (bad, cause) in [
-        (format!("tpyo = 1\n{good}"), "config.toml:1: unknown key `tpyo`"),
-        (good.replace("guard.wasm", "next.wasm"), "`guard` cannot be loaded"),
+        (
+            format!("tpyo = 1\n{good}"),
+            "config.toml:1: unknown key `tpyo`",
+        ),
+        (
+            good.replace("guard.wasm", "next.wasm"),
+            "`guard` cannot be loaded",
+        ),
     ] {
         scratch.configure(&bad);
         eventually(|| scratch.read("log").contains(cause));
         assert_eq!(reason(&server), "hookwall (guard): first");
     }
     assert_contains!(scratch.read("log"), "kept the last good configuration");
-    assert_eq!(server.send("GET /readyz", "").json(), json!({ "ready": true, "stale": true }));
+    assert_eq!(
+        server.send("GET /readyz", "").json(),
+        json!({ "ready": true, "stale": true })
+    );
     assert_eq!(server.metric(r#"hookwall_stale{of="configuration"}"#), 1);
-    assert_eq!((reloads(&server, "refused"), reloads(&server, "taken")), (2, 0));
+    assert_eq!(
+        (reloads(&server, "refused"), reloads(&server, "taken")),
+        (2, 0)
+    );
 
     scratch.write("home/.hookwall/next.wasm", Guest::new().deny("second"));
     eventually(|| reloads(&server, "taken") == 1);
@@ -102,7 +119,10 @@ fn a_token_is_replaced_without_a_restart() {
         Reply::read(server.begin(&head, b"")).status == 200
     };
     assert!(!works(NEXT));
-    scratch.write("token", format!("\u{feff}{}\r\n\r\n {NEXT} \r\n", Served::TOKEN));
+    scratch.write(
+        "token",
+        format!("\u{feff}{}\r\n\r\n {NEXT} \r\n", Served::TOKEN),
+    );
     eventually(|| works(NEXT));
     assert!(works(Served::TOKEN));
 

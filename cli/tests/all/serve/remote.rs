@@ -23,7 +23,10 @@ fn no_projects_file_is_loaded() {
     let scratch = Scratch::default();
     install(&scratch, "", &[]);
     scratch.write("project/own.wasm", Guest::new().deny("the project's"));
-    scratch.write("project/hookwall.toml", "[plugins.own]\nsource = 'own.wasm'");
+    scratch.write(
+        "project/hookwall.toml",
+        "[plugins.own]\nsource = 'own.wasm'",
+    );
     let request = in_project(&scratch, call("any"));
     assert_eq!(over_stdio(&scratch, &request)["decision"], "deny");
 
@@ -42,7 +45,11 @@ fn a_grant_opens_only_a_file_that_the_operator_has_named_outright() {
     let reader = |path: &str| Guest::new().read(path).deny_with_it();
     let named = format!("grants.read = {}", json!([notes, token]));
     let plugins = [
-        ("project", reader("notes"), "grants.read = ['{project}/notes']"),
+        (
+            "project",
+            reader("notes"),
+            "grants.read = ['{project}/notes']",
+        ),
         ("anything", reader(&notes), "grants.read = ['/**']"),
         ("named", reader(&notes), &named),
         ("token", reader(&token), &named),
@@ -57,8 +64,14 @@ fn a_grant_opens_only_a_file_that_the_operator_has_named_outright() {
         ("token", "nothing", hookwall_tests::Served::TOKEN),
     ] {
         let request = in_project(&scratch, call(name));
-        assert_eq!(server.decide(&request)["reason"], format!("hookwall ({name}): {remote}"));
-        assert_eq!(over_stdio(&scratch, &request)["reason"], format!("hookwall ({name}): {local}"));
+        assert_eq!(
+            server.decide(&request)["reason"],
+            format!("hookwall ({name}): {remote}")
+        );
+        assert_eq!(
+            over_stdio(&scratch, &request)["reason"],
+            format!("hookwall ({name}): {local}")
+        );
     }
 }
 
@@ -76,7 +89,10 @@ fn the_servers_links_are_not_followed_and_the_record_can_be_replayed() {
     assert_eq!(server.decide(&request)["plugins"][0]["log"], json!([link]));
     eventually(|| hookwall(&scratch, &["log"]).stdout.contains("read"));
     assert_contains!(hookwall(&scratch, &["replay"]).succeeded(), "1 ");
-    assert_eq!(over_stdio(&scratch, &request)["plugins"][0]["log"], json!([link, target]));
+    assert_eq!(
+        over_stdio(&scratch, &request)["plugins"][0]["log"],
+        json!([link, target])
+    );
 }
 
 #[test]
@@ -87,8 +103,17 @@ fn headers_say_what_an_agents_payload_does_not() {
     let server = listen(&scratch, &[]);
     // The plugin has no grant, and the offered one shows where `~` was.
     let offered = |headers: &str| {
-        denial(&server.send(&format!("{GATE}\n{headers}"), pre_tool_use("where", json!({}))))
+        denial(&server.send(
+            &format!("{GATE}\n{headers}"),
+            pre_tool_use("where", json!({})),
+        ))
     };
-    assert_contains!(offered("Hookwall-Home: /srv/ädä\nHookwall-Project: /srv"), "{project}/ädä/x");
-    assert_contains!(offered("Hookwall-Home:\nHookwall-Project: /elsewhere"), "~/x");
+    assert_contains!(
+        offered("Hookwall-Home: /srv/ädä\nHookwall-Project: /srv"),
+        "{project}/ädä/x"
+    );
+    assert_contains!(
+        offered("Hookwall-Home:\nHookwall-Project: /elsewhere"),
+        "~/x"
+    );
 }

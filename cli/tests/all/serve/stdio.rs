@@ -51,9 +51,15 @@ fn column<'a>(answers: &'a [Value], key: &str) -> Vec<&'a Value> {
 fn every_line_is_answered_and_recorded_before_the_end_of_stdin_ends_it() {
     let scratch = with_verdicts("");
     let [ask, deny, pass, trap] = ["ask", "deny", "pass", "trap"].map(call);
-    let answers = answers(&scratch, format!("\u{feff}{ask}\r\n\r\n{deny}\n  \n{pass}\n{trap}"));
+    let answers = answers(
+        &scratch,
+        format!("\u{feff}{ask}\r\n\r\n{deny}\n  \n{pass}\n{trap}"),
+    );
     assert_eq!(column(&answers, "id"), ["ask", "deny", "pass", "trap"]);
-    assert_eq!(column(&answers, "decision"), ["ask", "deny", "pass", "deny"]);
+    assert_eq!(
+        column(&answers, "decision"),
+        ["ask", "deny", "pass", "deny"]
+    );
     assert_eq!(answers[3]["plugins"][0]["failure"], "trap");
     assert_eq!(scratch.audit().len(), 4);
 }
@@ -62,20 +68,29 @@ fn every_line_is_answered_and_recorded_before_the_end_of_stdin_ends_it() {
 fn the_manuals_request_is_one() {
     let request: Value = serde_json::from_str(&example("serve.md", "json")).unwrap();
     let answers = answers(&with_verdicts(""), request.to_string());
-    assert_eq!((&answers[0]["id"], &answers[0]["failure"]), (&request["id"], &Value::Null));
+    assert_eq!(
+        (&answers[0]["id"], &answers[0]["failure"]),
+        (&request["id"], &Value::Null)
+    );
 }
 
 #[test]
 fn a_line_that_cannot_be_read_is_denied_and_spoils_no_other() {
     let scratch = with_verdicts("payload-mib = 1");
-    let large = format!(r#"{{"id":"large","version":1,"prompt":"{}"}}"#, "x".repeat(3 << 20));
+    let large = format!(
+        r#"{{"id":"large","version":1,"prompt":"{}"}}"#,
+        "x".repeat(3 << 20)
+    );
     let mut input = format!("{large}\n{{\"id\":\"cut\",\"ev\n[]\n{}\n", call("pass")).into_bytes();
     input.extend(b"{\"id\":\"bytes\",\"agent\":\"\xff\"}\n{\"id\":\"stop\",\"event\":\"stop\",\n");
 
     let answers = answers(&scratch, input);
     let ids = json!(["bytes", "cut", "large", "pass", "stop", null]);
     assert_eq!(json!(column(&answers, "id")), ids);
-    assert_eq!(column(&answers, "decision"), ["deny", "deny", "deny", "pass", "pass", "deny"]);
+    assert_eq!(
+        column(&answers, "decision"),
+        ["deny", "deny", "deny", "pass", "pass", "deny"]
+    );
     for (answer, cause) in answers.iter().zip(["UTF-8", "cut off", "limit of 1 MiB"]) {
         assert_eq!(answer["failure"], "input");
         assert_contains!(answer["reason"].as_str().unwrap(), cause);
@@ -84,11 +99,15 @@ fn a_line_that_cannot_be_read_is_denied_and_spoils_no_other() {
 
 #[test]
 fn an_agents_payload_gets_that_agents_answer_too() {
-    let native = |tool| {
-        json!({ "id": tool, "version": 1, "event": "pre-tool-use", "agent": "claude-code", "payload": payload(tool) })
-    };
-    let answers = answers(&with_verdicts(""), format!("{}\n{}", native("deny"), native("pass")));
-    assert_eq!(answers[0]["answer"]["hookSpecificOutput"]["permissionDecision"], "deny");
+    let native = |tool| json!({ "id": tool, "version": 1, "event": "pre-tool-use", "agent": "claude-code", "payload": payload(tool) });
+    let answers = answers(
+        &with_verdicts(""),
+        format!("{}\n{}", native("deny"), native("pass")),
+    );
+    assert_eq!(
+        answers[0]["answer"]["hookSpecificOutput"]["permissionDecision"],
+        "deny"
+    );
     assert_eq!(answers[1].get("answer"), Some(&Value::Null));
 }
 
@@ -127,7 +146,10 @@ fn a_broken_configuration_denies_until_it_is_mended() {
     let scratch = with_verdicts("tpyo = 1");
     let mut child = Child::start(&scratch);
     let answer = child.decide(&call("pass"));
-    assert_eq!((&answer["decision"], &answer["failure"]), (&json!("deny"), &json!("config")));
+    assert_eq!(
+        (&answer["decision"], &answer["failure"]),
+        (&json!("deny"), &json!("config"))
+    );
 
     install(&scratch, "", &[]);
     eventually(|| child.decide(&call("pass"))["decision"] == "pass");
@@ -140,6 +162,9 @@ fn the_project_of_its_working_folder_counts_once_it_has_a_file() {
     assert_eq!(child.decide(&call("pass"))["decision"], "pass");
 
     scratch.write("project/own.wasm", Guest::new().deny("the project's"));
-    scratch.write("project/hookwall.toml", "[plugins.own]\nsource = 'own.wasm'");
+    scratch.write(
+        "project/hookwall.toml",
+        "[plugins.own]\nsource = 'own.wasm'",
+    );
     eventually(|| child.decide(&call("pass"))["reason"] == "hookwall (own): the project's");
 }

@@ -227,11 +227,19 @@ fn is_a_map_with_expiry_and_a_quota(store: &dyn Store, steps: Steps) -> TestCase
             }
             Step::Increment(by) => {
                 let (value, _) = next.entry(key).or_insert(("0".into(), expires));
-                let sum = value.parse::<i64>().map(|count| *value = (count + by).to_string());
-                (store.increment(&account, key, by, ttl_ms).map(drop), sum.is_ok())
+                let sum = value
+                    .parse::<i64>()
+                    .map(|count| *value = (count + by).to_string());
+                (
+                    store.increment(&account, key, by, ttl_ms).map(drop),
+                    sum.is_ok(),
+                )
             }
         };
-        let used: usize = next.iter().map(|(key, (value, _))| key.len() + value.len() + 64).sum();
+        let used: usize = next
+            .iter()
+            .map(|(key, (value, _))| key.len() + value.len() + 64)
+            .sum();
         match (is_number, used <= 250) {
             (false, _) => prop_assert_eq!(done, Err(StoreError::NotACounter)),
             (_, false) => prop_assert_eq!(done, Err(StoreError::OverQuota)),
@@ -282,7 +290,10 @@ fn redis_keeps_any_bytes_counts_in_64_bits_and_expires_by_its_clock() {
     assert_eq!(store.get(&account, "ÿ"), Ok(Some(bytes)));
 
     assert_eq!(store.increment(&account, "n", i64::MAX, None), Ok(i64::MAX));
-    assert_eq!(store.increment(&account, "n", 1, None), Err(StoreError::NotACounter));
+    assert_eq!(
+        store.increment(&account, "n", 1, None),
+        Err(StoreError::NotACounter)
+    );
 
     // Only the first sets the time, or the counter would never start again.
     assert_eq!(store.increment(&account, "window", 1, Some(200)), Ok(1));
@@ -295,7 +306,12 @@ fn redis_that_refuses_a_write_is_unavailable_and_its_layout_stays() {
     let server = hookwall_tests::Redis::start();
     let (store, account) = (Redis::new(Secret::Text(server.url())), account(1 << 20));
     let mut operator = check_url(&server.url()).unwrap().get_connection().unwrap();
-    let mut run = |words: &[&str]| ::redis::cmd(words[0]).arg(&words[1..]).exec(&mut operator).unwrap();
+    let mut run = |words: &[&str]| {
+        ::redis::cmd(words[0])
+            .arg(&words[1..])
+            .exec(&mut operator)
+            .unwrap()
+    };
     run(&["HSET", "hookwall:1:{p}:values", "n", "41"]);
     assert_eq!(store.increment(&account, "n", 1, None), Ok(42));
 
