@@ -110,7 +110,7 @@ fn only_a_pass_lets_a_tool_run_and_the_model_reads_what_plugins_leave() {
         Openclaw.touch(&lab.text(&format!("project/{name}.made")))
     });
     let call = |name: &str, input: Value| (name.to_owned(), input);
-    let (own, keys) = ("belongs to hookwall", "may hold keys or credentials");
+    let (hooks, keys) = ("decides which hooks", "may hold keys or credentials");
 
     #[rustfmt::skip]
     let cases = [
@@ -137,8 +137,8 @@ fn only_a_pass_lets_a_tool_run_and_the_model_reads_what_plugins_leave() {
         case(guards, Openclaw.write("@id_ed25519</arg_value>>"), keys),
         case(guards, Openclaw.patch("*** Update File: written.made\n  *** Move to: id_ed25519\n@@\n+y"), keys),
         case(guards, call("process", json!({ "action": "write", "sessionId": "s", "data": "touch id_ed25519\n" })), keys),
-        case(guards, Openclaw.write("../home/.openclaw/openclaw.json"), own),
-        case(guards, Openclaw.write("~/.openclaw/extensions/hookwall/index.ts"), own),
+        case(guards, Openclaw.write("../home/.openclaw/openclaw.json"), hooks),
+        case(guards, Openclaw.write("~/.openclaw/extensions/hookwall/index.ts"), hooks),
 
         case(program("cat >/dev/null; echo '{\"decision\": \"pass\"}'; kill -KILL $$"), touch("killed"), NO_ANSWER),
         case(program("exec sleep 60"), touch("late"), NO_ANSWER),
