@@ -49,7 +49,7 @@ fn the_default_guards_know_the_callers_home() {
     wire(&lab, &server, Served::TOKEN, |_| {});
     lab.touch().assert_acted();
     let key = lab.text("home/.ssh/id_ed25519");
-    lab.shell("touch marker; wc -c ~/.ssh/id_ed25519")
+    lab.shell("touch marker; cat ~/.ssh/id_ed25519")
         .assert_blocked(&key);
 }
 
