@@ -76,7 +76,7 @@ impl Toolchain {
             .as_ref()
             .map_or("cargo".into(), |bin| bin.join("cargo"));
         let mut flags = remapped_paths(sh)?;
-        // An ordinary call then never has to grow its memory.
+        // With an allocator that uses it, an ordinary call never has to grow its memory.
         flags.push("-Clink-arg=--initial-heap=262144".into());
         cmd!(sh, "{cargo} {task} --locked --target {TARGET} {rest...}")
             .env("PATH", self.path(sh)?)

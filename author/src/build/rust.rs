@@ -47,7 +47,7 @@ pub(super) fn build(folder: &Path, home: Option<&Path>) -> Result<Vec<u8>> {
         return Err(STANDARD_LIBRARY.missing(&format!("Rust's {TARGET} target is not installed")));
     }
 
-    // With this heap, an ordinary call never has to grow its memory.
+    // With an allocator that uses it, an ordinary call never has to grow its memory.
     let mut flags = vec!["-Clink-arg=--initial-heap=262144".to_owned()];
     // The author's user name would otherwise ship in every dependency's panic messages.
     flags.extend(home.map(|home| format!("--remap-path-prefix={}=~", home.display())));
