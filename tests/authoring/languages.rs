@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use hookwall_tests::{assert_contains, example};
+use hookwall_tests::{Served, assert_contains, example};
+use serde_json::json;
 
 use crate::{Author, SHAPES, fixture};
 
@@ -23,6 +24,7 @@ fn from_nothing_to_tested(language: &str, entry: &str, block: &str, probe: &str)
         "asks for   none"
     );
     assert_eq!(author.test(FOLDER, &[]).len(), 5 * SHAPES);
+    assert_served(&author);
 
     let write = |name: &str, text: &str| author.write(&format!("{FOLDER}/{name}"), text);
     let minimal = example("plugins.md", block);
@@ -57,6 +59,22 @@ fn from_nothing_to_tested(language: &str, entry: &str, block: &str, probe: &str)
         assert_contains!(log, &format!("at {entry}:{number}"));
     }
     author
+}
+
+/// A server's pool has bounds of its own, which each toolchain's components must fit.
+fn assert_served(author: &Author) {
+    let config = format!("[plugins.mine]\nsource = '{FOLDER}/my-guard.wasm'\n");
+    let mut command = author.program(FOLDER);
+    command
+        .arg("--config")
+        .arg(author.write("served.toml", config));
+    let server = Served::start(author, command, &[]);
+    for (path, verdict) in [("package-lock.json", "deny"), ("package.json", "pass")] {
+        let tool = json!({ "name": "write", "kind": "write", "input": { "path": path } });
+        let answer = server.decide(&json!({ "version": 1, "event": "pre-tool-use", "tool": tool }));
+        assert_eq!(answer["decision"], verdict, "{answer}");
+        assert!(answer["failure"].is_null(), "{answer}");
+    }
 }
 
 #[test]
