@@ -63,7 +63,7 @@ pub(crate) fn run(sh: &Shell, seconds: u64) -> Result<()> {
         Pace::PerSecond(capacity / 4.0),
     )?;
     bench.row(
-        "as many as the sender can",
+        "at up to ten times",
         ORDINARY,
         Pace::PerSecond(capacity * 10.0),
     )?;
