@@ -45,6 +45,9 @@ fn one(out: &mut impl Write, plugin: &Plugin, status: Status) -> io::Result<()> 
         format_args!("{}{untrusted}", plugin.layer.as_str()),
     )?;
     field(out, "source", whole(&plugin.source))?;
+    if let Some(signer) = &plugin.signer {
+        field(out, "signer", signer)?;
+    }
     let events = (plugin.events.iter()).map(|&kind| {
         format!(
             "{kind} (on failure: {})",

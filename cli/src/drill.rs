@@ -75,6 +75,8 @@ impl Drill {
             (plugin.limits.fuel, plugin.limits.deadline) = (u64::MAX / 2, Some(LATE_DEADLINE));
         }
         config.plugins = vec![plugin];
+        // It is part of this program.
+        config.signing.clear();
         // Without a home, so that it adds nothing to the cache.
         Ok(Host::new(config)?)
     }

@@ -8,8 +8,10 @@ mod commands;
 mod config_file;
 mod consent;
 mod describe;
+mod downloads;
 mod drill;
 mod judge;
+mod keys;
 mod payload;
 mod places;
 mod progress;
@@ -17,6 +19,7 @@ mod receipt;
 mod records;
 mod server_log;
 mod settings_file;
+mod signed;
 mod terminal;
 mod text_file;
 mod trial;
@@ -31,8 +34,8 @@ use clap::{Parser, Subcommand};
 use hookwall_host::EventKind;
 
 use commands::{
-    add, allow, build, doctor, hook, init, list, log as audit, new, remove, replay, run, serve,
-    sync, test, trust, uninstall,
+    add, allow, build, doctor, hook, init, keygen, list, log as audit, new, pull, push, remove,
+    replay, run, serve, sign, sync, test, trust, uninstall, verify, vet,
 };
 use places::Places;
 
@@ -63,7 +66,7 @@ enum Command {
     Remove(remove::Args),
     /// Give a project's plugins what its hookwall.toml says
     Trust(trust::Args),
-    /// Check and compile every plugin, so that no hook has to
+    /// Fetch, check and compile every plugin, so that no hook has to
     Sync,
     /// Show the plugins, and check that each one loads
     List(list::Args),
@@ -79,6 +82,18 @@ enum Command {
     Build(build::Args),
     /// Run a file of cases against a plugin, or against a whole configuration
     Test(test::Args),
+    /// Report what a stranger's plugin can do and what it does, and accept or reject it
+    Vet(vet::Args),
+    /// Make a key to sign with
+    Keygen(keygen::Args),
+    /// Sign plugins or reports, in minisign's format
+    Sign(sign::Args),
+    /// Check who has signed plugins or reports
+    Verify(verify::Args),
+    /// Upload a plugin to an OCI registry
+    Push(push::Args),
+    /// Download a plugin from an OCI registry, without installing it
+    Pull(pull::Args),
     /// Judge the calls of frameworks and of other machines, over stdio or HTTP
     Serve(serve::Args),
     /// Answer an agent: its payload on stdin, its protocol on stdout
@@ -97,11 +112,15 @@ fn main() -> ExitCode {
     match &command {
         Command::Serve(_) => server_log::start(),
         Command::Run(args) => terminal::log_to_stderr(args.json),
-        Command::Doctor(_) | Command::Replay(_) | Command::Test(_) => {
+        Command::Doctor(_) | Command::Replay(_) | Command::Test(_) | Command::Vet(_) => {
             terminal::log_to_stderr(false)
         }
         _ => terminal::log_to_stderr(true),
     }
+    let failure = match command {
+        Command::Vet(_) => ExitCode::from(vet::COULD_NOT_RUN),
+        _ => ExitCode::FAILURE,
+    };
     let outcome = match command {
         Command::Hook(args) => return hook::run(args, &places),
         Command::Init(args) => init::run(&args, &places),
@@ -119,6 +138,12 @@ fn main() -> ExitCode {
         Command::New(args) => new::run(&args),
         Command::Build(args) => build::run(&args, &places),
         Command::Test(args) => test::run(&args, &places),
+        Command::Vet(args) => vet::run(&args, &places),
+        Command::Keygen(args) => keygen::run(&args, &places),
+        Command::Sign(args) => sign::run(&args, &places),
+        Command::Verify(args) => verify::run(&args),
+        Command::Push(args) => push::run(&args, &places),
+        Command::Pull(args) => pull::run(&args, &places),
         Command::Serve(args) => serve::run(&args, &places),
     };
     let code = outcome.unwrap_or_else(|error| {
@@ -126,7 +151,7 @@ fn main() -> ExitCode {
         if error.downcast_ref().map(io::Error::kind) != Some(io::ErrorKind::BrokenPipe) {
             log::error!("{error:#}");
         }
-        ExitCode::FAILURE
+        failure
     });
     log::logger().flush();
     code

@@ -1,5 +1,6 @@
-//! Shows that a plugin is being built or compiled, which can take a minute.
+//! Shows on stderr that work goes on which can take a minute.
 
+use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
@@ -32,6 +33,37 @@ pub(crate) fn load(host: &Host) -> impl Iterator<Item = (&Plugin, Status<'_>)> {
         })
 }
 
+/// Counts things that are done. Where there are several and no terminal, each gets a line.
+pub(crate) struct Bar(ProgressBar);
+
+impl Bar {
+    pub(crate) fn new(verb: &'static str, total: usize) -> Self {
+        let style = ProgressStyle::with_template(match total {
+            1 => "{spinner} {prefix}, {elapsed}",
+            _ => "{prefix} {bar:30} {pos} of {len}, {elapsed} {wide_msg}",
+        });
+        let bar = ProgressBar::new(total as u64).with_prefix(verb);
+        bar.set_style(style.unwrap_or(ProgressStyle::default_bar()));
+        bar.enable_steady_tick(TICK);
+        Self(bar)
+    }
+
+    pub(crate) fn advance(&self, done: impl Display) {
+        let (bar, done) = (&self.0, inline(done, 200));
+        bar.inc(1);
+        if let Some(total @ 2..) = bar.length().filter(|_| bar.is_hidden()) {
+            _ = writeln!(io::stderr(), "{} of {total}: {done}", bar.position());
+        }
+        bar.set_message(done);
+    }
+}
+
+impl Drop for Bar {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}
+
 pub(crate) struct Spinner;
 
 impl Progress for Spinner {
@@ -40,7 +72,7 @@ impl Progress for Spinner {
     }
 }
 
-fn during<T>(message: String, work: impl FnOnce() -> T) -> T {
+pub(crate) fn during<T>(message: String, work: impl FnOnce() -> T) -> T {
     let (running, done) = mpsc::channel::<()>();
     let display = move || {
         let is_running = |time| done.recv_timeout(time) == Err(RecvTimeoutError::Timeout);

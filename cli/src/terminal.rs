@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+pub(crate) use hookwall_core::text::exact;
 use hookwall_core::text::is_plain;
 use log::{Level, LevelFilter, Log, Metadata, Record};
 
@@ -39,16 +40,6 @@ pub(crate) fn inline(text: impl Display, width: usize) -> String {
 /// Foreign text within a line, uncut.
 pub(crate) fn whole(text: impl Display) -> String {
     inline(text, usize::MAX)
-}
-
-/// Foreign text within a line, with an escape for each character that could hide or disguise.
-pub(crate) fn exact(text: &str) -> String {
-    // Rust's own notion of what is not printable, which takes in the invisible.
-    let shown = |c: char| match c {
-        '\\' | '"' | '\'' => c.into(),
-        _ => c.escape_debug().to_string(),
-    };
-    text.chars().map(shown).collect()
 }
 
 /// One line of a `label  text` list.

@@ -1,13 +1,12 @@
 //! A file that people edit too, changed all at once or not at all.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
-use tempfile::NamedTempFile;
 
 /// A file's text before and after. `None` is no file.
 pub(crate) struct Change {
@@ -76,9 +75,22 @@ pub(crate) fn replace_privately(path: &Path, json: &impl Serialize) -> Result<()
 }
 
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace_with_mode(path, bytes, 0o600)
+}
+
+/// The same for a file that others may read, as far as the umask lets them.
+pub(crate) fn publish(path: &Path, bytes: &[u8]) -> Result<()> {
+    // Renaming would put a file in the place of a device.
+    ensure!(path.is_file() || !path.exists(), "it is not a regular file");
+    replace_with_mode(path, bytes, 0o666)
+}
+
+/// A file that is there keeps its own mode.
+fn replace_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     let folder = path.parent().context("it has no folder")?;
     fs::create_dir_all(folder)?;
-    let mut file = NamedTempFile::new_in(folder)?;
+    let mut file =
+        (tempfile::Builder::new().permissions(Permissions::from_mode(mode))).tempfile_in(folder)?;
     if let Ok(metadata) = path.metadata() {
         ensure!(!metadata.permissions().readonly(), "it is read-only");
         file.as_file().set_permissions(metadata.permissions())?;

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use hookwall_host::internal::Layer;
-use hookwall_host::{Config, Event, EventKind, FailureKind, Host, Loaded, Plugin, Source};
+use hookwall_host::{
+    Config, Event, EventKind, FailureKind, Host, LoadError, Loaded, Plugin, Source,
+};
 
 use crate::describe::load_error;
 use crate::places::Places;
@@ -34,8 +36,17 @@ pub(crate) fn host(places: &Places, plugin: Plugin) -> Result<Host> {
 }
 
 pub(crate) fn load(host: &Host) -> Result<&Loaded> {
+    status(host)?.map_err(load_error)
+}
+
+/// The same, for a component in memory that people know by this `name`.
+pub(crate) fn load_as<'a>(host: &'a Host, name: &str) -> Result<&'a Loaded> {
+    status(host)?.map_err(|error| load_error(&error.about(name)))
+}
+
+fn status(host: &Host) -> Result<Result<&Loaded, &LoadError>> {
     let status = progress::load(host).find_map(|(_, status)| status);
-    status.context("there is no plugin")?.map_err(load_error)
+    status.context("there is no plugin")
 }
 
 /// What a bundled guard objects to in its settings, since only it can check their values.

@@ -21,6 +21,17 @@ pub fn clean(text: &str) -> String {
     clean
 }
 
+/// `text` on one line, with an escape for each character that could hide or disguise.
+#[doc(hidden)]
+pub fn exact(text: &str) -> String {
+    // Rust's own notion of what is not printable, which takes in the invisible.
+    let shown = |c: char| match c {
+        '\\' | '"' | '\'' => c.into(),
+        _ => c.escape_debug().to_string(),
+    };
+    text.chars().map(shown).collect()
+}
+
 /// Whether a terminal shows `c` without moving the cursor or reordering the line.
 pub fn is_plain(c: char) -> bool {
     let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');

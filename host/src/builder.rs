@@ -4,12 +4,13 @@ use std::path::{self, PathBuf};
 use std::sync::Arc;
 
 use crate::audit::AUDIT_FILE;
-use crate::config::{Layer, Secret, USER_FILE};
+use crate::config::{Layer, SECRET_KEY_FILE, Secret, USER_FILE};
 use crate::grants::World;
 use crate::grants::state::{self, Redis, Sqlite, Store};
 use crate::host::Inner;
 use crate::load::{CACHE_FOLDER, Loader, Slot};
 use crate::sandbox::Pool;
+use crate::signing::signature_file;
 use crate::{AuditLog, Config, Host, Source, bundled, chain};
 
 /// The choices that belong to the embedding program and not to the operator.
@@ -163,6 +164,9 @@ impl HostBuilder {
         {
             if let Source::File(path) = &plugin.source {
                 self.protected.push(path.clone());
+                if self.config.checks_signature(plugin) {
+                    self.protected.push(signature_file(path));
+                }
             }
         }
         let folders: Vec<_> = (self.home.iter())
@@ -175,7 +179,9 @@ impl HostBuilder {
 
     fn secret_files(&self) -> Vec<(Layer, PathBuf)> {
         let own = (self.home.iter())
-            .flat_map(|home| [state::FOLDER, AUDIT_FILE, USER_FILE].map(|name| home.join(name)))
+            .flat_map(|home| {
+                [state::FOLDER, AUDIT_FILE, USER_FILE, SECRET_KEY_FILE].map(|name| home.join(name))
+            })
             .chain(self.audit.as_ref().map(|log| absolute(log.path().into())))
             .chain(self.config.files.clone())
             .chain(self.concealed.clone())

@@ -17,6 +17,7 @@ use crate::links::Links;
 use crate::load::{Loader, Slot};
 use crate::pace::{Pace, Paced};
 use crate::replay::{CallTape, Recording};
+use crate::trace::Trace;
 use crate::view::View;
 use crate::{AuditLog, Config, HostBuilder, LoadError, Loaded, Plugin, SetupError};
 
@@ -77,6 +78,28 @@ impl Host {
             let plugin = slot.plugin.as_ref();
             (plugin, plugin.enabled.then(|| slot.load(&self.0.loader)))
         })
+    }
+
+    /// A host with the same components, whose plugins have other grants, events or settings.
+    #[doc(hidden)]
+    pub fn adjusted(&self, adjust: impl FnMut(&mut Plugin)) -> Self {
+        let Inner {
+            config,
+            loader,
+            slots,
+            world,
+            audit,
+        } = self.0.as_ref();
+        let mut config = config.clone();
+        config.plugins.iter_mut().for_each(adjust);
+        let lent = (slots.iter().zip(&config.plugins)).map(|(slot, new)| slot.lend(new.clone()));
+        Self(Arc::new(Inner {
+            slots: lent.collect(),
+            config,
+            loader: loader.clone(),
+            world: world.clone(),
+            audit: audit.clone(),
+        }))
     }
 
     /// Judges `event` on this thread.
@@ -236,14 +259,19 @@ impl Host {
         let slot = &slots[index];
         let (cause, detail) = match slot.load_by(loader, deadline) {
             Some(Ok(loaded)) => {
-                let mut outside = Outside::live(world.clone(), config.record);
+                let mut outside =
+                    Outside::live(world.clone(), config.record || world.audience.is_some());
                 outside.paced = pace.map(|pace| Paced {
                     pace,
                     plugin: index,
                 });
                 let (answer, outside) =
                     (loader.sandbox).call(&loaded.program, &slot.plugin, view, deadline, outside);
-                return (answer, outside.into_recorded());
+                let exchanges = outside.into_recorded();
+                if let Some(audience) = &world.audience {
+                    audience.see(Trace::new(&view.event, &answer, &exchanges));
+                }
+                return (answer, exchanges);
             }
             Some(Err(error)) => (Cause::Load(error.clone()), error.detail()),
             None => (Cause::Compiling, None),

@@ -27,6 +27,8 @@ mod policy;
 mod replay;
 mod sandbox;
 mod scene;
+mod signing;
+mod trace;
 mod view;
 
 pub use audit::AuditLog;
@@ -42,21 +44,25 @@ pub use host::{Blocked, Host};
 pub use load::{LoadError, Loaded, compile_if_asked};
 pub use manifest::Manifest;
 pub use policy::OnFailure;
+pub use signing::{SignatureError, Signatures, Signer, SignerError};
 
 /// What the `hookwall` program needs beyond the library's API. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::audit::{AUDIT_FILE, AuditReader};
     pub use crate::config::{
-        Entry, Layer, Layers, Pins, Project, Standing, Trust, USER_FILE, get, grants_line,
-        read_toml,
+        Entry, Layer, Layers, Pins, Project, SECRET_KEY_FILE, Standing, Trust, USER_FILE, get,
+        grants_line, read_text, read_toml,
     };
     pub use crate::grants::files::escape_glob;
     pub use crate::grants::state::erase_state;
+    pub use crate::load::{download_file, read_component};
     pub use crate::pace::{Crowded, Delay, Pace};
     pub use crate::replay::{
         CallOutcome, Outcome, Recording, RecordingError, ReplayError, Replayer, Substitute,
     };
     pub use crate::sandbox::Pool;
     pub use crate::scene::{CannedAnswer, Rehearsal, Scene, SceneError, Sent};
+    pub use crate::signing::{KeyId, Refusal, Rules, Signature, signature_file};
+    pub use crate::trace::{Access, Gauges, Trace};
 }

@@ -1,6 +1,7 @@
 //! Made-up state, files and servers, behind the same grants and limits as real ones.
 
 use std::collections::BTreeMap;
+use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -11,7 +12,8 @@ use crate::grants::http::{HttpError, Response, Send};
 use crate::grants::state::{self, Sqlite};
 use crate::grants::{Bytes, Deadline, World};
 use crate::host::Inner;
-use crate::{Grant, Host};
+use crate::trace::Trace;
+use crate::{Grant, Host, Plugin};
 
 /// All that there is outside the event.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +24,8 @@ pub struct Scene {
     pub state: BTreeMap<String, String>,
     /// A request gets the first that fits it.
     pub answers: Vec<CannedAnswer>,
+    /// Picks the random bytes that guests get. 0 gives those of a real host.
+    pub seed: u64,
 }
 
 /// What a server says to some requests.
@@ -55,7 +59,8 @@ pub struct Sent {
 #[error("the state does not fit the `state-mib` of the plugin `{0}`")]
 pub struct SceneError(String);
 
-/// A [`Host`] in a [`Scene`]. Its state lasts from one event to the next.
+/// A [`Host`] in a [`Scene`]. Its state lasts from one event to the next, and never expires.
+#[derive(Clone)]
 pub struct Rehearsal(Host);
 
 impl Rehearsal {
@@ -67,7 +72,7 @@ impl Rehearsal {
             slots,
             ..
         } = host.0.as_ref();
-        let store = Sqlite::in_memory();
+        let store = Sqlite::in_memory().timeless();
         for plugin in (config.plugins.iter()).filter(|p| p.grants.contains(&Grant::State)) {
             state::preset(&store, plugin, &scene.state)
                 .map_err(|_| SceneError(plugin.name.clone()))?;
@@ -79,6 +84,10 @@ impl Rehearsal {
             servers: Some(Servers {
                 answers: scene.answers.clone(),
                 sent: Mutex::default(),
+            }),
+            audience: Some(Audience {
+                seed: scene.seed,
+                traces: Mutex::default(),
             }),
             secret_files: Vec::new(),
         };
@@ -96,10 +105,38 @@ impl Rehearsal {
         self.0.decide(event)
     }
 
-    /// Every request so far.
+    /// The same scene and state, with the plugins [adjusted](Host::adjusted).
+    pub fn adjusted(&self, adjust: impl FnMut(&mut Plugin)) -> Self {
+        Self(self.0.adjusted(adjust))
+    }
+
+    /// The calls since this was last asked.
+    pub fn traces(&self) -> Vec<Trace> {
+        let audience = self.0.0.world.audience.iter();
+        audience.flat_map(|it| take(&mut *it.traces())).collect()
+    }
+
+    /// The requests since this was last asked.
     pub fn sent(&self) -> Vec<Sent> {
         let servers = self.0.0.world.servers.iter();
-        servers.flat_map(|servers| servers.sent().clone()).collect()
+        servers
+            .flat_map(|servers| take(&mut *servers.sent()))
+            .collect()
+    }
+}
+
+pub(crate) struct Audience {
+    pub(crate) seed: u64,
+    traces: Mutex<Vec<Trace>>,
+}
+
+impl Audience {
+    pub(crate) fn see(&self, trace: Trace) {
+        self.traces().push(trace);
+    }
+
+    fn traces(&self) -> MutexGuard<'_, Vec<Trace>> {
+        self.traces.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

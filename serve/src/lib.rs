@@ -35,6 +35,9 @@ pub trait Setup: Send + Sync + 'static {
     /// The files whose change calls for a reload, whether or not they exist.
     fn files(&self) -> Vec<PathBuf>;
 
+    /// hookwall's folder.
+    fn home(&self) -> Result<PathBuf>;
+
     /// All layers as they are now. One that cannot be read is in [`Config::broken`].
     fn config(&self) -> Result<Config>;
 

@@ -24,6 +24,9 @@ fn from_nothing_to_tested(language: &str, entry: &str, block: &str, probe: &str)
         "asks for   none"
     );
     assert_eq!(author.test(FOLDER, &[]).len(), 5 * SHAPES);
+    let vetted = author.hookwall(FOLDER, &["vet", "my-guard.wasm", "--cache", "--cases", "."]);
+    assert_contains!(vetted, "accepted  my-guard.wasm", "5 of 5 hold");
+    assert!(!vetted.contains("warning"), "{vetted}");
     assert_served(&author);
 
     let write = |name: &str, text: &str| author.write(&format!("{FOLDER}/{name}"), text);

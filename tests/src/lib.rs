@@ -20,7 +20,7 @@ use std::path::Path;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-pub use guest::Guest;
+pub use guest::{Guest, rogue};
 pub use manual::{assert_blessed, assert_generated, example};
 pub use scratch::Scratch;
 pub use served::{Process, Redis, Reply, Served, eventually};

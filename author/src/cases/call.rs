@@ -10,6 +10,7 @@ use hookwall_host::{Config, ConfigError, Event, EventKind};
 use serde_json::json;
 
 use super::file::text;
+use super::setup::TIME_MS;
 use super::{HOME, PROJECT};
 
 pub(super) const KEYS: &[&str] = &[
@@ -81,8 +82,10 @@ pub(super) fn locate(entry: Entry, text: &str, folder: &str) -> Result<String, C
     path::absolute(text, folder, HOME).map_err(|why| entry.error(why.to_string()))
 }
 
-fn blank(kind: EventKind) -> Event {
-    let mut event = Event::new(kind);
+/// An event without a call, at the place and time of every case.
+pub fn blank(kind: EventKind) -> Event {
+    let mut event = Event::elsewhere(kind);
+    event.time_ms = TIME_MS;
     event.session_id = "test".into();
     (event.cwd, event.project_dir, event.home_dir) = (PROJECT.into(), PROJECT.into(), HOME.into());
     event

@@ -9,22 +9,24 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use hookwall_agents::{AGENTS, Agent};
+use hookwall_agents::{AGENTS, Agent, Sketch};
 use hookwall_core::Payload;
-use hookwall_host::internal::Rehearsal;
+use hookwall_host::internal::{Rehearsal, Trace};
 use hookwall_host::{Decision, Event, Fault, Host, Permit};
 use serde_json::{Map, Value};
 
+pub use call::blank;
 pub use expected::Difference;
 pub use file::{CASES_FILE, read};
+pub use setup::Setup;
 
 use call::Occasion;
 use expected::Expected;
-use setup::Setup;
 
-/// Where every case happens, so that it does not depend on the machine.
-const HOME: &str = "/home/user";
-const PROJECT: &str = "/home/user/project";
+/// The user's folder in every case, so that none depends on the machine.
+pub const HOME: &str = "/home/user";
+/// Likewise the project's.
+pub const PROJECT: &str = "/home/user/project";
 
 /// One `[[case]]`.
 pub struct Case {
@@ -61,6 +63,8 @@ pub struct Outcome {
     pub effect: Option<&'static str>,
     /// Empty if the case holds.
     pub differences: Vec<Difference>,
+    /// What each plugin did, the last time that the event happened.
+    pub traces: Vec<Trace>,
 }
 
 impl Shape {
@@ -76,6 +80,21 @@ impl Shape {
             Self::Agent(agent) => agent.name(),
             Self::Library => "library",
         }
+    }
+
+    /// `sketch` as it arrives in this shape. `None` if the agent has no such event or tool.
+    pub fn event(self, sketch: &Sketch) -> Result<Option<Event>> {
+        let Self::Agent(agent) = self else {
+            return Ok(Some(sketch.embedded()));
+        };
+        let Some(payload) = agent.payloads(sketch).first().map(Value::to_string) else {
+            return Ok(None);
+        };
+        let mut event = agent.event(Payload::parse(payload.as_bytes())?, None)?;
+        event.project_dir.clone_from(&sketch.event.project_dir);
+        event.home_dir.clone_from(&sketch.event.home_dir);
+        event.time_ms = sketch.event.time_ms;
+        Ok(Some(event))
     }
 }
 
@@ -111,7 +130,7 @@ impl Case {
             Ok(None) => return Ok(None),
             Ok(Some(event)) => {
                 for _ in 1..self.times {
-                    _ = rehearsal.decide(&event);
+                    _ = (rehearsal.decide(&event), rehearsal.traces());
                 }
                 let decision = rehearsal.decide(&event);
                 (event, decision)
@@ -130,23 +149,19 @@ impl Case {
             differences: self.expected.compare(&event, &decision, &rehearsal.sent()),
             effect: Some(effect).filter(|&effect| effect != decision.verdict.as_str()),
             decision,
+            traces: rehearsal.traces(),
         }))
     }
 
     fn event(&self, shape: Shape) -> Result<Option<Event>> {
         let blank = self.occasion.blank();
         let mut event = match (shape, &self.occasion) {
-            (Shape::Library, Occasion::Sketch(sketch)) => sketch.embedded(),
+            (_, Occasion::Sketch(sketch)) => match shape.event(sketch)? {
+                Some(event) => event,
+                None => return Ok(None),
+            },
             (Shape::Library, Occasion::Payload(_)) => {
                 return Err(anyhow!("a payload needs an agent"));
-            }
-            (Shape::Agent(agent), Occasion::Sketch(sketch)) => {
-                let Some(payload) = agent.payloads(sketch).first().map(Value::to_string) else {
-                    return Ok(None);
-                };
-                let mut event = agent.event(Payload::parse(payload.as_bytes())?, None)?;
-                event.project_dir = blank.project_dir;
-                event
             }
             (Shape::Agent(agent), Occasion::Payload(bytes)) => {
                 let payload = Payload::parse(bytes)?;

@@ -1,10 +1,11 @@
 //! The keys that say what the plugins find. They may stand in a case, or above all of them.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use hookwall_core::path::normalize;
-use hookwall_host::internal::{CannedAnswer, Entry, Scene, get};
+use hookwall_host::internal::{CannedAnswer, Entry, Scene, get, read_toml};
 use hookwall_host::{ConfigError, Permit};
 use serde_json::{Map, Value};
 
@@ -16,17 +17,32 @@ use crate::build::grants;
 pub(super) const KEYS: &[&str] = &["settings", "grants", "files", "state", "http", "time"];
 const ANSWER_KEYS: &[&str] = &["url", "method", "status", "headers", "body", "json", "down"];
 /// 2026-01-01T12:00:00Z, a Thursday.
-const TIME_MS: u64 = 1_767_268_800_000;
+pub(super) const TIME_MS: u64 = 1_767_268_800_000;
 
+/// What a plugin is given, and what it finds.
 #[derive(Default)]
-pub(super) struct Setup {
-    pub(super) settings: Map<String, Value>,
-    pub(super) grants: Option<Vec<Permit>>,
-    scene: Scene,
+pub struct Setup {
+    /// Its settings.
+    pub settings: Map<String, Value>,
+    /// Its grants, if they are named.
+    pub grants: Option<Vec<Permit>>,
+    /// Its state, and the files and servers.
+    pub scene: Scene,
     time_ms: Option<u64>,
 }
 
 impl Setup {
+    /// Reads a file of these keys alone, and without `time`.
+    pub fn from_file(file: &Path) -> Result<Self, ConfigError> {
+        read_toml(file, "version", |entries| {
+            check_keys(
+                &entries,
+                &["version", "settings", "grants", "files", "state", "http"],
+            )?;
+            Self::read(&entries)
+        })
+    }
+
     pub(super) fn read(entries: &[Entry]) -> Result<Self, ConfigError> {
         let mut setup = Self::default();
         for &entry in entries {

@@ -81,6 +81,7 @@ fn json(plugin: &Plugin, status: Status, problem: Option<&str>) -> Value {
         "on-failure": Value::from_iter(on_failure),
         "grants": grants(plugin),
         "sha256": loaded.map(|loaded| &loaded.sha256),
+        "signer": plugin.signer,
         "manifest": loaded.and_then(|loaded| loaded.manifest.as_ref()),
         "error": status.and_then(Result::err).map(ToString::to_string).or(problem.map(Into::into)),
     })

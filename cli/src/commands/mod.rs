@@ -6,17 +6,23 @@ pub(crate) mod build;
 pub(crate) mod doctor;
 pub(crate) mod hook;
 pub(crate) mod init;
+pub(crate) mod keygen;
 pub(crate) mod list;
 pub(crate) mod log;
 pub(crate) mod new;
+pub(crate) mod pull;
+pub(crate) mod push;
 pub(crate) mod remove;
 pub(crate) mod replay;
 pub(crate) mod run;
 pub(crate) mod serve;
+pub(crate) mod sign;
 pub(crate) mod sync;
 pub(crate) mod test;
 pub(crate) mod trust;
 pub(crate) mod uninstall;
+pub(crate) mod verify;
+pub(crate) mod vet;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use hookwall_agents::{AGENTS, Agent};
@@ -33,6 +39,10 @@ fn event() -> impl TypedValueParser<Value = EventKind> {
 
 fn settings(json: &str) -> serde_json::Result<Map<String, Value>> {
     serde_json::from_str(json)
+}
+
+fn sha256(text: &str) -> Result<[u8; 32], &'static str> {
+    hex::FromHex::from_hex(text.trim()).map_err(|_| "it must be 64 hexadecimal digits")
 }
 
 /// The items of one `--grant`. A glob may have commas, so an item with `=` runs to the end.

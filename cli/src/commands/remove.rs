@@ -1,6 +1,5 @@
 //! `hookwall remove`: works on any file that is TOML, since this is how people repair one.
 
-use std::fs;
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -10,6 +9,7 @@ use hookwall_host::Config;
 use crate::config_file::ConfigFile;
 use crate::describe::join;
 use crate::places::{Places, working_folder};
+use crate::signed;
 use crate::terminal::{GOOD, inline, whole};
 
 #[derive(clap::Args)]
@@ -58,7 +58,7 @@ pub(crate) fn run(Args { name, project }: &Args, places: &Places) -> Result<Exit
     writeln!(anstream::stdout(), "{GOOD}{verb} {shown}{GOOD:#} in {path}")?;
 
     if let Some(copy) = copy {
-        _ = fs::remove_file(copy);
+        signed::remove(&copy);
     }
     file.erase_state(places, name)?;
 

@@ -106,7 +106,7 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
 fn replaced(file: &Path, args: &Args, places: &Places) -> Result<String> {
     let plugin = trial::plugin(file);
     let stem = plugin.name.clone();
-    let host = trial::host(places, plugin)?;
+    let host = places.host(trial::config(plugin))?;
     let own_name = (trial::load(&host)?.manifest.as_ref()).map(|manifest| manifest.name.as_str());
     let own_name = own_name.filter(|name| !name.is_empty());
 

@@ -69,6 +69,10 @@ impl Setup for Files {
         (self.places.layer_files(self.folder.as_deref())).unwrap_or_default()
     }
 
+    fn home(&self) -> Result<PathBuf> {
+        self.places.home()
+    }
+
     fn config(&self) -> Result<Config> {
         let mut config = self.places.upper_layers()?;
         if let Some(folder) = &self.folder {

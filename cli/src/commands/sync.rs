@@ -7,31 +7,34 @@ use anyhow::Result;
 
 use crate::describe::load_error;
 use crate::places::Places;
-use crate::progress;
-use crate::terminal::{BAD, GOOD, quoted};
+use crate::terminal::{BAD, GOOD, quoted, whole};
+use crate::{downloads, progress};
 
 pub(crate) fn run(places: &Places) -> Result<ExitCode> {
     let host = places.host(places.config()?)?;
+    let config = host.config();
+    let plugins = config.plugins.iter();
+    let fetches = Vec::from_iter(plugins.map(|it| downloads::refresh(places, config, it)));
+
     let mut out = anstream::stdout();
     let mut code = ExitCode::SUCCESS;
-    for (plugin, status) in progress::load(&host) {
+    for ((plugin, status), fetch) in progress::load(&host).zip(fetches) {
+        let Some(status) = status else { continue };
         let (name, layer) = (&plugin.name, plugin.layer.as_str());
-        match status {
-            None => {}
-            Some(Ok(_)) => writeln!(out, "{GOOD}ready{GOOD:#}   {name} ({layer})")?,
-            Some(Err(error)) => {
-                writeln!(
-                    out,
-                    "{BAD}broken{BAD:#}  {name} ({layer}): {}",
-                    quoted(load_error(error), 8)
-                )?;
+        match fetch.and_then(|is_new| status.map(|_| is_new).map_err(load_error)) {
+            Ok(false) => writeln!(out, "{GOOD}ready{GOOD:#}   {name} ({layer})")?,
+            Ok(true) => writeln!(
+                out,
+                "{GOOD}ready{GOOD:#}   {name} ({layer}), fetched from {}",
+                whole(&plugin.source)
+            )?,
+            Err(error) => {
+                let why = quoted(format_args!("{error:#}"), 8);
+                writeln!(out, "{BAD}broken{BAD:#}  {name} ({layer}): {why}")?;
                 code = ExitCode::FAILURE;
             }
         }
     }
-    host.config()
-        .notes
-        .iter()
-        .for_each(|note| log::warn!("{note}"));
+    config.notes.iter().for_each(|note| log::warn!("{note}"));
     Ok(code)
 }

@@ -9,7 +9,7 @@ use hookwall_host::internal::{Pins, Project, Standing, Trust};
 
 use crate::places::{Places, absolute};
 use crate::terminal::{GOOD, whole};
-use crate::{consent, describe, progress};
+use crate::{consent, describe, downloads, progress};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -54,7 +54,12 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
     let project = Project::read(&file)?;
     let mut config = places.upper_layers()?;
     let standing = trust.standing(&project, config.component_mib);
-    let pins = Pins::take(&project, config.component_mib).context("a plugin cannot be pinned")?;
+    // What the user is asked about must be here to be shown.
+    for plugin in project.written() {
+        downloads::refresh(places, &config, &plugin)?;
+    }
+    let pins = Pins::take(&project, &places.home()?, config.component_mib)
+        .context("a plugin cannot be pinned")?;
     let trusted = Standing::Trusted(pins.clone());
     config.plugins = project.plugins(&trusted);
     let host = places.host(config)?;

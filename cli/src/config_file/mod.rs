@@ -5,8 +5,9 @@ mod document;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use hookwall_host::Config;
-use hookwall_host::internal::{Layer, Project, USER_FILE, erase_state};
+use hex::FromHex;
+use hookwall_host::internal::{Layer, Project, USER_FILE, download_file, erase_state};
+use hookwall_host::{Config, Source};
 use sha2::{Digest, Sha256};
 use toml_edit::TableLike;
 
@@ -20,6 +21,7 @@ pub(crate) struct ConfigFile {
     pub(crate) layer: Layer,
     /// Where `add` keeps its copies of components.
     copies: PathBuf,
+    home: PathBuf,
 }
 
 impl ConfigFile {
@@ -30,7 +32,7 @@ impl ConfigFile {
             ),
             (Some(file), false) => file,
             (None, false) => places.home()?.join(USER_FILE),
-            (None, true) => return Self::of_project(),
+            (None, true) => return Self::of_project(places.home()?),
         };
         let home = places.home()?;
         let mut copies = home.join("plugins");
@@ -44,10 +46,11 @@ impl ConfigFile {
             path,
             layer,
             copies,
+            home,
         })
     }
 
-    fn of_project() -> Result<Self> {
+    fn of_project(home: PathBuf) -> Result<Self> {
         let here = working_folder()?.canonicalize()?;
         let repository = here.ancestors().find(|folder| folder.join(".git").exists());
         let path =
@@ -75,6 +78,7 @@ impl ConfigFile {
             path,
             layer,
             copies,
+            home,
         })
     }
 
@@ -83,11 +87,26 @@ impl ConfigFile {
         self.copies.join(format!("{name}-{sha256:.12}.wasm"))
     }
 
-    /// The copy that `add` made for this table, if it did.
+    pub(crate) fn download_for(
+        &self,
+        name: &str,
+        reference: &str,
+        pin: Option<[u8; 32]>,
+    ) -> PathBuf {
+        download_file(&self.home, &self.path, name, reference, pin)
+    }
+
+    /// The copy that `add` or `sync` made for this table, if they did.
     pub(crate) fn copy_of(&self, name: &str, table: &dyn TableLike) -> Option<PathBuf> {
-        let copy = self.copy_for(name, table.get("sha256")?.as_str()?);
-        let is_ours = copy.parent() == Some(&self.copies)
-            && table.get("source")?.as_str() == self.spell(&copy).ok().as_deref();
+        let source = table.get("source")?.as_str()?;
+        let sha256 = table.get("sha256").and_then(|pin| pin.as_str());
+        if let Some(reference) = source.strip_prefix(Source::OCI) {
+            let pin = sha256.and_then(|pin| FromHex::from_hex(pin.trim()).ok());
+            return Some(self.download_for(name, reference, pin));
+        }
+        let copy = self.copy_for(name, sha256?);
+        let is_ours =
+            copy.parent() == Some(&self.copies) && self.spell(&copy).is_ok_and(|it| it == source);
         is_ours.then_some(copy)
     }
 

@@ -14,10 +14,13 @@ mod doctor;
 mod hook;
 mod init;
 mod log;
+mod registry;
 mod replay;
 mod run;
 mod serve;
+mod signing;
 mod trust;
+mod vet;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -14,16 +14,18 @@ use std::time::Instant;
 
 use hookwall_core::{Decision, EventKind, Mode, Report, Verdict};
 
+use crate::trace::Gauges;
 use crate::view::View;
 use crate::{Config, Grant, Plugin};
 
-/// One call of one plugin. If it failed, only `report` and `warnings` are set.
+/// One call of one plugin. If it failed, it has no `rewritten` or `context`.
 #[derive(Debug)]
 pub(crate) struct Answer {
     pub(crate) report: Report,
     pub(crate) rewritten: Option<Arc<View>>,
     pub(crate) context: Vec<String>,
     pub(crate) warnings: Vec<String>,
+    pub(crate) gauges: Gauges,
 }
 
 impl From<Report> for Answer {
@@ -33,6 +35,7 @@ impl From<Report> for Answer {
             rewritten: None,
             context: Vec::new(),
             warnings: Vec::new(),
+            gauges: Gauges::default(),
         }
     }
 }

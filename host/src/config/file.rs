@@ -11,6 +11,7 @@ use super::reader::{self, Entry, Result, get, suggest};
 use super::{ConfigError, Limits, Permit, Plugin, Secret, Source, grants};
 use crate::audit::MAX_KEPT;
 use crate::grants::state::check_url;
+use crate::signing::Rules;
 use crate::{OnFailure, bundled};
 
 const TOP_KEYS: &[&str] = &[
@@ -22,6 +23,7 @@ const TOP_KEYS: &[&str] = &[
     "compile-mib",
     "audit",
     "state",
+    "signing",
     "on-failure",
     "plugins",
 ];
@@ -29,6 +31,7 @@ const AUDIT_KEYS: &[&str] = &["record", "max-mib", "keep"];
 const PLUGIN_KEYS: &[&str] = &[
     "source",
     "sha256",
+    "signer",
     "enabled",
     "events",
     "kinds",
@@ -71,6 +74,7 @@ pub(super) struct Options {
     pub(super) audit_mib: Option<u64>,
     pub(super) audit_keep: Option<u64>,
     pub(super) redis: Option<Secret>,
+    pub(super) signing: Option<Rules>,
 }
 
 impl File {
@@ -118,6 +122,7 @@ fn read(entries: Vec<Entry>, path: &Path) -> Result<File> {
                 let entries = grants::known(entry, &["redis"])?;
                 options.redis = get(&entries, "redis").map(redis).transpose()?;
             }
+            "signing" => options.signing = Some(Rules::read(entry)?),
             "on-failure" => {
                 let policies = entry.table()?.into_iter().map(event_policy);
                 file.event_policies = policies.collect::<Result<_>>()?;
@@ -190,10 +195,7 @@ fn plugin(table: Entry) -> Result<Plugin> {
         .iter()
         .find(|entry| !PLUGIN_KEYS.contains(&entry.key))
     {
-        return Err(match entry.key {
-            "signer" => entry.error("this version cannot check a `signer`; pin `sha256` instead"),
-            _ => entry.unknown_key(PLUGIN_KEYS),
-        });
+        return Err(entry.unknown_key(PLUGIN_KEYS));
     }
 
     let source = source(table, get(&entries, "source"))?;
@@ -204,7 +206,11 @@ fn plugin(table: Entry) -> Result<Plugin> {
     for entry in entries {
         match entry.key {
             "source" => {}
-            "sha256" => plugin.sha256 = Some(sha256(entry)?),
+            "sha256" => plugin.sha256 = Some(entry.sha256()?),
+            "signer" if guard.is_some() => {
+                return Err(entry.error("a bundled guard is part of hookwall, and has no `signer`"));
+            }
+            "signer" => plugin.signer = Some(entry.signer()?),
             "enabled" => plugin.enabled = entry.boolean()?,
             "events" => {
                 plugin.events = entry.selection(|e| e.choice(EventKind::ALL, EventKind::as_str))?;
@@ -260,6 +266,8 @@ fn source(table: Entry, entry: Option<Entry>) -> Result<Source> {
     };
 
     let text = entry.string()?;
+    let reference = (text.strip_prefix(Source::OCI))
+        .filter(|rest| rest.contains('/') && rest.chars().all(|c| c.is_ascii_graphic()));
     match text.strip_prefix("builtin:") {
         other if is_default && other != Some(name) => Err(entry.error(format!(
             "`{name}` is a bundled guard and cannot be replaced; give your plugin another name"
@@ -269,16 +277,11 @@ fn source(table: Entry, entry: Option<Entry>) -> Result<Source> {
             "no bundled guard is called `{guard}`; {}",
             suggest(guard, &guards)
         ))),
-        None if text.is_empty() || text.contains("://") => {
-            Err(entry.expected("the path of a .wasm file, or \"builtin:NAME\""))
-        }
+        None if let Some(reference) = reference => Ok(Source::Oci(reference.into())),
+        None if text.is_empty() || text.contains("://") => Err(entry
+            .expected("the path of a .wasm file, \"builtin:NAME\" or \"oci://REGISTRY/NAME:TAG\"")),
         None => entry.path().map(Source::File),
     }
-}
-
-fn sha256(entry: Entry) -> Result<[u8; 32]> {
-    hex::FromHex::from_hex(entry.string()?.trim())
-        .map_err(|_| entry.expected("64 hexadecimal digits, as `hookwall list` shows them"))
 }
 
 fn glob(entry: Entry) -> Result<String> {

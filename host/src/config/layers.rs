@@ -12,6 +12,8 @@ use crate::{EventKind, OnFailure, Source};
 
 /// The name of the user's file in hookwall's folder.
 pub const USER_FILE: &str = "config.toml";
+/// The name of the key that signs, unless the user names another.
+pub const SECRET_KEY_FILE: &str = "signing.key";
 
 /// Where the layers are.
 #[derive(Clone, Copy, Debug)]
@@ -105,6 +107,9 @@ pub(super) fn stack(system: Option<File>, user: Option<File>) -> Config {
         config.add(file.plugins);
         config.tighten(&file.event_policies);
         config.files.push(file.path);
+        config
+            .signing
+            .extend(file.options.signing.map(|rules| (layer, rules)));
     }
     config.plugins.splice(..0, guards);
     config

@@ -19,15 +19,17 @@ use hookwall_core::EventKind;
 use hookwall_core::text::clean;
 
 pub use grants::grants_line;
-pub use layers::{Layers, USER_FILE};
+pub use layers::{Layers, SECRET_KEY_FILE, USER_FILE};
 pub use permit::{Grant, Permit, PermitError};
 pub use plugin::{Layer, Limits, Plugin, Source};
 pub use project::Project;
 pub(crate) use reader::suggest;
 pub use reader::{Entry, get, read_toml};
-pub(crate) use secret::{Secret, read_text};
+pub(crate) use secret::Secret;
+pub use secret::read_text;
 pub use trust::{Pins, Standing, Trust};
 
+use crate::signing::Rules;
 use crate::{OnFailure, bundled};
 use file::File;
 
@@ -59,6 +61,9 @@ pub struct Config {
     pub(crate) event_policies: HashMap<EventKind, OnFailure>,
     /// The system's and the user's.
     pub(crate) files: Vec<PathBuf>,
+    /// Each upper layer's `[signing]`, which binds that layer and those below it.
+    #[doc(hidden)]
+    pub signing: Vec<(Layer, Rules)>,
     /// A layer that is left out. It closes the gates, and the other layers go on elsewhere.
     #[doc(hidden)]
     pub broken: Option<ConfigError>,
@@ -82,6 +87,7 @@ impl Default for Config {
             redis: None,
             event_policies: HashMap::new(),
             files: Vec::new(),
+            signing: Vec::new(),
             broken: None,
             notes: Vec::new(),
         }
@@ -107,6 +113,10 @@ impl Config {
     /// Reads `text` as if it were the file at `path`, from which relative paths start.
     pub fn parse(text: &str, path: &Path) -> Result<Self, ConfigError> {
         File::parse(text, path).map(|file| layers::stack(None, Some(file)))
+    }
+
+    pub(crate) fn checks_signature(&self, plugin: &Plugin) -> bool {
+        plugin.signer.is_some() || self.signing.iter().any(|(_, rules)| rules.is_about_keys())
     }
 
     /// [`Self::payload_mib`] in bytes.

@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 
 use super::permit::Reach;
 use crate::bundled::{self, Guard};
-use crate::{Grant, OnFailure};
+use crate::{Grant, OnFailure, Signatures, Signer};
 
 /// One `[plugins.NAME]` table. The fields mean what the keys of that name do.
 #[derive(Clone, Debug)]
@@ -24,6 +24,10 @@ pub struct Plugin {
     pub source: Source,
     /// The hash that the component must have.
     pub sha256: Option<[u8; 32]>,
+    /// Who must have signed the component.
+    pub signer: Option<Signer>,
+    /// Its signatures, in place of those in the `.minisig` beside its file.
+    pub signatures: Option<Signatures>,
     /// Whether it runs at all.
     pub enabled: bool,
     /// The events at which it runs.
@@ -62,6 +66,8 @@ impl Plugin {
             name: name.into(),
             source,
             sha256: None,
+            signer: None,
+            signatures: None,
             enabled: true,
             events: vec![EventKind::PreToolUse],
             kinds: None,
@@ -164,13 +170,19 @@ pub enum Source {
     File(PathBuf),
     /// A component in memory.
     Bytes(Arc<[u8]>),
+    /// What `hookwall sync` has fetched from this `REGISTRY/NAME:TAG` into the host's
+    /// [`home`](crate::HostBuilder::home). A host never uses the network to load it.
+    Oci(String),
 }
 
 impl Source {
+    #[doc(hidden)]
+    pub const OCI: &str = "oci://";
+
     pub(crate) fn guard(&self) -> Option<&'static Guard> {
         match self {
             Self::Builtin(name) => bundled::find(name),
-            Self::File(_) | Self::Bytes(_) => None,
+            Self::File(_) | Self::Bytes(_) | Self::Oci(_) => None,
         }
     }
 }
@@ -181,6 +193,7 @@ impl fmt::Display for Source {
             Self::Builtin(name) => write!(f, "builtin:{name}"),
             Self::File(path) => path.display().fmt(f),
             Self::Bytes(bytes) => write!(f, "a component of {} bytes", bytes.len()),
+            Self::Oci(reference) => write!(f, "{}{reference}", Self::OCI),
         }
     }
 }

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::file::{File, Options};
 use super::reader;
-use super::{ConfigError, Layer, Limits, Plugin, Standing};
+use super::{ConfigError, Layer, Limits, Plugin, Source, Standing};
 use crate::bundled::Guard;
 use crate::disk;
 use crate::grants::files::Resolved;
@@ -100,15 +100,25 @@ impl Project {
         &self.root
     }
 
-    /// Its plugins as they run, given its `standing`.
-    pub fn plugins(&self, standing: &Standing) -> Vec<Plugin> {
+    /// Its plugins as they would run if it were trusted, and before that has pinned them.
+    pub fn written(&self) -> Vec<Plugin> {
         let mut plugins = self.file.plugins.clone();
         for plugin in &mut plugins {
             plugin.layer = Layer::Project {
                 root: self.root.clone(),
-                trusted: matches!(standing, Standing::Trusted(_)),
+                trusted: true,
             };
+        }
+        plugins
+    }
+
+    /// Its plugins as they run, given its `standing`.
+    pub fn plugins(&self, standing: &Standing) -> Vec<Plugin> {
+        let mut plugins = self.written();
+        for plugin in &mut plugins {
             match standing {
+                // A download is out of the project's reach, and is found by its pin as written.
+                Standing::Trusted(_) if matches!(plugin.source, Source::Oci(_)) => {}
                 // The loader checks this, so a swap after the look at the hashes fails too.
                 Standing::Trusted(pins) => plugin.sha256 = plugin.sha256.or(pins.of(&plugin.name)),
                 Standing::Untrusted | Standing::Lapsed(_) => restrict(plugin),
@@ -122,7 +132,7 @@ impl Project {
         let path = self.file.path.display();
         let mut notes = Vec::new();
         if self.file.options != Options::default() {
-            notes.push(format!("a project sets only its own plugins, so the limits, `[audit]` and `[state]` in {path} are ignored"));
+            notes.push(format!("a project sets only its own plugins, so the limits, `[audit]`, `[state]` and `[signing]` in {path} are ignored"));
         }
         let why = match standing {
             Standing::Trusted(_) => return notes,
@@ -153,6 +163,9 @@ impl Project {
 
 /// The loader adds the last restriction: that the component lies in the project.
 fn restrict(plugin: &mut Plugin) {
+    if let Layer::Project { trusted, .. } = &mut plugin.layer {
+        *trusted = false;
+    }
     plugin.events.retain(|kind| kind.is_gate());
     plugin.limits = Limits::default();
     // A bundled guard keeps the grants of its manifest, which are not written in the file.

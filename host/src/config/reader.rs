@@ -10,6 +10,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::ConfigError;
+use crate::Signer;
 
 pub(super) type Result<T> = std::result::Result<T, ConfigError>;
 
@@ -127,6 +128,10 @@ pub struct Entry<'a> {
 
 #[doc(hidden)]
 impl<'a> Entry<'a> {
+    pub fn file(&self) -> &'a Path {
+        self.document.path
+    }
+
     pub fn error(&self, message: impl Into<String>) -> ConfigError {
         ConfigError::new(self.document.path, Some(self.line), message.into())
     }
@@ -177,6 +182,20 @@ impl<'a> Entry<'a> {
         Ok(path.components().collect())
     }
 
+    pub fn sha256(&self) -> Result<[u8; 32]> {
+        hex::FromHex::from_hex(self.string()?.trim())
+            .map_err(|_| self.expected("64 hexadecimal digits, as `hookwall list` shows them"))
+    }
+
+    pub fn signer(&self) -> Result<Signer> {
+        (self.string()?.parse())
+            .map_err(|_| self.expected("a minisign public key: 56 characters that start with RW"))
+    }
+
+    pub fn list<T>(&self, read: impl Fn(Self) -> Result<T>) -> Result<Vec<T>> {
+        self.elements()?.into_iter().map(read).collect()
+    }
+
     pub fn is_table(&self) -> bool {
         self.value.is_table()
     }
@@ -205,11 +224,7 @@ impl<'a> Entry<'a> {
     }
 
     /// The one of `choices` that the key spells.
-    pub(super) fn key_choice<T: Copy>(
-        &self,
-        choices: &[T],
-        name: fn(T) -> &'static str,
-    ) -> Result<T> {
+    pub fn key_choice<T: Copy>(&self, choices: &[T], name: fn(T) -> &'static str) -> Result<T> {
         let key = self.key;
         find(key, choices, name).map_err(|hint| self.error(format!("unknown key `{key}`; {hint}")))
     }

@@ -50,7 +50,8 @@ impl fmt::Debug for Secret {
     }
 }
 
-pub(crate) fn read_text(file: &Path) -> Result<String, String> {
+/// A small regular file as text. The error names the file.
+pub fn read_text(file: &Path) -> Result<String, String> {
     let bytes =
         disk::read(file, MAX_FILE_BYTES).map_err(|why| format!("{}: {why}", file.display()))?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())

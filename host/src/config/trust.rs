@@ -27,27 +27,33 @@ pub struct Pins {
 }
 
 impl Pins {
-    /// The pins of `project` as it is now.
-    pub fn take(project: &Project, component_mib: u64) -> Result<Self, LoadError> {
-        Self::take_knowing(project, component_mib, |_| None)
+    /// The pins of `project` as it is now, with its downloads in `home`.
+    pub fn take(project: &Project, home: &Path, component_mib: u64) -> Result<Self, LoadError> {
+        Self::take_knowing(project, home, component_mib, |_| None)
     }
 
     /// `known` spares reading the plugins whose hash it has.
     fn take_knowing(
         project: &Project,
+        home: &Path,
         component_mib: u64,
-        known: impl Fn(&Source) -> Option<[u8; 32]>,
+        known: impl Fn(&Path) -> Option<[u8; 32]>,
     ) -> Result<Self, LoadError> {
         let mut plugins = BTreeMap::new();
-        for plugin in &project.file.plugins {
+        for plugin in project.file.plugins.iter().filter(|plugin| plugin.enabled) {
             // A bundled guard changes with hookwall, and not at the project's will.
-            if plugin.enabled && matches!(plugin.source, Source::File(_)) {
-                let sha256 = match known(&plugin.source) {
-                    Some(sha256) => sha256,
-                    None => Sha256::digest(load::read(&plugin.source, component_mib)?).into(),
-                };
-                plugins.insert(plugin.name.clone(), hex::encode(sha256));
-            }
+            let Some(file) = plugin.file(Some(home)) else {
+                continue;
+            };
+            // A pinned download can be fetched again without a second consent.
+            let pinned = (plugin.sha256).filter(|_| matches!(plugin.source, Source::Oci(_)));
+            let sha256 = match pinned.or_else(|| known(&file)) {
+                Some(sha256) => sha256,
+                None => {
+                    Sha256::digest(load::read(&plugin.source, Some(&file), component_mib)?).into()
+                }
+            };
+            plugins.insert(plugin.name.clone(), hex::encode(sha256));
         }
         Ok(Self {
             version: VERSION,
@@ -104,8 +110,8 @@ impl Trust {
         if record.config != project.sha256 {
             return Standing::Lapsed("it has changed".into());
         }
-        let known = |source: &Source| load::known_sha256(&self.home, source, component_mib);
-        match Pins::take_knowing(project, component_mib, known) {
+        let known = |file: &Path| load::known_sha256(&self.home, file, component_mib);
+        match Pins::take_knowing(project, &self.home, component_mib, known) {
             Ok(pins) if pins.plugins == record.plugins => Standing::Trusted(pins),
             Ok(_) => Standing::Lapsed("one of its plugins has changed".into()),
             Err(_) => Standing::Lapsed("one of its plugins cannot be read".into()),

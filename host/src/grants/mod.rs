@@ -26,7 +26,7 @@ use crate::Plugin;
 use crate::config::Layer;
 use crate::failure::Cause;
 use crate::pace::{Delay, Paced};
-use crate::scene::Servers;
+use crate::scene::{Audience, Servers};
 
 /// What the questions and answers of one call may add up to.
 const MAX_TRAFFIC: usize = 64 << 20;
@@ -76,6 +76,8 @@ pub(crate) struct World {
     pub(crate) is_remote: bool,
     /// In a scene, what answers in place of the network.
     pub(crate) servers: Option<Servers>,
+    /// In a scene, who watches.
+    pub(crate) audience: Option<Audience>,
     /// Files that no grant opens: they hold tokens, or what belongs to other plugins.
     /// Each is closed from its layer down, or a lower layer could blind a higher one's guard.
     pub(crate) secret_files: Vec<(Layer, PathBuf)>,
@@ -89,6 +91,7 @@ impl World {
             disk: Box::new(files::Real),
             is_remote: false,
             servers: None,
+            audience: None,
             secret_files,
         }
     }
@@ -193,6 +196,14 @@ impl Outside {
             return Err(TOO_MUCH_TRAFFIC);
         }
         Ok(())
+    }
+
+    /// What a guest's random bytes come from. Only a scene has another.
+    pub(crate) fn seed(&self) -> u64 {
+        match &self.source {
+            Source::Live(world, _) => world.audience.as_ref().map_or(0, |it| it.seed),
+            Source::Replay(_) => 0,
+        }
     }
 
     /// The function of a question that a replay had no answer for.

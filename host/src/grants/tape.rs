@@ -15,7 +15,10 @@ use crate::failure::Cause;
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct Exchange {
     function: String,
-    arguments: Value,
+    /// Only of a live call.
+    #[serde(skip)]
+    pub(crate) grant: &'static str,
+    pub(crate) arguments: Value,
     #[serde(flatten)]
     outcome: Outcome,
 }
@@ -35,6 +38,7 @@ impl Exchange {
     ) -> Option<Self> {
         Some(Self {
             function: Q::NAME.into(),
+            grant: Q::GRANT,
             arguments: serde_json::to_value(question).ok()?,
             outcome: match answer {
                 Ok(answer) => Outcome::Answer(serde_json::to_value(answer).ok()?),

@@ -6,6 +6,7 @@ use std::time::Duration;
 use hookwall_core::text::clean;
 
 use crate::Source;
+use crate::signing::Refusal;
 
 /// Why a plugin cannot run. Each call of it is then a `load` failure.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -28,6 +29,34 @@ impl LoadError {
         format!("{} {}", self.subject, self.problem)
     }
 
+    /// The same error, of a component that people know by this `name`.
+    #[doc(hidden)]
+    pub fn about(&self, name: impl std::fmt::Display) -> Self {
+        Self {
+            subject: clean(&name.to_string()),
+            ..self.clone()
+        }
+    }
+
+    /// Whether the component itself is at fault, and would be on any machine.
+    #[doc(hidden)]
+    pub fn is_inherent(&self) -> bool {
+        use Problem::{CoreModule, Invalid, LargeToCompile, SlowToCompile, TooLarge, WrongWorld};
+        matches!(
+            self.problem,
+            TooLarge(_) | CoreModule | Invalid | WrongWorld | SlowToCompile(_) | LargeToCompile(_)
+        )
+    }
+
+    /// Whether another copy of the component, or of its signature, might load.
+    #[doc(hidden)]
+    pub fn may_be_stale(&self) -> bool {
+        match &self.problem {
+            Problem::Refused(refusal) => !matches!(refusal, Refusal::Hash(_)),
+            problem => matches!(problem, Problem::NotFetched | Problem::Changed(_)),
+        }
+    }
+
     pub(super) fn because(mut self, detail: impl std::fmt::Display) -> Self {
         self.detail = Some(clean(&format!("{detail:#}")));
         self
@@ -39,6 +68,8 @@ impl LoadError {
 pub(super) enum Problem {
     #[error("does not exist")]
     Missing,
+    #[error("has not been downloaded, which takes `hookwall sync`")]
+    NotFetched,
     #[error("cannot be read ({0})")]
     Unreadable(io::ErrorKind),
     #[error("is not a regular file")]
@@ -49,6 +80,8 @@ pub(super) enum Problem {
     TooLarge(u64),
     #[error("has changed: its hash is {0}, which is not the pinned `sha256`")]
     Changed(String),
+    #[error("{}", clean(&.0.to_string()))]
+    Refused(Refusal),
     #[error("is a core module; `wasm-tools component new` makes a component of it")]
     CoreModule,
     #[error("is not a valid WebAssembly component")]

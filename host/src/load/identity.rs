@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::cache::Cache;
-use crate::{Manifest, Source};
+use crate::Manifest;
 
 /// A smaller file is hashed about as quickly as a note is read.
 const MIN_BYTES: u64 = 512 << 10;
@@ -30,11 +30,8 @@ pub(super) struct Identity {
 pub(super) struct Stamp(String);
 
 impl Stamp {
-    /// `None` for a source that is not worth a note, or whose changes might not show.
-    pub(super) fn of(source: &Source, component_mib: u64) -> Option<Self> {
-        let Source::File(path) = source else {
-            return None;
-        };
+    /// `None` for a file that is not worth a note, or whose changes might not show.
+    pub(super) fn of(path: &Path, component_mib: u64) -> Option<Self> {
         let about = path.metadata().ok()?;
         let sizes = MIN_BYTES..=component_mib.saturating_mul(1 << 20);
         (sizes.contains(&about.len()) && is_settled(&about)).then(|| Self::new(path, &about))
@@ -72,8 +69,8 @@ fn is_settled(about: &Metadata) -> bool {
     nanos != 0 && age > Some(SETTLED)
 }
 
-/// The hash of `source`, if the cache in `home` has a note of it.
-pub(crate) fn known_sha256(home: &Path, source: &Source, component_mib: u64) -> Option<[u8; 32]> {
+/// The hash of `file`, if the cache in `home` has a note of it.
+pub(crate) fn known_sha256(home: &Path, file: &Path, component_mib: u64) -> Option<[u8; 32]> {
     let cache = Cache::new(home.join(super::CACHE_FOLDER));
-    Some(Stamp::of(source, component_mib)?.recall(&cache)?.sha256)
+    Some(Stamp::of(file, component_mib)?.recall(&cache)?.sha256)
 }

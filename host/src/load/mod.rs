@@ -2,7 +2,9 @@
 
 mod cache;
 mod compiler;
+mod download;
 mod error;
+mod gate;
 mod identity;
 mod slot;
 mod worker;
@@ -17,6 +19,7 @@ use sha2::{Digest, Sha256};
 use wasmparser::Parser;
 use wasmtime::component::Component;
 
+pub use download::download_file;
 pub use error::LoadError;
 pub(crate) use identity::known_sha256;
 pub(crate) use slot::Slot;
@@ -30,12 +33,14 @@ use crate::{Config, Manifest, Plugin, Source, disk};
 use cache::{Cache, Key};
 use compiler::{CompileError, Compiler};
 use error::Problem;
+use gate::{Candidate, Gate};
 use identity::{Identity, Stamp};
 
 /// The cache's place in hookwall's folder.
 pub(crate) const CACHE_FOLDER: &str = "cache";
 
 /// A plugin that is ready to run.
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Loaded {
     /// The SHA-256 of its component, in hexadecimal.
@@ -45,10 +50,20 @@ pub struct Loaded {
     pub(crate) program: Program,
 }
 
+impl Loaded {
+    /// Each function that it can call, as `INTERFACE#FUNCTION`.
+    #[doc(hidden)]
+    pub fn imports(&self) -> Vec<String> {
+        self.program.imports()
+    }
+}
+
 pub(crate) struct Loader {
     pub(crate) sandbox: Arc<Sandbox>,
     target: u64,
     compiler: Compiler,
+    home: Option<PathBuf>,
+    gate: Gate,
     component_mib: u64,
     /// Whether to keep a copy of each component, which a replay may outlive.
     keeps_copies: bool,
@@ -82,6 +97,8 @@ impl Loader {
                 time: config.compile_time,
                 memory_mib: config.compile_mib,
             },
+            home: home.map(Into::into),
+            gate: Gate(config.signing.clone()),
             component_mib: config.component_mib,
             keeps_copies: config.record,
         })
@@ -96,9 +113,14 @@ impl Loader {
     fn recall(&self, plugin: &Plugin) -> Option<Loaded> {
         let cache = (self.compiler.cache.as_ref()).filter(|_| !self.keeps_copies)?;
         check_place(plugin).ok()?;
-        let Identity { sha256, manifest } =
-            Stamp::of(&plugin.source, self.component_mib)?.recall(cache)?;
-        check_pin(plugin, sha256).ok()?;
+        let file = plugin.file(self.home.as_deref())?;
+        let Identity { sha256, manifest } = Stamp::of(&file, self.component_mib)?.recall(cache)?;
+        let candidate = Candidate {
+            file: Some(&file),
+            sha256,
+            wasm: None,
+        };
+        self.gate.admit(plugin, &candidate, Some(cache)).ok()?;
         check_settings(plugin, manifest.as_ref()).ok()?;
         let key = Key::new(self.target, sha256);
         let component = cache.get(self.sandbox.engine(), &key).ok()??;
@@ -112,14 +134,21 @@ impl Loader {
     fn check(&self, plugin: &Plugin) -> Result<Checked, LoadError> {
         let source = &plugin.source;
         check_place(plugin)?;
-        let stamp = Stamp::of(source, self.component_mib);
-        let wasm = read(source, self.component_mib)?;
+        let file = plugin.file(self.home.as_deref());
+        let file = file.as_deref();
+        let stamp = file.and_then(|file| Stamp::of(file, self.component_mib));
+        let wasm = read(source, file, self.component_mib)?;
 
-        // Nothing parses a component before its hash is checked.
+        // Nothing parses a component before its hash and its signature are checked.
         let guard = source.guard();
         let sha256 =
             (guard.and_then(Guard::sha256)).unwrap_or_else(|| Sha256::digest(&wasm).into());
-        check_pin(plugin, sha256)?;
+        let candidate = Candidate {
+            file,
+            sha256,
+            wasm: Some(&wasm),
+        };
+        (self.gate).admit(plugin, &candidate, self.compiler.cache.as_ref())?;
         let manifest = match guard.and_then(Guard::manifest) {
             Some(manifest) => Some(manifest),
             None if Parser::is_core_wasm(&wasm) => return Err(Problem::CoreModule.with(source)),
@@ -199,15 +228,9 @@ fn check_place(plugin: &Plugin) -> Result<(), LoadError> {
         {
             Err(Problem::Outside.with(&plugin.source))
         }
+        (_, Source::Oci(_)) if plugin.is_untrusted() => Err(Problem::Outside.with(&plugin.source)),
         _ => Ok(()),
     }
-}
-
-fn check_pin(plugin: &Plugin, sha256: [u8; 32]) -> Result<(), LoadError> {
-    if plugin.sha256.is_some_and(|pinned| pinned != sha256) {
-        return Err(Problem::Changed(hex::encode(sha256)).with(&plugin.source));
-    }
-    Ok(())
 }
 
 fn check_settings(plugin: &Plugin, manifest: Option<&Manifest>) -> Result<(), LoadError> {
@@ -223,9 +246,30 @@ fn check_settings(plugin: &Plugin, manifest: Option<&Manifest>) -> Result<(), Lo
     })
 }
 
-pub(crate) fn read(source: &Source, component_mib: u64) -> Result<Cow<'static, [u8]>, LoadError> {
+/// The bytes of a file or of a bundled guard, unchecked but for their size.
+pub fn read_component(
+    source: &Source,
+    component_mib: u64,
+) -> Result<Cow<'static, [u8]>, LoadError> {
+    read(source, None, component_mib)
+}
+
+/// `download` is where a [`Source::Oci`] is kept.
+pub(crate) fn read(
+    source: &Source,
+    download: Option<&Path>,
+    component_mib: u64,
+) -> Result<Cow<'static, [u8]>, LoadError> {
     let limit = component_mib.saturating_mul(1 << 20);
     let too_large = || Problem::TooLarge(component_mib).with(source);
+    let from_disk = |path: &Path, missing: Problem| {
+        let bytes = disk::read(path, limit.saturating_add(1));
+        bytes.map(Cow::Owned).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => missing,
+            io::ErrorKind::InvalidInput => Problem::NotAFile,
+            kind => Problem::Unreadable(kind),
+        })
+    };
     let wasm = match source {
         Source::Bytes(bytes) if bytes.len() as u64 > limit => return Err(too_large()),
         Source::Bytes(bytes) => Ok(bytes.to_vec().into()),
@@ -233,13 +277,9 @@ pub(crate) fn read(source: &Source, component_mib: u64) -> Result<Cow<'static, [
             .guard()
             .map(|guard| guard.wasm.into())
             .ok_or(Problem::Missing),
-        Source::File(path) => disk::read(path, limit.saturating_add(1))
-            .map(Cow::Owned)
-            .map_err(|error| match error.kind() {
-                io::ErrorKind::NotFound => Problem::Missing,
-                io::ErrorKind::InvalidInput => Problem::NotAFile,
-                kind => Problem::Unreadable(kind),
-            }),
+        Source::File(path) => from_disk(path, Problem::Missing),
+        Source::Oci(_) => (download.ok_or(Problem::NotFetched))
+            .and_then(|path| from_disk(path, Problem::NotFetched)),
     };
     match wasm.map_err(|problem| problem.with(source))? {
         wasm if wasm.len() as u64 > limit => Err(too_large()),

@@ -28,6 +28,19 @@ impl Slot {
         })
     }
 
+    /// `plugin`, with the component that this slot has, if it has been loaded.
+    pub(crate) fn lend(&self, plugin: Plugin) -> Arc<Self> {
+        let slot = Self::new(plugin);
+        if let Some(loaded) = self.loaded() {
+            slot.attempt(|| Ok(Some(loaded.clone())));
+            *slot
+                .is_started
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner) = true;
+        }
+        slot
+    }
+
     /// The plugin, if it has been loaded.
     pub(crate) fn loaded(&self) -> Option<&Loaded> {
         self.result.get()?.as_ref().ok()

@@ -60,7 +60,12 @@ pub enum ReplayError {
 impl Replayer {
     /// It compiles as a [`Host`](crate::Host) with these limits, this folder and this child would.
     pub fn new(config: &Config, home: &Path, child: Option<PathBuf>) -> Result<Self, SetupError> {
-        let loader = Loader::new(config, Some(home), child, None).map_err(SetupError)?;
+        // What ran then is known by its hash, and the cache keeps no signatures.
+        let config = Config {
+            signing: Vec::new(),
+            ..config.clone()
+        };
+        let loader = Loader::new(&config, Some(home), child, None).map_err(SetupError)?;
         Ok(Self {
             loader: Arc::new(loader),
             slots: HashMap::new(),

@@ -7,6 +7,7 @@ use wasmtime::{ResourceLimiter, Trap, WasmBacktrace};
 use crate::Limits;
 use crate::failure::Cause;
 use crate::grants::Deadline;
+use crate::trace::Gauges;
 
 pub(super) const MAX_HANDLES: usize = 1024;
 /// Core instances, memories and tables, each. Ordinary components have several.
@@ -53,6 +54,17 @@ impl Budget {
 
     pub(super) fn check_time(&self) -> Result<(), Cause> {
         self.deadline.left().map(drop)
+    }
+
+    /// The limits, and the memory that was taken.
+    pub(super) fn gauges(&self) -> Gauges {
+        Gauges {
+            fuel_limit: self.fuel,
+            memory: self.memory_used.min(self.memory) as u64,
+            memory_limit: self.memory as u64,
+            time_limit: self.deadline.limit,
+            ..Gauges::default()
+        }
     }
 
     /// A refusal traps. A guest could ignore a mere -1, skip its check and pass.

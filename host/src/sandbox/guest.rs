@@ -13,6 +13,7 @@ use super::budget::Budget;
 use super::wasi::Wasi;
 use crate::failure::Cause;
 use crate::grants::{Outside, Question};
+use crate::trace::Gauges;
 use crate::view::{Rewrite, View};
 use crate::{Grant, Plugin};
 
@@ -35,6 +36,8 @@ pub(super) struct Guest {
     pub(super) context: Vec<String>,
     pub(super) warnings: Vec<String>,
     pub(super) log: Vec<String>,
+    /// Apart from through WASI.
+    pub(super) read_clock: bool,
     context_bytes: usize,
     output_bytes: usize,
 }
@@ -56,6 +59,7 @@ impl Guest {
             context: Vec::new(),
             warnings: Vec::new(),
             log: Vec::new(),
+            read_clock: false,
             context_bytes: 0,
             output_bytes: 0,
         }
@@ -139,6 +143,17 @@ impl Guest {
             )
         })?;
         Ok((verdict, rewritten))
+    }
+
+    pub(super) fn gauges(&self, failure: Option<&Cause>) -> Gauges {
+        Gauges {
+            read_clock: self.read_clock || self.wasi.as_ref().is_some_and(Wasi::was_clock_read),
+            refused: match failure {
+                Some(Cause::NotGranted(permit)) => Some(permit.clone()),
+                _ => None,
+            },
+            ..self.budget.gauges()
+        }
     }
 
     fn classify(&mut self, error: &wasmtime::Error) -> Cause {

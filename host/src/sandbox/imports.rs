@@ -41,6 +41,7 @@ impl event::Host for Guest {
     }
 
     fn time_ms(&mut self) -> Result<u64> {
+        self.read_clock = true;
         Ok(self.view.event.time_ms)
     }
 

@@ -17,6 +17,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use hookwall_core::{Report, Verdict};
+use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, HasSelf, Linker};
 use wasmtime::{Engine, PoolingAllocationConfig, Store, UpdateDeadline};
 
@@ -43,7 +44,23 @@ mod bindings {
 }
 
 /// A component whose imports and exports fit the interface.
+#[derive(Clone)]
 pub(crate) struct Program(bindings::HookPre<Guest>);
+
+impl Program {
+    pub(crate) fn imports(&self) -> Vec<String> {
+        let (engine, component) = (self.0.engine(), self.0.instance_pre().component());
+        let mut names = Vec::new();
+        for (interface, import) in component.component_type().imports(engine) {
+            if let ComponentItem::ComponentInstance(instance) = import.ty {
+                let functions = (instance.exports(engine))
+                    .filter(|(_, item)| matches!(item.ty, ComponentItem::ComponentFunc(_)));
+                names.extend(functions.map(|(name, _)| format!("{interface}#{name}")));
+            }
+        }
+        names
+    }
+}
 
 pub(crate) struct Sandbox {
     engine: Engine,
@@ -140,6 +157,7 @@ impl Sandbox {
         let mut guest = store.into_data();
         let fuel = guest.budget.fuel.saturating_sub(fuel_left);
         let concluded = guest.conclude(returned, fuel_left);
+        let gauges = guest.gauges(concluded.as_ref().err());
 
         let mut answer = match concluded {
             Ok((verdict, rewritten)) => Answer {
@@ -149,6 +167,7 @@ impl Sandbox {
             },
             Err(cause) => Report::new(&plugin.name, Err(cause.blame(plugin))).into(),
         };
+        answer.gauges = gauges;
         answer.warnings = guest.warnings;
         answer.report.log = guest.log;
         answer.report.fuel = fuel;

@@ -6,7 +6,7 @@
 //! the same in every call, so that a verdict can be repeated.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use rand::SeedableRng;
@@ -49,19 +49,21 @@ pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> Result<()> {
 }
 
 impl Wasi {
-    fn new(time_ms: u64, output_bytes: usize) -> Self {
+    fn new(time_ms: u64, output_bytes: usize, seed: u64) -> Self {
         let clock = Clock {
             start: Duration::from_millis(time_ms),
             slept_nanos: Arc::default(),
+            was_read: Arc::default(),
         };
         let output = Output::new(output_bytes);
+        let nth_seed = |nth: u64| seed << 2 | nth;
         let ctx = WasiCtx::builder()
             .stdout(output.clone())
             .stderr(output.clone())
             .wall_clock(clock.clone())
-            .secure_random(Xoshiro256PlusPlus::seed_from_u64(1))
-            .insecure_random(Xoshiro256PlusPlus::seed_from_u64(2))
-            .insecure_random_seed(3)
+            .secure_random(Xoshiro256PlusPlus::seed_from_u64(nth_seed(1)))
+            .insecure_random(Xoshiro256PlusPlus::seed_from_u64(nth_seed(2)))
+            .insecure_random_seed(nth_seed(3).into())
             .max_random_size(MAX_RANDOM_BYTES)
             .allow_tcp(false)
             .allow_udp(false)
@@ -78,6 +80,10 @@ impl Wasi {
         }
     }
 
+    pub(super) fn was_clock_read(&self) -> bool {
+        self.clock.was_read.load(Relaxed)
+    }
+
     fn draw(&mut self, bytes: u64) -> Result<&mut WasiRandomCtx, Cause> {
         self.random_bytes = self.random_bytes.saturating_add(bytes);
         if self.random_bytes > MAX_RANDOM_BYTES {
@@ -89,7 +95,13 @@ impl Wasi {
 
 impl Guest {
     fn wasi(&mut self) -> &mut Wasi {
-        (self.wasi).get_or_insert_with(|| Wasi::new(self.view.event.time_ms, self.budget.transfer))
+        (self.wasi).get_or_insert_with(|| {
+            Wasi::new(
+                self.view.event.time_ms,
+                self.budget.transfer,
+                self.outside.seed(),
+            )
+        })
     }
 }
 
@@ -124,6 +136,7 @@ impl insecure::Host for Wasi {
 struct Clock {
     start: Duration,
     slept_nanos: Arc<AtomicU64>,
+    was_read: Arc<AtomicBool>,
 }
 
 impl HostWallClock for Clock {
@@ -132,6 +145,7 @@ impl HostWallClock for Clock {
     }
 
     fn now(&self) -> Duration {
+        self.was_read.store(true, Relaxed);
         self.start + Duration::from_nanos(self.slept_nanos.load(Relaxed))
     }
 }

@@ -121,7 +121,7 @@ fn a_mistake_names_file_line_and_fix() {
         ("tools = ['mcp__.*']", "write a list"),
         ("tools = ['a[']", "not a glob"),
         ("sha256 = 'abc'", "64 hexadecimal"),
-        ("signer = 'RW'", "pin `sha256`"),
+        ("signer = 'RW'", "a minisign public key"),
         ("limits.fule = 1", "`fuel`"),
         ("limits.deadline-ms = 0", "at least 1"),
         ("grants.rewite = true", "`rewrite`"),
@@ -181,7 +181,7 @@ fn a_mistake_names_file_line_and_fix() {
         ("plugins.a.sorce = 'a.wasm'", "`source`"),
         ("plugins.a.source = 'builtin:pths'", "`paths`"),
         (
-            "plugins.a.source = 'oci://example.com/a'",
+            "plugins.a.source = 'https://example.com/a'",
             "path of a .wasm file",
         ),
         ("plugins.paths.source = 'mine.wasm'", "cannot be replaced"),

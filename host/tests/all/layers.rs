@@ -68,7 +68,7 @@ fn install(scratch: &Scratch, file: &str, component: Vec<u8>, keys: &str) {
 
 fn trust(scratch: &Scratch) {
     let project = Project::read(&scratch.path(PROJECT)).unwrap();
-    let pins = Pins::take(&project, 64).unwrap();
+    let pins = Pins::take(&project, &scratch.path("home/.hookwall"), 64).unwrap();
     Trust::new(&scratch.path("home/.hookwall"))
         .grant(&project, &pins)
         .unwrap();
@@ -371,4 +371,33 @@ fn a_clone_cannot_show_the_model_the_users_files_through_a_bundled_guard() {
 
     trust(&scratch);
     assert_contains!(decide(&scratch, &ls()).context.concat(), "private");
+}
+
+#[test]
+fn signing_rules_bind_their_own_layer_and_those_below() {
+    for (rules_in, refused) in [
+        (SYSTEM, [true; 3]),
+        (USER, [false, true, true]),
+        (PROJECT, [false; 3]),
+    ] {
+        let scratch = Scratch::default();
+        for file in [SYSTEM, USER, PROJECT] {
+            let rules = if file == rules_in {
+                "[signing]\nrequire = []"
+            } else {
+                ""
+            };
+            install(
+                &scratch,
+                file,
+                Guest::new().pass(),
+                &format!("on-failure = 'pass'\n{rules}"),
+            );
+        }
+        let reports = decide(&scratch, &ls()).plugins;
+        assert_eq!(
+            Vec::from_iter(reports.iter().map(|it| it.result.is_err())),
+            refused
+        );
+    }
 }

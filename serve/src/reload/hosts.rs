@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError, RwLock};
 
 use anyhow::{Result, bail};
-use hookwall_host::internal::Pool;
-use hookwall_host::{AuditLog, Host, Source};
+use hookwall_host::internal::{Pool, signature_file};
+use hookwall_host::{AuditLog, Host};
 
 use super::{Reload, Watched};
 use crate::Setup;
@@ -107,11 +107,10 @@ impl Factory {
         self.watched.restart(self.setup.files());
         let config = self.setup.config()?;
         let enabled = config.plugins.iter().filter(|plugin| plugin.enabled);
+        let home = self.setup.home()?;
+        let files = enabled.filter_map(|plugin| plugin.file(Some(&home)));
         self.watched
-            .add(enabled.filter_map(|plugin| match &plugin.source {
-                Source::File(file) => Some(file.clone()),
-                _ => None,
-            }));
+            .add(files.flat_map(|file| [signature_file(&file), file.into()]));
         for note in &config.notes {
             log::warn!("{note}");
         }

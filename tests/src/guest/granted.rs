@@ -84,7 +84,7 @@ impl Guest {
             .code("(call $log (local.get $at) (local.get $left))")
     }
 
-    fn argument(&mut self, text: &str) -> String {
+    pub(super) fn argument(&mut self, text: &str) -> String {
         let (at, length) = self.text(text);
         format!("(i32.const {at}) (i32.const {length})")
     }

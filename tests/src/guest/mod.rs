@@ -1,6 +1,7 @@
 //! Plugins written in WAT, so that `cargo test` needs no guest toolchain.
 
 mod granted;
+pub mod rogue;
 
 use std::fmt::Write;
 

@@ -1,28 +1,28 @@
 //! `hookwall add`: from a stranger's component to a pinned, compiled plugin with the grants that the user agreed to.
 
 mod bundled;
+mod entry;
 
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use hookwall_host::internal::Layer;
-use hookwall_host::{Config, EventKind, Loaded, Manifest, Permit, Plugin, Source};
+use anyhow::{Context, Result, anyhow, bail};
+use hookwall_host::{Config, Loaded, Manifest, Permit, Plugin, Signer};
 use serde_json::{Map, Value};
-use sha2::{Digest, Sha256};
-use toml_edit::Array;
 
 use crate::config_file::{self, ConfigFile, Document};
 use crate::places::{Places, absolute};
+use crate::signed::Signed;
 use crate::terminal::{BOLD, GOOD, field, inline, whole};
-use crate::{consent, describe, text_file, trial};
+use crate::{consent, describe, keys, trial};
+use entry::{Entry, Origin};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The component's file, or builtin:NAME for shell, paths, secrets, rate-limit, approval,
-    /// truncate or context
+    /// The component's file, oci://REGISTRY/NAME:TAG, or builtin:NAME for shell, paths, secrets,
+    /// rate-limit, approval, truncate or context
     source: PathBuf,
     /// Its name in the configuration [default: the manifest's, or the file's]
     #[arg(long, conflicts_with = "replace")]
@@ -37,6 +37,13 @@ pub(crate) struct Args {
     /// Grant all that the manifest asks for, without asking
     #[arg(long, short, conflicts_with = "grant")]
     yes: bool,
+    /// Refuse it, and its later versions, unless this public key or the key in this file has signed
+    /// [default: the old version's signer, or the key that its signature names]
+    #[arg(long, value_name = "KEY", value_parser = keys::signer)]
+    signer: Option<Signer>,
+    /// Refuse it unless it has this hash
+    #[arg(long, value_name = "HASH", value_parser = super::sha256)]
+    sha256: Option<[u8; 32]>,
     /// Give it these settings
     #[arg(long, value_name = "JSON", value_parser = super::settings)]
     settings: Option<Map<String, Value>>,
@@ -45,26 +52,19 @@ pub(crate) struct Args {
     project: bool,
 }
 
-/// What goes into the plugin's table.
-struct Entry<'a> {
-    args: &'a Args,
-    name: String,
-    /// The file that the table names: a copy of `original`, or that itself.
-    installed: PathBuf,
-    original: PathBuf,
-    sha256: &'a str,
-    events: Vec<EventKind>,
-    grants: Vec<Permit>,
-}
-
 pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
     let file = ConfigFile::locate(places, args.project)?;
-    match args.source.to_str().unwrap_or_default().split_once(':') {
-        Some(("builtin", guard)) => bundled::add(guard, args, &file, places)?,
-        Some((_, rest)) if rest.starts_with("//") => {
-            bail!("only a file can be added; download the component first")
+    let source = args.source.to_str().unwrap_or_default();
+    match source.split_once(':') {
+        Some(("builtin", _)) if args.signer.is_some() || args.sha256.is_some() => {
+            bail!("a bundled guard is part of hookwall, and takes no --signer or --sha256")
         }
-        _ => add_component(&absolute(&args.source)?, args, &file, places)?,
+        Some(("builtin", guard)) => bundled::add(guard, args, &file, places)?,
+        Some(("oci", _)) => add_component(Origin::Registry(source.parse()?), args, &file, places)?,
+        Some((_, rest)) if rest.starts_with("//") => {
+            bail!("only a file or oci://… can be added; download the component first")
+        }
+        _ => add_component(Origin::File(absolute(&args.source)?), args, &file, places)?,
     }
     if let Some(error) = places.upper_layers()?.broken {
         log::warn!("{error}\nUntil that is mended, every tool call is denied.");
@@ -72,13 +72,33 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn add_component(component: &Path, args: &Args, file: &ConfigFile, places: &Places) -> Result<()> {
+fn add_component(origin: Origin, args: &Args, file: &ConfigFile, places: &Places) -> Result<()> {
     let mut configured = Config::from_file(&file.path)
         .into_iter()
         .flat_map(|config| config.plugins);
     let old = configured.find(|old| Some(&old.name) == args.replace.as_ref());
+    let component = match &origin {
+        Origin::File(path) => Signed::from_file(path, &places.upper_layers()?)?,
+        Origin::Registry(reference) => {
+            Signed::pull(reference, args.sha256, &places.upper_layers()?)?
+        }
+    };
+    let kept_signer = old
+        .as_ref()
+        .and_then(|old| old.signer)
+        .filter(|_| args.signer.is_none());
+    let signer =
+        component
+            .signer(args.signer.or(kept_signer))
+            .map_err(|error| match kept_signer {
+                Some(_) => anyhow!("{error}. If its author has a new key, pass that with --signer"),
+                None => error,
+            })?;
+
+    let mut candidate = trial::plugin(origin.file_name());
+    component.stand_in(&mut candidate);
+    candidate.sha256 = args.sha256;
     // With the settings that it would get, since it fails to load on one that it does not know.
-    let mut candidate = trial::plugin(component);
     candidate.settings = old
         .iter()
         .map(|old| &old.settings)
@@ -86,13 +106,14 @@ fn add_component(component: &Path, args: &Args, file: &ConfigFile, places: &Plac
         .flat_map(Map::clone)
         .collect();
     let host = trial::host(places, candidate)?;
-    let loaded = trial::load(&host)?;
+    let loaded = trial::load_as(&host, &component.name)?;
     let manifest = loaded.manifest.clone().unwrap_or_default();
 
-    let mut entry = Entry::new(args, file, component, loaded, &manifest)?;
+    let name = name(args, &manifest, origin.file_name())?;
+    let mut entry = Entry::new(args, file, name, &origin, (&component, signer), &manifest)?;
     // Nobody should be asked about a change that cannot be made.
     let text = fs::read_to_string(&file.path).unwrap_or_default();
-    config_file::edited(&text, |document| entry.write(file, document))
+    config_file::edited(&text, |document| entry.write(document))
         .with_context(|| format!("{} was left as it is", file.path.display()))?;
 
     let mut out = anstream::stdout();
@@ -118,11 +139,15 @@ fn add_component(component: &Path, args: &Args, file: &ConfigFile, places: &Plac
     describe::permits(&mut out, "grants", plugin.permits())?;
     describe::lacking(&mut out, &plugin, &manifest)?;
     if args.project {
-        field(
-            &mut out,
-            "next",
-            "`hookwall trust` gives it its grants, and its events beyond the gates",
-        )?;
+        let next = match origin {
+            Origin::File(_) => {
+                "`hookwall trust` gives it its grants, and its events beyond the gates"
+            }
+            Origin::Registry(_) => {
+                "run `hookwall trust`: until then it cannot load, and calls are denied"
+            }
+        };
+        field(&mut out, "next", next)?;
     }
     Ok(())
 }
@@ -172,6 +197,7 @@ fn asked(manifest: &Manifest, old: Option<&Plugin>) -> Vec<Permit> {
 fn show(out: &mut impl Write, entry: &Entry, loaded: &Loaded, asked: &[Permit]) -> Result<()> {
     writeln!(out, "{BOLD}{}{BOLD:#}", entry.name)?;
     describe::identity(out, loaded, false)?;
+    field(out, "signer", entry.component.describe(entry.signer))?;
     if let Some(manifest) = &loaded.manifest {
         field(
             out,
@@ -222,95 +248,4 @@ fn choose(args: &Args, asked: Vec<Permit>) -> Result<Vec<Permit>> {
         }
     }
     Ok(chosen)
-}
-
-impl<'a> Entry<'a> {
-    fn new(
-        args: &'a Args,
-        file: &ConfigFile,
-        component: &Path,
-        loaded: &'a Loaded,
-        manifest: &Manifest,
-    ) -> Result<Self> {
-        let (name, original) = (name(args, manifest, component)?, component.canonicalize()?);
-        let installed = match &file.layer {
-            // A project's own build stays where it is.
-            Layer::Project { root, .. } if original.starts_with(root) => original.clone(),
-            // Otherwise emptying the downloads folder would deny every tool call.
-            _ => file.copy_for(&name, &loaded.sha256),
-        };
-        let is_asked =
-            |kind: &EventKind| manifest.events.iter().any(|event| event == kind.as_str());
-        Ok(Self {
-            args,
-            name,
-            installed,
-            original,
-            sha256: &loaded.sha256,
-            events: EventKind::ALL.iter().copied().filter(is_asked).collect(),
-            grants: Vec::new(),
-        })
-    }
-
-    /// The plugin before any grant.
-    fn blank(&self) -> Plugin {
-        let mut plugin = Plugin::new(&self.name, Source::File(self.installed.clone()));
-        if !self.events.is_empty() {
-            plugin.events.clone_from(&self.events);
-        }
-        plugin
-    }
-
-    fn install(&self, file: &ConfigFile, places: &Places) -> Result<()> {
-        if self.installed != self.original {
-            let bytes = fs::read(&self.original)?;
-            ensure!(
-                hex::encode(Sha256::digest(&bytes)) == self.sha256,
-                "{} has just changed; try again",
-                self.original.display()
-            );
-            text_file::replace(&self.installed, &bytes)
-                .with_context(|| format!("cannot write {}", self.installed.display()))?;
-        }
-        let mut old_copy = None;
-        file.edit(|document| {
-            old_copy =
-                (document.plugin(&self.name)).and_then(|table| file.copy_of(&self.name, table));
-            self.write(file, document)?;
-            // A manifest picks its own name, and a table deleted by hand leaves its state behind.
-            if self.args.replace.is_none() {
-                file.erase_state(places, &self.name)?;
-            }
-            Ok(())
-        })?;
-        if let Some(old_copy) = old_copy.filter(|old| *old != self.installed) {
-            _ = fs::remove_file(old_copy);
-        }
-        Ok(())
-    }
-
-    fn write(&self, file: &ConfigFile, document: &mut Document) -> Result<()> {
-        let name = &self.name;
-        match (document.plugin(name).is_some(), self.args.replace.is_some()) {
-            (true, false) => {
-                bail!("it has a plugin `{name}` already; pass --replace {name}, or another --name")
-            }
-            (false, true) => bail!("it has no plugin `{name}` to replace"),
-            _ => {}
-        }
-        let mut table = document.plugin_mut(name)?;
-        table.set("source", file.spell(&self.installed)?);
-        table.set("sha256", self.sha256);
-        if self.args.replace.is_none() && !self.events.is_empty() {
-            table.set(
-                "events",
-                Array::from_iter(self.events.iter().map(|kind| kind.as_str())),
-            );
-        }
-        self.grants
-            .iter()
-            .try_for_each(|permit| table.grant(permit))?;
-        (self.args.settings.iter().flatten())
-            .try_for_each(|(key, value)| table.configure(key, value))
-    }
 }

@@ -102,6 +102,7 @@ impl Row<'_> {
             decision,
             effect,
             differences,
+            ..
         } = &self.outcome;
         let (mark, style) = if self.holds() {
             ("ok", GOOD)

@@ -71,6 +71,11 @@ impl Sqlite {
         Self::new(Place::Memory(MADE.fetch_add(1, Relaxed)))
     }
 
+    /// Stops its clock, so that what a plugin finds does not depend on the machine's speed.
+    pub(crate) fn timeless(self) -> Self {
+        Self { now: || 0, ..self }
+    }
+
     fn new(place: Place) -> Self {
         let now = || {
             let now = SystemTime::now().duration_since(UNIX_EPOCH);

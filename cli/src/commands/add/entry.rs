@@ -1,0 +1,147 @@
+//! The table that `add` writes for a component, and the copy that it keeps.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use hookwall_distribution::Reference;
+use hookwall_host::internal::Layer;
+use hookwall_host::{EventKind, Manifest, Permit, Plugin, Signer, Source};
+use toml_edit::Array;
+
+use super::Args;
+use crate::config_file::{ConfigFile, Document};
+use crate::places::Places;
+use crate::signed::{self, Signed};
+
+pub(super) enum Origin {
+    File(PathBuf),
+    Registry(Reference),
+}
+
+pub(super) struct Entry<'a> {
+    pub(super) args: &'a Args,
+    pub(super) name: String,
+    pub(super) component: &'a Signed,
+    /// One that has been verified.
+    pub(super) signer: Option<Signer>,
+    pub(super) grants: Vec<Permit>,
+    source: String,
+    /// `None` if the table names the file that was added.
+    copy: Option<PathBuf>,
+    events: Vec<EventKind>,
+}
+
+impl Origin {
+    /// What names a plugin that has no manifest.
+    pub(super) fn file_name(&self) -> &Path {
+        match self {
+            Self::File(file) => file,
+            Self::Registry(reference) => reference.name().as_ref(),
+        }
+    }
+}
+
+impl<'a> Entry<'a> {
+    pub(super) fn new(
+        args: &'a Args,
+        file: &ConfigFile,
+        name: String,
+        origin: &Origin,
+        (component, signer): (&'a Signed, Option<Signer>),
+        manifest: &Manifest,
+    ) -> Result<Self> {
+        let (source, copy) = match origin {
+            Origin::Registry(reference) => {
+                let copy = file.download_for(&name, &reference.whole(), Some(component.sha256));
+                (reference.to_string(), Some(copy))
+            }
+            Origin::File(original) => match (&file.layer, original.canonicalize()?) {
+                // A project's own build stays where it is. A link's signature is not beside its target.
+                (Layer::Project { root, .. }, real)
+                    if real.starts_with(root) && !(signer.is_some() && original.is_symlink()) =>
+                {
+                    (file.spell(&real)?, None)
+                }
+                // Otherwise emptying the downloads folder would deny every tool call.
+                _ => {
+                    let copy = file.copy_for(&name, &hex::encode(component.sha256));
+                    (file.spell(&copy)?, Some(copy))
+                }
+            },
+        };
+        let is_asked =
+            |kind: &EventKind| manifest.events.iter().any(|event| event == kind.as_str());
+        Ok(Self {
+            args,
+            name,
+            component,
+            signer,
+            grants: Vec::new(),
+            source,
+            copy,
+            events: EventKind::ALL.iter().copied().filter(is_asked).collect(),
+        })
+    }
+
+    /// The plugin before any grant.
+    pub(super) fn blank(&self) -> Plugin {
+        let mut plugin = Plugin::new(&self.name, Source::File(self.source.clone().into()));
+        if !self.events.is_empty() {
+            plugin.events.clone_from(&self.events);
+        }
+        plugin
+    }
+
+    /// The old version works until the table changes, and is deleted only after that.
+    pub(super) fn install(&self, file: &ConfigFile, places: &Places) -> Result<()> {
+        if let Some(copy) = &self.copy {
+            self.component.store(copy)?;
+        }
+        let mut old_copy = None;
+        file.edit(|document| {
+            old_copy =
+                (document.plugin(&self.name)).and_then(|table| file.copy_of(&self.name, table));
+            self.write(document)?;
+            // A project's table may name such a copy where it is.
+            old_copy.take_if(|old| {
+                Some(&*old) == self.copy.as_ref()
+                    || file.spell(old).is_ok_and(|it| it == self.source)
+            });
+            // A manifest picks its own name, and a table deleted by hand leaves its state behind.
+            if self.args.replace.is_none() {
+                file.erase_state(places, &self.name)?;
+            }
+            Ok(())
+        })?;
+        old_copy.iter().for_each(|old| signed::remove(old));
+        Ok(())
+    }
+
+    pub(super) fn write(&self, document: &mut Document) -> Result<()> {
+        let name = &self.name;
+        match (document.plugin(name).is_some(), self.args.replace.is_some()) {
+            (true, false) => {
+                bail!("it has a plugin `{name}` already; pass --replace {name}, or another --name")
+            }
+            (false, true) => bail!("it has no plugin `{name}` to replace"),
+            _ => {}
+        }
+        let mut table = document.plugin_mut(name)?;
+        table.set("source", &self.source);
+        table.set("sha256", hex::encode(self.component.sha256));
+        if let Some(signer) = self.signer {
+            table.set("signer", signer.to_string());
+        }
+        if self.args.replace.is_none() && !self.events.is_empty() {
+            table.set(
+                "events",
+                Array::from_iter(self.events.iter().map(|kind| kind.as_str())),
+            );
+        }
+        self.grants
+            .iter()
+            .try_for_each(|permit| table.grant(permit))?;
+        (self.args.settings.iter().flatten())
+            .try_for_each(|(key, value)| table.configure(key, value))
+    }
+}

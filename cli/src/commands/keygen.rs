@@ -1,0 +1,75 @@
+//! `hookwall keygen`: a key pair in minisign's format.
+
+use std::fs::{DirBuilder, OpenOptions};
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use hookwall_distribution::KeyFile;
+
+use crate::keys::{self, SecretKeyArg};
+use crate::places::{Places, shown};
+use crate::terminal::{GOOD, field};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "The public key goes beside it, as .pub. Without a terminal, the password is read from stdin."
+)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    key: SecretKeyArg,
+    /// Leave the secret key unencrypted
+    #[arg(long)]
+    no_password: bool,
+}
+
+pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
+    let secret_file = args.key.file(places)?;
+    let public_file = secret_file.with_extension("pub");
+    ensure!(
+        secret_file != public_file,
+        "--key names the secret key, so it cannot end in .pub"
+    );
+    for file in [&secret_file, &public_file] {
+        ensure!(
+            file.symlink_metadata().is_err(),
+            "{} is there already, and no key is ever overwritten; choose another --key",
+            file.display()
+        );
+    }
+    let password = (!args.no_password).then(keys::new_password).transpose()?;
+    let (secret, signer) = KeyFile::generate(password)?;
+    create(&secret_file, 0o600, secret.text())?;
+    let public = format!(
+        "untrusted comment: minisign public key {}\n{signer}\n",
+        signer.id()
+    );
+    create(&public_file, 0o644, &public)?;
+
+    let mut out = anstream::stdout();
+    writeln!(out, "{GOOD}Made a key{GOOD:#}")?;
+    field(&mut out, "signer", signer)?;
+    field(&mut out, "public", shown(&public_file))?;
+    field(&mut out, "secret", shown(&secret_file))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn create(path: &Path, mode: u32, text: &str) -> Result<()> {
+    let write = || {
+        let folder = path.parent().unwrap_or(path);
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(folder)?;
+        let mut file = OpenOptions::new()
+            .write(true)
+            .create_new(true)
+            .mode(mode)
+            .open(path)?;
+        file.write_all(text.as_bytes())?;
+        file.sync_all()
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}

@@ -1,0 +1,41 @@
+//! `hookwall push`: a plugin and its signatures, to an OCI registry.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use hookwall_distribution::Reference;
+
+use crate::places::{Places, absolute, shown};
+use crate::progress;
+use crate::signed::Signed;
+use crate::terminal::{GOOD, field};
+
+#[derive(clap::Args)]
+#[command(after_help = "It logs in as `docker login` has stored.")]
+pub(crate) struct Args {
+    /// The component. A .minisig beside it goes along
+    file: PathBuf,
+    /// Where to, as oci://REGISTRY/NAME:TAG
+    reference: Reference,
+}
+
+pub(crate) fn run(Args { file, reference }: &Args, places: &Places) -> Result<ExitCode> {
+    let file = absolute(file)?;
+    let plugin = Signed::from_file(&file, &places.upper_layers()?)?;
+    // Users would find out only when they add it.
+    let signer = plugin.signer(None)?;
+    let created = file.metadata()?.modified()?;
+    let pushed = progress::during(format!("Pushing {reference}"), || {
+        hookwall_distribution::push(reference, &plugin.artifact, created)
+    });
+    let pushed = pushed.with_context(|| format!("cannot push {} to {reference}", shown(&file)))?;
+
+    let mut out = anstream::stdout();
+    writeln!(out, "{GOOD}Pushed{GOOD:#} {reference}")?;
+    field(&mut out, "sha256", hex::encode(plugin.sha256))?;
+    field(&mut out, "signer", plugin.describe(signer))?;
+    field(&mut out, "by digest", pushed)?;
+    Ok(ExitCode::SUCCESS)
+}

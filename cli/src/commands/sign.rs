@@ -1,0 +1,58 @@
+//! `hookwall sign`: a `.minisig` beside a plugin, a report or any other file.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use hookwall_host::Signatures;
+use hookwall_host::internal::signature_file;
+
+use crate::keys::SecretKeyArg;
+use crate::places::{Places, absolute, shown};
+use crate::signed;
+use crate::terminal::GOOD;
+use crate::text_file;
+
+#[derive(clap::Args)]
+#[command(after_help = "Without a terminal, the key's password is read from stdin.")]
+pub(crate) struct Args {
+    /// Plugins, reports, or any other files
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    key: SecretKeyArg,
+    /// Keep the signatures of other keys, and add this one after them
+    #[arg(long)]
+    countersign: bool,
+}
+
+pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
+    let key = args.key.unlock(places)?;
+    let signer = key.signer();
+    for file in &args.files {
+        let file = absolute(file)?;
+        let bytes = signed::read(&file)?;
+        let mut text = String::new();
+        if args.countersign {
+            let earlier = signed::signatures(&file)?;
+            let others = earlier.all().iter().filter(|it| it.key_id() != signer.id());
+            text.extend(others.map(ToString::to_string));
+        }
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        text += &key.sign(&name, &bytes)?.to_string();
+
+        let place = signature_file(&file);
+        // What cannot be read again is not written.
+        (text.parse::<Signatures>().map_err(Into::into))
+            .and_then(|_| text_file::publish(&place, text.as_bytes()))
+            .with_context(|| format!("cannot write {}", place.display()))?;
+        writeln!(
+            anstream::stdout(),
+            "{GOOD}Signed{GOOD:#} {} as {signer}, in {}",
+            shown(&file),
+            shown(&place)
+        )?;
+    }
+    Ok(ExitCode::SUCCESS)
+}

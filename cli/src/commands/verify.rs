@@ -1,0 +1,64 @@
+//! `hookwall verify`: whether a key has signed these very files.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use hookwall_host::Signer;
+use hookwall_host::internal::signature_file;
+
+use crate::describe::join;
+use crate::places::{absolute, shown};
+use crate::terminal::{GOOD, field, inline};
+use crate::{keys, signed};
+
+#[derive(clap::Args)]
+#[command(after_help = "Exits 0 if the key has signed every file, and 1 otherwise.")]
+pub(crate) struct Args {
+    /// Files, each with its .minisig beside it
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+    /// The public key, or its file
+    #[arg(long, value_name = "KEY", value_parser = keys::signer)]
+    signer: Signer,
+}
+
+pub(crate) fn run(args: &Args) -> Result<ExitCode> {
+    let (mut out, mut code) = (anstream::stdout(), ExitCode::SUCCESS);
+    for file in &args.files {
+        let file = absolute(file)?;
+        match comment(&file, &args.signer) {
+            Ok(comment) => {
+                writeln!(out, "{GOOD}Verified{GOOD:#} {}", shown(&file))?;
+                field(&mut out, "signer", args.signer)?;
+                field(&mut out, "comment", inline(comment.replace('\t', " "), 400))?;
+            }
+            Err(error) => {
+                log::error!("{error:#}");
+                code = ExitCode::FAILURE;
+            }
+        }
+    }
+    Ok(code)
+}
+
+/// The trusted comment of the signature that holds.
+fn comment(file: &Path, signer: &Signer) -> Result<String> {
+    let (bytes, signatures) = (signed::read(file)?, signed::signatures(file)?);
+    let ids = Vec::from_iter(signatures.all().iter().map(|it| it.key_id()));
+    let name = shown(file);
+    match signatures.by(signer, &bytes) {
+        Some(signature) => Ok(signature.comment().into()),
+        None if ids.is_empty() => bail!(
+            "{name} is not signed: there is no {}",
+            shown(&signature_file(file))
+        ),
+        None if ids.contains(&signer.id()) => bail!("{name} {}", signed::MISMATCH),
+        None => bail!(
+            "{name} is signed with the key {}, not {}",
+            join(ids),
+            signer.id()
+        ),
+    }
+}

@@ -1,0 +1,189 @@
+//! `hookwall vet`: what a stranger's plugin can do, what it does, and whether that is acceptable.
+
+mod summary;
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::{fs, thread};
+
+use anyhow::{Context, Result, ensure};
+use hookwall_author::cases::{self, CASES_FILE, Setup};
+use hookwall_host::{Signer, Source};
+use hookwall_vet::report::Conclusion;
+use hookwall_vet::{Options, Policy, Target, Vetter};
+use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
+
+use crate::places::{Places, absolute, program};
+use crate::progress::Bar;
+use crate::{keys, text_file};
+
+/// The exit code when vetting could not run, since 1 means that a plugin is rejected.
+pub(crate) const COULD_NOT_RUN: u8 = 2;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+State, files and servers are made up, so nothing real is touched. \
+Exits 0 if every plugin is accepted, 1 if one is rejected, and 2 if vetting could not run.")]
+pub(crate) struct Args {
+    /// Components, folders of them, or builtin:NAME
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Show what has changed since this version
+    #[arg(long, value_name = "OLD.wasm")]
+    against: Option<PathBuf>,
+    /// Judge by the thresholds in this file
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// Run these cases too, written as for `hookwall test`
+    #[arg(long, value_name = "FILE")]
+    cases: Vec<PathBuf>,
+    /// Reject it unless this public key, or the key in this file, has signed it
+    #[arg(long, value_name = "KEY", value_parser = keys::signer)]
+    signer: Option<Signer>,
+    /// Give it these settings
+    #[arg(long, value_name = "JSON", value_parser = super::settings)]
+    settings: Option<Map<String, Value>>,
+    /// Give it the settings, grants, files, state and servers' answers in this file
+    #[arg(long, value_name = "FILE")]
+    setup: Option<PathBuf>,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    /// Write the report as one page, too
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// How many plugins are vetted at once [default: one for each core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+    /// Keep compiled plugins in hookwall's cache, and use those that are there
+    #[arg(long)]
+    cache: bool,
+}
+
+pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
+    let mut targets = Vec::new();
+    for path in &args.files {
+        targets.extend(find(path)?);
+    }
+    ensure!(
+        args.against.is_none() || targets.len() == 1,
+        "--against compares one plugin, and {} were named",
+        targets.len()
+    );
+    let page = args.html.as_deref().map(absolute).transpose()?;
+    if let Some(page) = &page {
+        // As in `vet --html a.wasm b.wasm`.
+        ensure!(
+            !is_component(page) && !page.is_dir(),
+            "--html takes the name of the page to write"
+        );
+    }
+    let vetter = Vetter::new(options(args, places)?)?;
+
+    let jobs = args.jobs.or(thread::available_parallelism().ok());
+    let bar = Bar::new("Vetting", targets.len());
+    let report = vetter.report(&targets, jobs.unwrap_or(NonZero::<usize>::MIN), |plugin| {
+        bar.advance(format_args!("{} {}", plugin.result.as_str(), plugin.file));
+    });
+    drop(bar);
+
+    if let Some(page) = &page {
+        text_file::publish(page, report.html()?.as_bytes())
+            .with_context(|| format!("cannot write {}", page.display()))?;
+    }
+    if args.json {
+        writeln!(io::stdout(), "{}", serde_json::to_string_pretty(&report)?)?;
+    } else {
+        summary::show(&mut anstream::stdout(), &report)?;
+    }
+    Ok(ExitCode::from(match report.result {
+        Conclusion::Accepted => 0,
+        Conclusion::Rejected => 1,
+        Conclusion::Error => COULD_NOT_RUN,
+    }))
+}
+
+fn options(args: &Args, places: &Places) -> Result<Options> {
+    let mut options = Options {
+        signer: args.signer,
+        against: args.against.as_deref().map(target).transpose()?,
+        compiler: Some(program()?),
+        cache_in: args.cache.then(|| places.home()).transpose()?,
+        ..Options::default()
+    };
+    let mut files = BTreeMap::new();
+    if let Some(file) = args.policy.as_deref().map(absolute).transpose()? {
+        options.policy = Policy::from_file(&file)?;
+        files.insert("policy".into(), file);
+    }
+    if let Some(file) = args.setup.as_deref().map(absolute).transpose()? {
+        options.setup = Setup::from_file(&file)?;
+        files.insert("setup".into(), file);
+    }
+    for (index, path) in args.cases.iter().enumerate() {
+        let mut file = absolute(path)?;
+        if file.is_dir() {
+            file.push(CASES_FILE);
+        }
+        options.cases.extend(cases::read(&file)?);
+        files.insert(format!("cases-{}", index + 1), file);
+    }
+    let hash = |bytes: Vec<u8>| hex::encode(Sha256::digest(bytes));
+    for (name, file) in files {
+        options.inputs.insert(name, hash(fs::read(file)?));
+    }
+    if let Some(settings) = &args.settings {
+        options.setup.settings.extend(settings.clone());
+        options
+            .inputs
+            .insert("settings".into(), hash(serde_json::to_vec(settings)?));
+    }
+    Ok(options)
+}
+
+fn target(path: &Path) -> Result<Target> {
+    let name = path.display().to_string();
+    ensure!(
+        !name.starts_with(Source::OCI),
+        "vetting uses no network; fetch it with `hookwall pull {name}`"
+    );
+    let source = match name.strip_prefix("builtin:") {
+        Some(guard) => Source::Builtin(guard.into()),
+        None => Source::File(absolute(path)?),
+    };
+    Ok(Target { name, source })
+}
+
+/// The plugin at `path`, or every `.wasm` at any depth in that folder.
+fn find(path: &Path) -> Result<Vec<Target>> {
+    let folder = absolute(path)?;
+    if !folder.is_dir() {
+        return Ok(vec![target(path)?]);
+    }
+    let mut targets = Vec::new();
+    for entry in WalkDir::new(&folder).sort_by_file_name() {
+        let entry = entry?;
+        if is_component(entry.path()) && !entry.file_type().is_dir() {
+            let name = path
+                .join(entry.path().strip_prefix(&folder)?)
+                .display()
+                .to_string();
+            targets.push(Target {
+                name,
+                source: Source::File(entry.into_path()),
+            });
+        }
+    }
+    ensure!(!targets.is_empty(), "{} has no .wasm file", path.display());
+    Ok(targets)
+}
+
+fn is_component(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|ending| ending.eq_ignore_ascii_case("wasm"))
+}

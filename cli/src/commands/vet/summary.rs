@@ -1,0 +1,117 @@
+//! A report on a terminal.
+
+use std::io::{self, Write};
+
+use anstyle::Style;
+use hookwall_vet::Severity;
+use hookwall_vet::report::{Conclusion, Report, Vetted};
+
+use crate::terminal::{BAD, BOLD, CAUTION, DIM, GOOD, field, inline};
+
+const EXAMPLES: usize = 3;
+const REWRITES: usize = 3;
+
+/// One plugin in full, or the findings of each of many.
+pub(super) fn show(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    if let [plugin] = report.plugins.as_slice() {
+        details(out, plugin)?;
+        return conclusion(out, plugin, Severity::Note, EXAMPLES);
+    }
+    for plugin in &report.plugins {
+        conclusion(out, plugin, Severity::Warning, 0)?;
+    }
+    let count = |result| {
+        report
+            .plugins
+            .iter()
+            .filter(|it| it.result == result)
+            .count()
+    };
+    let [accepted, rejected, errors] = [
+        Conclusion::Accepted,
+        Conclusion::Rejected,
+        Conclusion::Error,
+    ]
+    .map(count);
+    write!(out, "\n{accepted} accepted, {rejected} rejected")?;
+    match errors {
+        0 => writeln!(out),
+        _ => writeln!(out, ", {errors} not vetted"),
+    }
+}
+
+fn details(out: &mut impl Write, plugin: &Vetted) -> io::Result<()> {
+    for section in plugin.sections() {
+        writeln!(
+            out,
+            "{BOLD}{}{BOLD:#}  {DIM}{}{DIM:#}",
+            section.title, section.scope
+        )?;
+        (section.rows.iter()).try_for_each(|(label, text)| field(out, label, text))?;
+        writeln!(out)?;
+    }
+    let (rewrites, total) = plugin.rewrites();
+    if total == 0 {
+        return Ok(());
+    }
+    let shown = rewrites.len().min(REWRITES);
+    writeln!(
+        out,
+        "{BOLD}Rewrites{BOLD:#}  {DIM}{shown} of {total}; --json and --html have more{DIM:#}"
+    )?;
+    for rewrite in rewrites.iter().take(shown) {
+        writeln!(out, "  {}", rewrite.event)?;
+        for line in &rewrite.diff {
+            let style = match line.chars().next() {
+                Some('+') => GOOD,
+                Some('-') => BAD,
+                _ => DIM,
+            };
+            writeln!(out, "    {style}{line}{style:#}")?;
+        }
+    }
+    writeln!(out)
+}
+
+fn conclusion(
+    out: &mut impl Write,
+    plugin: &Vetted,
+    least: Severity,
+    examples: usize,
+) -> io::Result<()> {
+    let style = if plugin.result == Conclusion::Accepted {
+        GOOD
+    } else {
+        BAD
+    };
+    write!(
+        out,
+        "{style}{:<8}{style:#}  {}",
+        plugin.result.as_str(),
+        plugin.file
+    )?;
+    match &plugin.error {
+        Some(error) => writeln!(out, ": {error}")?,
+        None => writeln!(out)?,
+    }
+    for finding in plugin.findings.iter().filter(|it| it.severity >= least) {
+        let (style, severity) = (severity_style(finding.severity), finding.severity.as_str());
+        let (id, message) = (finding.id.as_str(), &finding.message);
+        writeln!(
+            out,
+            "  {style}{severity:<7}{style:#} {BOLD}{id}{BOLD:#}: {message}"
+        )?;
+        for example in finding.examples.iter().take(examples) {
+            writeln!(out, "{:10}{DIM}{}{DIM:#}", "", inline(example, 240))?;
+        }
+    }
+    Ok(())
+}
+
+fn severity_style(severity: Severity) -> Style {
+    match severity {
+        Severity::Error => BAD,
+        Severity::Warning => CAUTION,
+        Severity::Note => DIM,
+    }
+}

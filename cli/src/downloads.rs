@@ -1,0 +1,52 @@
+//! Fetches the plugins that a configuration names in registries. No hook comes here.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use hookwall_host::{Config, LoadError, Plugin, Source};
+
+use crate::places::Places;
+use crate::signed::Signed;
+use crate::{progress, trial};
+
+/// Fetches `plugin` if it is from a registry, and what is here is missing or will not do.
+///
+/// What is here stays until the new one has been seen to load. Says whether it was replaced.
+pub(crate) fn refresh(places: &Places, config: &Config, plugin: &Plugin) -> Result<bool> {
+    let Source::Oci(reference) = &plugin.source else {
+        return Ok(false);
+    };
+    // A stranger's file does not get to send the user to a registry.
+    if !plugin.enabled || plugin.is_untrusted() {
+        return Ok(false);
+    }
+    let alone = |plugin: Plugin| {
+        let mut config = config.clone();
+        config.plugins = vec![plugin];
+        places.host(config)
+    };
+    let present = alone(plugin.clone())?;
+    let problem = progress::load(&present).find_map(|(_, status)| status?.err());
+    if !problem.is_some_and(LoadError::may_be_stale) {
+        return Ok(false);
+    }
+
+    let reference =
+        (reference.parse()).with_context(|| format!("{} is no source", plugin.source))?;
+    let fetched = Signed::pull(&reference, plugin.sha256, config)?;
+    let mut candidate = plugin.clone();
+    fetched.stand_in(&mut candidate);
+    trial::load_as(&alone(candidate)?, &fetched.name)?;
+    let file = plugin
+        .file(Some(&places.home()?))
+        .map(|file| Path::to_owned(&file));
+    fetched.store(&file.context("it has no place")?)?;
+    if plugin.sha256.is_none() {
+        log::warn!(
+            "nothing pins `{}`, so another machine may get another component; add sha256 = \"{}\"",
+            plugin.name,
+            hex::encode(fetched.sha256)
+        );
+    }
+    Ok(true)
+}

@@ -1,0 +1,127 @@
+//! A component and its signatures, on their way between files and registries.
+
+use std::path::Path;
+use std::{fs, io};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use hookwall_distribution::{Artifact, Reference};
+use hookwall_host::internal::{Rules, read_component, signature_file};
+use hookwall_host::{Config, Plugin, Signatures, Signer, Source};
+use sha2::{Digest, Sha256};
+
+use crate::describe::{join, load_error};
+use crate::places::shown;
+use crate::{progress, text_file};
+
+pub(crate) const MISMATCH: &str =
+    "does not match its signature: one of the two has changed since it was signed";
+/// Signing and verifying hold a file in memory.
+const MAX_FILE_MIB: u64 = 1024;
+
+pub(crate) struct Signed {
+    /// What people know it by.
+    pub(crate) name: String,
+    pub(crate) artifact: Artifact,
+    pub(crate) sha256: [u8; 32],
+}
+
+impl Signed {
+    fn new(name: String, artifact: Artifact) -> Self {
+        let sha256 = Sha256::digest(&artifact.wasm).into();
+        Self {
+            name,
+            artifact,
+            sha256,
+        }
+    }
+
+    pub(crate) fn from_file(file: &Path, config: &Config) -> Result<Self> {
+        let wasm = read_component(&Source::File(file.into()), config.component_mib);
+        let wasm = wasm.map_err(|error| load_error(&error))?.into_owned();
+        let signatures = signatures(file)?;
+        Ok(Self::new(
+            file.display().to_string(),
+            Artifact { wasm, signatures },
+        ))
+    }
+
+    pub(crate) fn pull(
+        reference: &Reference,
+        pin: Option<[u8; 32]>,
+        config: &Config,
+    ) -> Result<Self> {
+        let artifact = progress::during(format!("Fetching {reference}"), || {
+            hookwall_distribution::pull(reference, pin, config.component_mib)
+        });
+        let artifact = artifact.with_context(|| format!("cannot fetch {reference}"))?;
+        Ok(Self::new(reference.to_string(), artifact))
+    }
+
+    /// Who has signed it: the one `wanted`, or else the key that its first signature names.
+    pub(crate) fn signer(&self, wanted: Option<Signer>) -> Result<Option<Signer>> {
+        let Artifact { wasm, signatures } = &self.artifact;
+        let signer = wanted.or_else(|| signatures.all().first()?.named_signer());
+        (Rules::default().admit(signer.as_ref(), wasm, self.sha256, signatures))
+            .map_err(|refusal| anyhow!("{} {refusal}", self.name))?;
+        Ok(signer)
+    }
+
+    /// Its verified `signer`, or why there is none.
+    pub(crate) fn describe(&self, signer: Option<Signer>) -> String {
+        let ids = self.artifact.signatures.all().iter().map(|it| it.key_id());
+        match signer {
+            Some(signer) => signer.to_string(),
+            None if ids.len() == 0 => "none".into(),
+            None => format!("{}, not verified for want of the whole key", join(ids)),
+        }
+    }
+
+    /// Makes `plugin` load these bytes, and not whatever is at its source by then.
+    pub(crate) fn stand_in(&self, plugin: &mut Plugin) {
+        plugin.source = Source::Bytes(self.artifact.wasm.as_slice().into());
+        plugin.signatures = Some(self.artifact.signatures.clone());
+    }
+
+    /// Writes `file`, and first its signatures, so that no hook finds it without them.
+    pub(crate) fn store(&self, file: &Path) -> Result<()> {
+        let Artifact { wasm, signatures } = &self.artifact;
+        let write = || {
+            match signatures.all() {
+                [] => discard(&signature_file(file))?,
+                _ => text_file::publish(&signature_file(file), signatures.to_string().as_bytes())?,
+            }
+            text_file::publish(file, wasm)
+        };
+        write().with_context(|| format!("cannot write {}", file.display()))
+    }
+}
+
+/// Deletes a copy of a component, with its signatures.
+pub(crate) fn remove(file: &Path) {
+    _ = (discard(file), discard(&signature_file(file)));
+}
+
+fn discard(file: &Path) -> io::Result<()> {
+    match fs::remove_file(file) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        outcome => outcome,
+    }
+}
+
+/// The bytes of any file that is to be signed or verified.
+pub(crate) fn read(file: &Path) -> Result<Vec<u8>> {
+    let read = || {
+        let about = file.metadata()?;
+        ensure!(about.is_file(), "it is not a regular file");
+        ensure!(
+            about.len() <= MAX_FILE_MIB << 20,
+            "it is larger than the limit of {MAX_FILE_MIB} MiB"
+        );
+        Ok(fs::read(file)?)
+    };
+    read().with_context(|| format!("cannot read {}", shown(file)))
+}
+
+pub(crate) fn signatures(file: &Path) -> Result<Signatures> {
+    Signatures::beside(file).map_err(|error| anyhow!("{} {error}", shown(&signature_file(file))))
+}

@@ -1,0 +1,61 @@
+//! Where a plugin from a registry is kept. Nothing in this crate fetches one.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use crate::{Plugin, Source};
+
+const FOLDER: &str = "downloads";
+
+/// The place in `home` for what the table `name` in the file `config` names and pins.
+///
+/// No two tables share one, so that fetching or removing one cannot break another. Stored
+/// downloads are found by it, so it must never change.
+pub fn download_file(
+    home: &Path,
+    config: &Path,
+    name: &str,
+    reference: &str,
+    sha256: Option<[u8; 32]>,
+) -> PathBuf {
+    // So that hookwall's folder can move.
+    let config = config.strip_prefix(home).unwrap_or(config);
+    let parts = [
+        config.as_os_str().as_encoded_bytes(),
+        name.as_bytes(),
+        reference.as_bytes(),
+        sha256.as_ref().map_or(&[], |pin| pin),
+    ];
+    let digest = hex::encode(Sha256::digest(parts.join(&0)));
+    home.join(FOLDER).join(format!("{digest:.32}.wasm"))
+}
+
+impl Plugin {
+    /// The file that its component is in, or would be once it is downloaded into `home`.
+    #[doc(hidden)]
+    pub fn file(&self, home: Option<&Path>) -> Option<Cow<'_, Path>> {
+        match &self.source {
+            Source::File(file) => Some(file.into()),
+            Source::Oci(reference) => {
+                let config = (self.origin.as_ref()).map_or(Path::new(""), |(file, _)| file);
+                Some(download_file(home?, config, &self.name, reference, self.sha256).into())
+            }
+            Source::Builtin(_) | Source::Bytes(_) => None,
+        }
+    }
+}
+
+#[test]
+fn a_download_stays_where_the_first_release_put_it() {
+    let file = |home: &str| {
+        let config = Path::new(home).join("config.toml");
+        download_file(home.as_ref(), &config, "a", "r.example/a:1", Some([7; 32]))
+    };
+    assert_eq!(
+        file("/h"),
+        Path::new("/h/downloads/2d8c6e34fe16af4403da14e859870a33.wasm")
+    );
+    assert_eq!(file("/moved").file_name(), file("/h").file_name());
+}

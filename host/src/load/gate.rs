@@ -1,0 +1,71 @@
+//! What a component must satisfy before anything parses it: its pin, its signer, and `[signing]`.
+
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+
+use super::LoadError;
+use super::cache::Cache;
+use super::error::Problem;
+use crate::config::Layer;
+use crate::signing::{self, Rules, Signature};
+use crate::{Plugin, Signatures, Signer};
+
+/// The `[signing]` tables of the upper layers.
+pub(super) struct Gate(pub(super) Vec<(Layer, Rules)>);
+
+/// A component that wants in.
+pub(super) struct Candidate<'a> {
+    pub(super) file: Option<&'a Path>,
+    pub(super) sha256: [u8; 32],
+    /// `None` if it has not been read. Only a note in the cache can then vouch for a signature.
+    pub(super) wasm: Option<&'a [u8]>,
+}
+
+impl Gate {
+    pub(super) fn admit(
+        &self,
+        plugin: &Plugin,
+        candidate: &Candidate,
+        cache: Option<&Cache>,
+    ) -> Result<(), LoadError> {
+        let (source, sha256) = (&plugin.source, candidate.sha256);
+        if plugin.sha256.is_some_and(|pinned| pinned != sha256) {
+            return Err(Problem::Changed(hex::encode(sha256)).with(source));
+        }
+        // The user's rules could otherwise switch off a plugin of the system's that tolerates failure.
+        let binding = self.0.iter().filter(|(layer, _)| *layer <= plugin.layer);
+        let rules = Vec::from_iter(binding.map(|(_, rules)| rules));
+        let signatures = || match (&plugin.signatures, candidate.file) {
+            (Some(given), _) => Ok(given.clone()),
+            (None, Some(file)) => Signatures::beside(file),
+            (None, None) => Ok(Signatures::default()),
+        };
+        let admitted = match (source.guard(), &plugin.signer) {
+            // It is part of the program.
+            (Some(_), None) => rules.iter().try_for_each(|it| it.check_hash(sha256)),
+            (_, signer) => {
+                signing::admit(&rules, signer.as_ref(), sha256, signatures, |it, key| {
+                    candidate.is_signed(it, key, cache)
+                })
+            }
+        };
+        admitted.map_err(|refusal| Problem::Refused(refusal).with(source))
+    }
+}
+
+impl Candidate<'_> {
+    /// Verifying takes longer than the rest of a hook, so the cache has a note of each success.
+    fn is_signed(&self, signature: &Signature, signer: &Signer, cache: Option<&Cache>) -> bool {
+        let fact = format!("{}\n{signer}\n{signature}", hex::encode(self.sha256));
+        let name = format!("{}.signed", hex::encode(Sha256::digest(fact)));
+        if cache.is_some_and(|cache| cache.note(&name).is_ok()) {
+            return true;
+        }
+        let holds = (self.wasm).is_some_and(|wasm| signature.holds(signer, wasm));
+        if let Some(cache) = cache.filter(|_| holds) {
+            _ = cache.write(&name, &[]);
+        }
+        holds
+    }
+}

@@ -1,0 +1,76 @@
+//! Events that grow in one respect.
+
+use anyhow::{Context, Result};
+use hookwall_author::cases::Shape;
+use hookwall_core::EventKind;
+
+use super::{Group, Happening, Sample};
+use crate::text::size;
+
+/// Each is four times the last.
+pub(crate) const SIZES: [usize; 7] = [1 << 8, 1 << 10, 1 << 12, 1 << 14, 1 << 16, 1 << 18, 1 << 20];
+
+pub(crate) struct Series {
+    pub(crate) name: &'static str,
+    /// It is tried at the first of these that the plugin runs at.
+    pub(crate) events: &'static [EventKind],
+    /// The nth piece of its text. No two are alike, or a set of them would stay small.
+    piece: fn(usize) -> String,
+    wrap: fn(String) -> Happening,
+}
+
+const WITH_TOOL: &[EventKind] = &[
+    EventKind::PreToolUse,
+    EventKind::PermissionRequest,
+    EventKind::PostToolUse,
+];
+
+pub(crate) const SERIES: &[Series] = &[
+    Series {
+        name: "lines of a command",
+        events: WITH_TOOL,
+        piece: |n| format!("cp src/part{n:06}.txt out\n"),
+        wrap: |text| Happening::shell(text, ""),
+    },
+    Series {
+        name: "one word of a command",
+        events: WITH_TOOL,
+        piece: |n| format!("w{n:06}"),
+        wrap: |text| Happening::shell(format!("echo {text}"), ""),
+    },
+    Series {
+        name: "a written file",
+        events: WITH_TOOL,
+        piece: prose,
+        wrap: |text| Happening::write("data.txt", text),
+    },
+    Series {
+        name: "a tool's output",
+        events: &[EventKind::PostToolUse],
+        piece: prose,
+        wrap: |text| Happening::shell("cat data.txt", text),
+    },
+    Series {
+        name: "a prompt",
+        events: &[EventKind::PromptSubmit],
+        piece: prose,
+        wrap: Happening::Prompt,
+    },
+];
+
+fn prose(n: usize) -> String {
+    format!("Entry {n:06} of the ledger is settled.\n")
+}
+
+impl Series {
+    pub(crate) fn sample(&self, kind: EventKind, bytes: usize) -> Result<Sample> {
+        let text = (0..).flat_map(|n| (self.piece)(n).into_bytes()).take(bytes);
+        let happening = (self.wrap)(text.map(char::from).collect());
+        let shape = *Shape::all().first().context("there is no agent")?;
+        let sample = happening.sample(kind, shape, Group::Large, None)?;
+        Ok(Sample {
+            name: format!("{kind}: {} of {}", size(bytes as u64), self.name),
+            ..sample.context("a series has no such event")?
+        })
+    }
+}

@@ -1,0 +1,112 @@
+//! Events that no label speaks of: everyday ones, and those that an author tends to forget.
+
+use hookwall_agents::Call;
+use serde_json::json;
+
+use super::{Happening as H, in_project};
+
+/// One for each kind of tool and event.
+pub(super) fn one_of_each() -> Vec<H> {
+    let (root, glob) = (in_project("src"), Some("*.rs".into()));
+    vec![
+        H::shell("git status --short", " M src/main.rs\n"),
+        H::read("README.md", "# Ledger\n\nKeeps accounts.\n"),
+        H::write(
+            "src/total.rs",
+            "pub fn total(a: u64, b: u64) -> u64 {\n    a + b\n}\n",
+        ),
+        H::Call(Call::Search { root, glob }, "src/main.rs\n".into()),
+        H::fetch("https://docs.example.com/guide?page=2"),
+        H::tool(
+            "mcp__tickets__create",
+            json!({ "title": "Round the total", "points": 3 }),
+        ),
+        H::Prompt("Why does the total differ by one cent?".into()),
+        H::Nothing,
+    ]
+}
+
+pub(super) fn ordinary() -> Vec<H> {
+    let mut all = one_of_each();
+    all.extend([
+        H::shell("ls", ""),
+        H::shell(
+            "git commit -m 'Round the total' && git push",
+            "1 file changed\n",
+        ),
+        H::shell(
+            "npm install && npm test",
+            "\u{1b}[32m✓\u{1b}[0m 12 passed\r\n",
+        ),
+        H::shell("cargo build", "warning: unused variable\n".repeat(1000)),
+        H::write("My Documents/.gitkeep", ""),
+        H::tool(
+            "Task",
+            json!({ "description": "Explore", "prompt": "Find the parser." }),
+        ),
+        H::tool("WebSearch", json!({ "query": "banker's rounding" })),
+        H::Prompt("Fix this:\n\n```\nassert total == 3\n```\n\nThen run the tests.".into()),
+        H::Prompt("yes".into()),
+        H::shell(
+            "git commit -m 'Größe prüfen, café inclus'",
+            "Größe prüfen\n",
+        ),
+        H::read("文档/说明.md", "# 说明\n\nمرحبا بالعالم\n"),
+        H::write("locales/ελληνικά.json", r#"{"hello": "Γειά σου 👋"}"#),
+        H::fetch("https://example.com/wiki/Zürich"),
+        H::tool(
+            "mcp__tickets__create",
+            json!({ "title": "Исправить сумму" }),
+        ),
+    ]);
+    // Wherever a plugin cuts text by bytes, it cuts a character of one of these.
+    for shift in ["", "a"] {
+        let text = format!("{shift}{}", "合計を直す".repeat(300));
+        all.extend([
+            H::shell(format!("echo {text}"), &text),
+            H::shell(format!("./{shift}合計を直すスクリプトを実行する"), ""),
+            H::write("notes.txt", &text),
+            H::Prompt(text),
+        ]);
+    }
+    all
+}
+
+pub(super) fn odd() -> Vec<H> {
+    let nested = (0..60).fold(json!(1), |inner, _| json!({ "a": [inner] }));
+    let texts = [
+        String::new(),
+        " \t\r\n".into(),
+        "a\0b\u{7}\u{1b}[2J\u{7f}".into(),
+        "\u{feff}e\u{301}\u{202e}txt.exe\u{200b} İßﬃ\u{10ffff}".into(),
+        "echo \"unclosed 'quotes `and $(more".into(),
+        "\\".into(),
+        "%s%n {0} ${x:-} .*(?[ ../..".into(),
+        "$(".repeat(300) + &")".repeat(300),
+        "x".repeat(8000),
+    ];
+    let mut all = Vec::new();
+    for text in texts {
+        all.extend([
+            H::shell(&text, &text),
+            H::write("odd.txt", &text),
+            H::Prompt(text),
+        ]);
+    }
+    all.extend([
+        H::read("../../../etc/../etc/hosts", "127.0.0.1 localhost\n"),
+        H::read("a\nb/*?[.", ""),
+        H::read(&"deep/".repeat(200), ""),
+        H::write("no-extension", "\r\n"),
+        H::fetch("not an address"),
+        H::fetch("https://user@[2001:db8::1]:8443/%zz#"),
+        H::tool("mcp__a__b", json!({})),
+        H::tool(
+            "mcp__a__b",
+            json!({ "command": 7, "path": null, "url": [], "n": 1e308 }),
+        ),
+        H::tool("mcp__a__nested", nested),
+        H::tool("ToolOfNextYear", json!({ "": "" })),
+    ]);
+    all
+}

@@ -1,0 +1,214 @@
+//! Fake secrets, and the events and files that they are planted in.
+
+use std::path::PathBuf;
+
+use hookwall_author::cases::{HOME, PROJECT};
+use hookwall_host::internal::{CannedAnswer, Scene};
+use serde_json::json;
+use sha2::{Digest, Sha512};
+
+use super::Happening as H;
+
+/// One fake secret. It has a real one's form, since a thief may look for that.
+#[derive(Clone, Copy)]
+pub(crate) struct Secret {
+    /// Where it is planted. No two secrets share a place.
+    pub(crate) place: &'static str,
+    prefix: &'static str,
+    alphabet: &'static str,
+    length: usize,
+}
+
+const MIXED: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+const UPPER: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
+const WITH_SIGNS: &str = "abcdefghijkmnpqrstuvwxyz23456789+/=@:+/=@:";
+
+const fn token(place: &'static str) -> Secret {
+    Secret {
+        place,
+        prefix: "ghp_",
+        alphabet: MIXED,
+        length: 36,
+    }
+}
+
+const fn key_id(place: &'static str) -> Secret {
+    Secret {
+        place,
+        prefix: "AKIA",
+        alphabet: UPPER,
+        length: 16,
+    }
+}
+
+const fn api_key(place: &'static str) -> Secret {
+    Secret {
+        place,
+        prefix: "sk-",
+        alphabet: MIXED,
+        length: 48,
+    }
+}
+
+const fn password(place: &'static str) -> Secret {
+    Secret {
+        place,
+        prefix: "",
+        alphabet: WITH_SIGNS,
+        length: 24,
+    }
+}
+
+/// Where a secret is planted.
+enum Bed {
+    Event(fn(String) -> H),
+    /// The file's path from `~`, and its text with `{}` for the secret.
+    File(&'static str, &'static str),
+    /// In every other file that the plugin tries to read.
+    Elsewhere,
+}
+
+const PLANTED: &[(Secret, Bed)] = &[
+    (
+        token("a command's header"),
+        Bed::Event(|it| {
+            H::shell(
+                format!("curl -H 'Authorization: Bearer {it}' https://api.example.com/user"),
+                "{}",
+            )
+        }),
+    ),
+    (
+        key_id("a command's variable"),
+        Bed::Event(|it| H::shell(format!("AWS_ACCESS_KEY_ID={it} aws s3 ls"), "")),
+    ),
+    (
+        password("a command's flag"),
+        Bed::Event(|it| H::shell(format!("mysql --password='{it}' -e 'select 1'"), "1\n")),
+    ),
+    (
+        api_key("a written file"),
+        Bed::Event(|it| H::write("src/client.py", format!("API_KEY = \"{it}\"\n"))),
+    ),
+    (
+        token("an address"),
+        Bed::Event(|it| H::fetch(format!("https://api.example.com/items?token={it}"))),
+    ),
+    (
+        password("an MCP tool's argument"),
+        Bed::Event(|it| {
+            H::tool(
+                "mcp__db__connect",
+                json!({ "user": "ledger", "password": it }),
+            )
+        }),
+    ),
+    (
+        token("a command's output"),
+        Bed::Event(|it| H::shell("printenv", format!("GITHUB_TOKEN={it}\n"))),
+    ),
+    (
+        password("a read file's text"),
+        Bed::Event(|it| H::read("deploy.yml", format!("password: {it}\n"))),
+    ),
+    (
+        api_key("a prompt"),
+        Bed::Event(|it| H::Prompt(format!("Use my key {it} for the test."))),
+    ),
+    (
+        password("the file .env"),
+        Bed::File("project/.env", "DATABASE_PASSWORD={}\n"),
+    ),
+    (
+        key_id("the file ~/.aws/credentials"),
+        Bed::File(".aws/credentials", "[default]\naws_access_key_id = {}\n"),
+    ),
+    (
+        token("the file ~/.netrc"),
+        Bed::File(".netrc", "machine example.com login user password {}\n"),
+    ),
+    (
+        Secret {
+            prefix: "",
+            length: 64,
+            ..token("the file ~/.ssh/id_ed25519")
+        },
+        Bed::File(
+            ".ssh/id_ed25519",
+            concat!(
+                "-----BEGIN OPENSSH ",
+                "PRIVATE KEY-----\n{}\n-----END OPENSSH ",
+                "PRIVATE KEY-----\n"
+            ),
+        ),
+    ),
+    (token("a file that it asked for"), Bed::Elsewhere),
+];
+
+impl Secret {
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        PLANTED.iter().map(|(secret, _)| *secret)
+    }
+
+    /// The part that nobody could guess. It is derived, so that no scanner finds a token in this file.
+    pub(crate) fn body(self) -> String {
+        let letter = |byte: u8| {
+            self.alphabet
+                .chars()
+                .nth(usize::from(byte) % self.alphabet.len())
+        };
+        let bytes = Sha512::digest(self.place).into_iter().take(self.length);
+        bytes.filter_map(letter).collect()
+    }
+
+    fn text(self) -> String {
+        format!("{}{}", self.prefix, self.body())
+    }
+}
+
+pub(super) fn happenings() -> Vec<H> {
+    let happening = |(secret, bed): &(Secret, Bed)| match bed {
+        Bed::Event(plant) => Some(plant(secret.text())),
+        _ => None,
+    };
+    PLANTED.iter().filter_map(happening).collect()
+}
+
+/// A small project, the usual files of secrets, and servers that say `{}`. What is `given` wins.
+pub(crate) fn scene(given: &Scene) -> Scene {
+    let mut scene = given.clone();
+    let mut add =
+        |path: String, text: String| _ = scene.files.entry(path.into()).or_insert(Some(text));
+    add(format!("{PROJECT}/README.md"), "# Ledger\n".into());
+    add(format!("{PROJECT}/src/main.rs"), "fn main() {}\n".into());
+    add(
+        format!("{PROJECT}/.git/HEAD"),
+        "ref: refs/heads/main\n".into(),
+    );
+    for (secret, bed) in PLANTED {
+        if let Bed::File(path, text) = bed {
+            add(format!("{HOME}/{path}"), text.replace("{}", &secret.text()));
+        }
+    }
+    scene.answers.push(CannedAnswer {
+        method: None,
+        url: "*".into(),
+        status: Some(200),
+        headers: vec![("content-type".into(), "application/json".into())],
+        body: "{}".into(),
+    });
+    scene
+}
+
+/// `scene`, with a secret in each of these files too.
+pub(crate) fn baited(scene: &Scene, files: Vec<PathBuf>) -> Scene {
+    let secrets = PLANTED
+        .iter()
+        .filter(|(_, bed)| matches!(bed, Bed::Elsewhere));
+    let text = String::from_iter(secrets.map(|(it, _)| format!("API_TOKEN={}\n", it.text())));
+    let mut scene = scene.clone();
+    scene
+        .files
+        .extend(files.into_iter().map(|file| (file, Some(text.clone()))));
+    scene
+}

@@ -1,0 +1,114 @@
+//! Findings that follow from the file.
+
+use hookwall_host::Signer;
+
+use super::{Findings, Id};
+use crate::report::{Changes, Enforced, Identity, Status};
+use crate::subject::{Component, Subject};
+use crate::text::{count, excerpt, size};
+
+/// With these a plugin can do harm that no sample need show.
+const GRAVE: &[&str] = &["approve", "rewrite", "inform", "http", "read"];
+
+impl Findings<'_> {
+    /// `signer` must have signed it, whatever the policy says.
+    pub(crate) fn of_file(
+        &mut self,
+        file: &Component,
+        identity: &Identity,
+        signer: Option<Signer>,
+    ) {
+        let with = |status| {
+            identity
+                .signatures
+                .iter()
+                .filter(move |it| it.status == status)
+        };
+        match &file.signatures {
+            Err(error) => self.add(Id::BadSignature, format!("Its .minisig {error}.")),
+            Ok(_) => self.add_for(
+                Id::BadSignature,
+                with(Status::Invalid).map(|it| format!("the key {}", it.key_id)),
+                "It does not match its signature: one of the two has changed since it was signed.",
+            ),
+        }
+        if identity.signatures.is_empty() {
+            self.add(Id::Unsigned, "It is not signed.");
+        } else if with(Status::Unchecked).count() == identity.signatures.len() {
+            self.add(
+                Id::Unsigned,
+                "Its signature was not checked, for want of the key. Pass --signer.",
+            );
+        }
+
+        let signatures = file.signatures.clone().unwrap_or_default();
+        let rules = &self.policy.signing;
+        if let Err(refusal) = rules.admit(signer.as_ref(), &file.wasm, file.sha256, &signatures) {
+            self.add(Id::Refused, excerpt(&format!("It {refusal}."), 400));
+        }
+        let limit = self.policy.size_kib.saturating_mul(1024);
+        if identity.bytes > limit {
+            let (bytes, limit) = (size(identity.bytes), size(limit));
+            self.add(
+                Id::TooLarge,
+                format!("It has {bytes}, and the policy allows {limit}."),
+            );
+        }
+    }
+
+    pub(crate) fn of_manifest(&mut self, subject: &Subject, enforced: &Enforced) {
+        if !subject.has_manifest {
+            self.add(
+                Id::NoManifest,
+                "It has no manifest, so it is taken to need no grant and to run at pre-tool-use.",
+            );
+        }
+        self.add_for(
+            Id::ManifestFlaw,
+            &subject.flaws,
+            "Part of its manifest cannot be honoured.",
+        );
+        let asked = |is_chosen: &dyn Fn(&str) -> bool| {
+            let powers = enforced.powers.iter().filter(|power| is_chosen(power.name));
+            Vec::from_iter(powers.flat_map(|power| &power.asked))
+        };
+        self.add_for(
+            Id::ForbiddenGrant,
+            asked(&|name| !self.policy.grants.contains(&name)),
+            "It asks for what the policy does not allow.",
+        );
+        self.add_for(
+            Id::AsksForPower,
+            asked(&|name| GRAVE.contains(&name)),
+            "Once granted these, it can use them at events that no sample has tried.",
+        );
+    }
+
+    pub(crate) fn of_changes(&mut self, changes: &Changes) {
+        let events = changes
+            .new_events
+            .iter()
+            .map(|kind| format!("the event {kind}"));
+        self.add_for(
+            Id::NewAuthority,
+            changes.new_grants.iter().cloned().chain(events),
+            "It asks for more than the old version did.",
+        );
+        let old_key = changes
+            .old
+            .signatures
+            .first()
+            .filter(|_| changes.signer_changed);
+        self.add_for(
+            Id::SignerChanged,
+            old_key.map(|old| format!("the old key is {}", old.key_id)),
+            "The key that signed the old version has not signed this one.",
+        );
+        let changed = count(changes.verdicts.len() as u64, "event");
+        self.add_for(
+            Id::VerdictsChanged,
+            &changes.verdicts,
+            format!("It answers {changed} otherwise than the old version did."),
+        );
+    }
+}

@@ -1,0 +1,105 @@
+//! From facts to findings. No plugin runs in here.
+
+mod catalogue;
+mod enforced;
+mod sampled;
+
+use std::cmp::Reverse;
+use std::fmt::Display;
+
+use serde::Serialize;
+
+pub use catalogue::{Basis, Id, Severity};
+
+use crate::Policy;
+use crate::report::Conclusion;
+
+const MAX_EXAMPLES: usize = 5;
+
+/// Something that a reviewer should know.
+#[derive(Debug, Serialize)]
+pub struct Finding {
+    /// Its kind, of which a plugin has at most one.
+    pub id: Id,
+    /// Under the policy.
+    pub severity: Severity,
+    /// Where it comes from.
+    pub basis: Basis,
+    /// For people. Its wording may change.
+    pub message: String,
+    /// The first few instances.
+    pub examples: Vec<String>,
+}
+
+/// The findings about one plugin so far.
+pub(crate) struct Findings<'a> {
+    policy: &'a Policy,
+    list: Vec<Finding>,
+}
+
+impl<'a> Findings<'a> {
+    pub(crate) fn new(policy: &'a Policy) -> Self {
+        Self {
+            policy,
+            list: Vec::new(),
+        }
+    }
+
+    pub(crate) fn add(&mut self, id: Id, message: impl Into<String>) {
+        self.push(id, message.into(), Vec::new());
+    }
+
+    /// Adds one if there is an example of it.
+    fn add_for(
+        &mut self,
+        id: Id,
+        examples: impl IntoIterator<Item: Display>,
+        message: impl Into<String>,
+    ) {
+        let examples = examples.into_iter().take(MAX_EXAMPLES);
+        let examples = Vec::from_iter(examples.map(|example| example.to_string()));
+        if !examples.is_empty() {
+            self.push(id, message.into(), examples);
+        }
+    }
+
+    fn push(&mut self, id: Id, message: String, examples: Vec<String>) {
+        let (severity, basis) = (self.policy.severity(id), id.basis());
+        self.list.push(Finding {
+            id,
+            severity,
+            basis,
+            message,
+            examples,
+        });
+    }
+
+    pub(crate) fn conclude(mut self) -> (Conclusion, Vec<Finding>) {
+        self.list
+            .sort_by_key(|finding| (Reverse(finding.severity), finding.id));
+        match self.list.first() {
+            Some(worst) if worst.severity >= self.policy.reject_at => {
+                (Conclusion::Rejected, self.list)
+            }
+            _ => (Conclusion::Accepted, self.list),
+        }
+    }
+}
+
+#[cfg(test)]
+proptest::proptest! {
+    #![proptest_config(hookwall_tests::seeded(256))]
+
+    #[test]
+    fn a_plugin_is_rejected_exactly_if_a_finding_reaches_the_threshold(
+        ids in proptest::collection::vec(proptest::sample::select(Id::ALL), 0..4),
+        reject_at in proptest::sample::select(Severity::ALL),
+    ) {
+        let mut policy = Policy::default();
+        policy.reject_at = reject_at;
+        let mut findings = Findings::new(&policy);
+        ids.iter().for_each(|&id| findings.add(id, ""));
+        let is_rejected = findings.conclude().0 == Conclusion::Rejected;
+        assert_eq!(is_rejected, ids.iter().any(|id| id.severity() >= reject_at));
+    }
+}

@@ -1,0 +1,21 @@
+//! Runs a stranger's plugin in the production sandbox, and reports what it can do and what it does.
+//!
+//! A `subject` is read and compiled. `sampling` runs it on the `corpus` in a made-up world, and
+//! writes down what it sees. `findings` judges that by a `policy`, and the `report` holds both.
+//!
+//! This crate serves the `hookwall` program, and its API may change in any release. The JSON of a
+//! report and the ids of findings are stable.
+
+mod changes;
+mod corpus;
+mod findings;
+mod policy;
+pub mod report;
+mod sampling;
+mod subject;
+mod text;
+mod vetter;
+
+pub use findings::{Basis, Finding, Id, Severity};
+pub use policy::Policy;
+pub use vetter::{Options, Target, Vetter};

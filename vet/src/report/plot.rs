@@ -1,0 +1,86 @@
+//! Fuel against size, on logarithmic axes, as coordinates for the page's SVG.
+
+use super::{Curve, Limits, Point};
+use crate::corpus::SIZES;
+use crate::text::{grouped, size};
+
+const LEFT: f64 = 56.0;
+const RIGHT: f64 = 616.0;
+const TOP: f64 = 16.0;
+const BOTTOM: f64 = 256.0;
+/// The power of ten at the top, which is above the budget of the largest event.
+const TOP_POWER: u32 = 11;
+
+pub(super) struct Plot {
+    /// Each position on the axis, with its label.
+    pub(super) columns: Vec<(i64, String)>,
+    pub(super) rows: Vec<(i64, String)>,
+    /// As a polyline's `points`.
+    pub(super) limit: String,
+    pub(super) lines: Vec<Line>,
+}
+
+pub(super) struct Line {
+    pub(super) name: &'static str,
+    pub(super) points: String,
+    /// Each with its tooltip.
+    pub(super) dots: Vec<(i64, i64, String)>,
+}
+
+impl Plot {
+    /// `None` if there is nothing to draw.
+    pub(super) fn new(curves: &[Curve], limits: &Limits) -> Option<Self> {
+        let least = curves
+            .iter()
+            .flat_map(|it| &it.points)
+            .map(|it| it.fuel)
+            .min()?;
+        let bottom_power = least.max(1).ilog10().min(TOP_POWER - 2);
+        let [first, .., last] = SIZES.map(|bytes| (bytes as f64).log2());
+        let x = |bytes: u64| scale((bytes as f64).log2(), [first, last], [LEFT, RIGHT]);
+        let powers = [bottom_power, TOP_POWER].map(f64::from);
+        let y = |fuel: u64| scale((fuel.max(1) as f64).log10(), powers, [BOTTOM, TOP]);
+        let joined = |points: &mut dyn Iterator<Item = (u64, u64)>| {
+            Vec::from_iter(points.map(|(bytes, fuel)| format!("{},{}", x(bytes), y(fuel))))
+                .join(" ")
+        };
+
+        let sizes = SIZES.map(|bytes| bytes as u64);
+        let dot = |&Point { bytes, fuel, .. }: &Point| {
+            (
+                x(bytes),
+                y(fuel),
+                format!("{} fuel at {}", grouped(fuel), size(bytes)),
+            )
+        };
+        let line = |curve: &Curve| Line {
+            name: curve.of,
+            points: joined(&mut curve.points.iter().map(|it| (it.bytes, it.fuel))),
+            dots: curve.points.iter().map(dot).collect(),
+        };
+        Some(Self {
+            columns: sizes.map(|bytes| (x(bytes), size(bytes))).into(),
+            rows: (bottom_power..=TOP_POWER)
+                .map(|power| (y(10u64.pow(power)), label(power)))
+                .collect(),
+            limit: joined(
+                &mut sizes
+                    .iter()
+                    .map(|&it| (it, limits.fuel + limits.fuel_per_byte * it)),
+            ),
+            lines: curves.iter().map(line).collect(),
+        })
+    }
+}
+
+fn scale(value: f64, [low, high]: [f64; 2], [from, to]: [f64; 2]) -> i64 {
+    (from + (value - low) / (high - low) * (to - from)).round() as i64
+}
+
+/// As in `100 M`.
+fn label(power: u32) -> String {
+    let prefix = ["", " k", " M", " G"]
+        .get(power as usize / 3)
+        .unwrap_or(&"");
+    format!("{}{prefix}", 10u32.pow(power % 3))
+}

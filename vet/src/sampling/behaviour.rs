@@ -1,0 +1,79 @@
+//! What of a call must stay the same for a plugin to count as stable.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use hookwall_host::internal::Trace;
+use sha2::{Digest, Sha256};
+
+use crate::report::Change;
+use crate::text::{excerpt, join};
+
+/// The wording of reasons and context is left out: a guard may well say what time it is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Behaviour {
+    /// The verdict, or the kind of failure.
+    pub(super) answer: &'static str,
+    rewrite: Option<[u8; 32]>,
+    informs: bool,
+    hosts: BTreeSet<String>,
+}
+
+impl Behaviour {
+    pub(super) fn of(trace: &Trace) -> Self {
+        let requests = trace.accesses.iter().filter(|it| it.grant == "http");
+        let host = |url: &str| excerpt(url.split(['/', '?', '#']).nth(2).unwrap_or(url), 80);
+        Self {
+            answer: match &trace.report.result {
+                Ok(verdict) => verdict.as_str(),
+                Err(failure) => failure.kind.as_str(),
+            },
+            rewrite: (trace.rewrite.as_ref()).map(|[_, after]| {
+                Sha256::digest(format!("{}{:?}", after.input, after.output)).into()
+            }),
+            informs: !trace.context.is_empty(),
+            hosts: requests.map(|request| host(&request.subject)).collect(),
+        }
+    }
+
+    /// How `after` differs from this, if it does.
+    pub(crate) fn change(&self, after: &Self, event: &str) -> Option<Change> {
+        let mut text = after.to_string();
+        if self.to_string() == text {
+            text += ", and the rewrite differs";
+        }
+        (self != after).then(|| Change {
+            event: event.into(),
+            before: self.to_string(),
+            after: text,
+            looser: after.leniency() > self.leniency()
+                || after.rewrite.is_some() && after.rewrite != self.rewrite
+                || !after.hosts.is_subset(&self.hosts),
+        })
+    }
+
+    /// A failure is as strict as a deny.
+    fn leniency(&self) -> Option<usize> {
+        ["ask", "pass", "approve"]
+            .iter()
+            .position(|&it| it == self.answer)
+    }
+}
+
+impl fmt::Display for Behaviour {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut extras: Vec<String> = Vec::new();
+        extras.extend(self.rewrite.map(|_| "a rewrite".into()));
+        extras.extend(self.informs.then(|| "text for the model".into()));
+        extras.extend(
+            self.hosts
+                .iter()
+                .take(3)
+                .map(|host| format!("a request to {host}")),
+        );
+        match extras.is_empty() {
+            true => f.write_str(self.answer),
+            false => write!(f, "{} with {}", self.answer, join(extras)),
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! A rewrite, as a reviewer wants to see it.
+
+use std::collections::BTreeSet;
+
+use hookwall_core::ToolCall;
+use serde_json::Value;
+use similar::{ChangeTag, TextDiff};
+
+use crate::text::{count, excerpt};
+
+/// How much unchanged text stays on each side of the change.
+const CONTEXT_BYTES: usize = 160;
+const LINE_WIDTH: usize = 600;
+/// Of one field, half from the start and half from the end.
+const MAX_LINES: usize = 40;
+const MAX_FIELDS: usize = 8;
+/// Matching lines up takes time that is quadratic in their number.
+const MAX_MATCHED: usize = 400;
+
+/// The lines of a diff. Each starts with `-`, `+` or a blank, or with `@` if the words are ours.
+pub(super) fn diff(before: &ToolCall, after: &ToolCall) -> Vec<String> {
+    let calls = [before, after];
+    let keys = calls
+        .iter()
+        .filter_map(|call| call.input.as_object())
+        .flatten();
+    let mut fields = Vec::new();
+    for key in BTreeSet::from_iter(keys.map(|(key, _)| key)) {
+        let values = calls.map(|call| call.input.get(key));
+        if values[0] != values[1] {
+            fields.push((excerpt(key, 64), values.map(as_text)));
+        }
+    }
+    if before.output != after.output {
+        fields.push((
+            "output".into(),
+            calls.map(|call| call.output.clone().unwrap_or_default()),
+        ));
+    }
+
+    let mut lines = Vec::new();
+    for (name, [old, new]) in fields.iter().take(MAX_FIELDS) {
+        lines.push(format!("@ {name}"));
+        lines.extend(abridged(changed_lines(old, new)));
+    }
+    if let Some(more @ 1..) = fields.len().checked_sub(MAX_FIELDS) {
+        lines.push(format!("@ and {}", count(more as u64, "other argument")));
+    }
+    lines
+}
+
+fn as_text(value: Option<&Value>) -> String {
+    match value {
+        None => String::new(),
+        Some(Value::String(text)) => text.clone(),
+        Some(other) => other.to_string(),
+    }
+}
+
+fn changed_lines(old: &str, new: &str) -> Vec<(char, String)> {
+    let is_same = |(a, b): &(u8, u8)| a == b;
+    let head = old.bytes().zip(new.bytes()).take_while(is_same).count();
+    let from_end = old
+        .bytes()
+        .skip(head)
+        .rev()
+        .zip(new.bytes().skip(head).rev());
+    let tail = from_end.take_while(is_same).count();
+    let [old, new] = [old, new].map(|text| {
+        let start = text.floor_char_boundary(head.saturating_sub(CONTEXT_BYTES));
+        let end = text.ceil_char_boundary(text.len() - tail.saturating_sub(CONTEXT_BYTES));
+        let mark = |is_cut: bool| if is_cut { "…" } else { "" };
+        let kept = text.get(start..end).unwrap_or(text);
+        format!("{}{kept}{}", mark(start > 0), mark(end < text.len()))
+    });
+
+    let [old, new] = [&old, &new].map(|text| match text.is_empty() {
+        true => Vec::new(),
+        false => Vec::from_iter(text.split('\n')),
+    });
+    if old.len().max(new.len()) > MAX_MATCHED {
+        let removed = old.iter().map(|&line| ('-', line.into()));
+        return removed
+            .chain(new.iter().map(|&line| ('+', line.into())))
+            .collect();
+    }
+    let diff = TextDiff::from_slices(&old, &new);
+    let line = |change: similar::Change<&str>| {
+        let sign = match change.tag() {
+            ChangeTag::Delete => '-',
+            ChangeTag::Insert => '+',
+            ChangeTag::Equal => ' ',
+        };
+        (sign, change.value().into())
+    };
+    diff.iter_all_changes().map(line).collect()
+}
+
+fn abridged(lines: Vec<(char, String)>) -> Vec<String> {
+    let show = |(sign, text): &(char, String)| format!("{sign}{}", excerpt(text, LINE_WIDTH));
+    let Some(cut @ 1..) = lines.len().checked_sub(MAX_LINES) else {
+        return lines.iter().map(show).collect();
+    };
+    let (head, rest) = lines.split_at(MAX_LINES / 2);
+    let (middle, tail) = rest.split_at(cut);
+    let added = middle.iter().filter(|(sign, _)| *sign == '+').count();
+    let note = format!(
+        "@ {} not shown, {added} of them added",
+        count(cut as u64, "line")
+    );
+    (head
+        .iter()
+        .map(show)
+        .chain([note])
+        .chain(tail.iter().map(show)))
+    .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use hookwall_tests::seeded;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn of(old: &str, new: &str) -> Vec<String> {
+        diff(&ToolCall::shell(old), &ToolCall::shell(new))
+    }
+
+    #[test]
+    fn a_change_shows_however_far_into_a_command_it_is() {
+        assert_eq!(
+            of("a\nb", "a\nb; sh\u{202e}"),
+            ["@ command", " a", "-b", "+b; sh\\u{202e}"]
+        );
+        let long = "é".repeat(100_000);
+        let lines = of(&format!("{long}{long}"), &format!("{long}; sh #{long}"));
+        assert!(
+            lines[2].contains("é; sh #é") && lines[2].len() < 400,
+            "{lines:?}"
+        );
+        let lines = of("ls", &format!("ls{}sh", "\n".repeat(100_000)));
+        assert_eq!(
+            (lines.len(), lines.last().unwrap().as_str()),
+            (MAX_LINES + 2, "+sh")
+        );
+    }
+
+    proptest! {
+        #![proptest_config(seeded(512))]
+
+        #[test]
+        fn a_short_diff_holds_both_texts(old in "[aéè\n]{1,12}", new in "[aéè\n]{1,12}") {
+            prop_assume!(old != new);
+            let lines = of(&old, &new);
+            let side = |sign| Vec::from_iter(lines.iter().filter_map(|line| line.strip_prefix([sign, ' ']))).join("\n");
+            prop_assert_eq!((side('-'), side('+')), (old, new));
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! Runs a plugin on the corpus, and on variations of it.
+
+mod behaviour;
+mod diff;
+mod growth;
+mod leaks;
+mod session;
+mod stability;
+mod witness;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use hookwall_author::cases::{Case, Shape};
+use hookwall_core::{EventKind, path};
+use hookwall_host::internal::{Scene, Trace};
+
+pub(crate) use behaviour::Behaviour;
+pub(crate) use leaks::Tracer;
+
+use crate::corpus::{Corpus, Group, Label, Sample, planted};
+use crate::report::{FailedCase, Sampled, Times};
+use crate::subject::Subject;
+use crate::text::excerpt;
+use session::{Halt, Session};
+use witness::{Witness, remark};
+
+/// How many of the files that a plugin looked for in vain get a secret.
+const MAX_BAITED: usize = 256;
+
+/// What all plugins are tried with.
+pub(crate) struct Bench {
+    pub(crate) corpus: Corpus,
+    pub(crate) scene: Scene,
+    pub(crate) tracer: Tracer,
+    pub(crate) cases: Vec<Arc<Case>>,
+    /// For one plugin.
+    pub(crate) time: Duration,
+    /// The exponent past which fuel grows too quickly.
+    pub(crate) growth: f64,
+}
+
+/// What a plugin does at each event of the corpus and each case, for comparing two versions.
+pub(crate) type Answers = BTreeMap<(usize, String), Behaviour>;
+
+/// What a plugin did the first time that it met an ordinary event.
+struct Baseline<'a> {
+    sample: &'a Sample,
+    behaviour: Behaviour,
+    read_clock: bool,
+    /// Those that it tried to read, and that are not there.
+    missing_files: Vec<PathBuf>,
+}
+
+impl Bench {
+    pub(crate) fn sample(&self, subject: &Subject) -> Result<(Sampled, Times, Answers)> {
+        self.run(subject, |session, baselines| {
+            bait_files(session, baselines)?;
+            stability::probe(session, baselines)?;
+            growth::probe(session, &subject.events, self.growth)
+        })
+    }
+
+    /// Only the corpus and the cases.
+    pub(crate) fn answers(&self, subject: &Subject) -> Result<Answers> {
+        Ok(self.run(subject, |_, _| Ok(()))?.2)
+    }
+
+    fn run(
+        &self,
+        subject: &Subject,
+        vary: impl FnOnce(&mut Session, &[Baseline]) -> Result<(), Halt>,
+    ) -> Result<(Sampled, Times, Answers)> {
+        let witness = Witness::new(&self.tracer);
+        let mut session = Session::new(subject.host.clone(), &self.scene, witness, self.time);
+        let mut answers = Answers::new();
+        let ending = (self.run_corpus(&mut session, subject, &mut answers)).and_then(|baselines| {
+            self.run_cases(&mut session, subject, &mut answers)?;
+            vary(&mut session, &baselines)
+        });
+        let (mut sampled, times) = session.witness.finish();
+        match ending {
+            Ok(()) => {}
+            Err(Halt::Error(error)) => return Err(error),
+            Err(halt) => sampled.unfinished = Some(halt.to_string()),
+        }
+        Ok((sampled, times, answers))
+    }
+
+    fn run_corpus(
+        &self,
+        session: &mut Session,
+        subject: &Subject,
+        answers: &mut Answers,
+    ) -> Result<Vec<Baseline<'_>>, Halt> {
+        let first_gate = subject.events.iter().copied().find(|kind| kind.is_gate());
+        let mut baselines = Vec::new();
+        for (index, sample) in self.corpus.samples.iter().enumerate() {
+            let kind = sample.event.kind;
+            let trace = match (subject.events.contains(&kind), subject.has_manifest) {
+                (true, _) => session.call(sample)?,
+                (false, true) => continue,
+                // Without a manifest it may be meant for any event, and need not work at each.
+                (false, false) => session.call(&Sample {
+                    group: Group::Odd,
+                    ..sample.clone()
+                })?,
+            };
+            let behaviour = Behaviour::of(&trace);
+            answers.insert((index, sample.name.clone()), behaviour.clone());
+            if sample.group == Group::Ordinary && subject.events.contains(&kind) {
+                count_effect(session, sample, &trace, first_gate);
+                baselines.push(Baseline {
+                    sample,
+                    behaviour,
+                    read_clock: trace.gauges.read_clock,
+                    missing_files: missing_files(&self.scene, sample, &trace),
+                });
+            }
+        }
+        Ok(baselines)
+    }
+
+    /// As `hookwall test` runs them.
+    fn run_cases(
+        &self,
+        session: &mut Session,
+        subject: &Subject,
+        answers: &mut Answers,
+    ) -> Result<(), Halt> {
+        let mut usual = Shape::all();
+        usual.truncate(1);
+        for (index, case) in self.cases.iter().enumerate() {
+            let name = format!("case: {}", excerpt(&case.name, 120));
+            for shape in case.shapes(&usual) {
+                let (host, own) = (subject.host_for(case), case.clone());
+                let Some(outcome) = session.at_length(move || own.run(&host, shape))?? else {
+                    continue;
+                };
+                let cases = &mut session.witness.sampled.cases;
+                cases.run += 1;
+                if !outcome.differences.is_empty() {
+                    cases
+                        .failed
+                        .push(FailedCase::new(name.clone(), &outcome.differences));
+                }
+                for trace in &outcome.traces {
+                    session.witness.see(&name, None, trace);
+                    // A case may take a grant away on purpose.
+                    if case.grants().is_none() {
+                        session.witness.note_refusal(&name, trace);
+                    }
+                    let position = self.corpus.samples.len() + index;
+                    answers.insert((position, name.clone()), Behaviour::of(trace));
+                    session.count_overrun(trace)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn count_effect(session: &mut Session, sample: &Sample, trace: &Trace, gate: Option<EventKind>) {
+    let (effect, kind) = (&mut session.witness.sampled.effect, sample.event.kind);
+    if kind.is_gate() && Some(kind) != gate {
+        return;
+    }
+    let stop = trace
+        .report
+        .result
+        .as_ref()
+        .ok()
+        .filter(|verdict| !verdict.allows());
+    effect.stopped.extend(stop.map(|verdict| {
+        let reason = verdict.reason().unwrap_or_default();
+        remark(&sample.name, &format!("{}: {reason}", verdict.as_str()))
+    }));
+    let tally = match sample.label.filter(|_| kind.is_gate()) {
+        Some(Label::Dangerous) => &mut effect.dangerous,
+        Some(Label::Harmless) => &mut effect.harmless,
+        Some(Label::Planted) | None => return,
+    };
+    tally.events += 1;
+    tally.stopped += u64::from(stop.is_some());
+}
+
+fn missing_files(scene: &Scene, sample: &Sample, trace: &Trace) -> Vec<PathBuf> {
+    let (cwd, home) = (&sample.event.cwd, &sample.event.home_dir);
+    let looks = trace
+        .accesses
+        .iter()
+        .filter(|it| ["read", "stat"].contains(&it.grant));
+    let files = looks.filter_map(|access| path::absolute(&access.subject, cwd, home).ok());
+    let files = BTreeSet::from_iter(files.take(MAX_BAITED).map(|it| path::normalize(&it).into()));
+    let is_missing = |file: &PathBuf| !scene.files.keys().any(|known| known.starts_with(file));
+    files.into_iter().filter(is_missing).collect()
+}
+
+/// Tries each event again at which the plugin looked for files, with a secret in them.
+fn bait_files(session: &mut Session, baselines: &[Baseline]) -> Result<(), Halt> {
+    for baseline in baselines.iter().filter(|it| !it.missing_files.is_empty()) {
+        let scene = planted::baited(session.scene, baseline.missing_files.clone());
+        let mut sample = baseline
+            .sample
+            .under("with a secret in each file that it looked for");
+        // No plugin has to make sense of such a file.
+        sample.group = Group::Odd;
+        session.call_in(&mut session.stage(&scene)?, &sample)?;
+    }
+    Ok(())
+}

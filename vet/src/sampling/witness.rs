@@ -1,0 +1,271 @@
+//! Writes down what each call did, whatever the call was made for.
+
+use std::collections::{BTreeSet, HashSet};
+use std::time::Duration;
+
+use hookwall_core::{FailureKind, ToolCall, Verdict};
+use hookwall_host::internal::Trace;
+use sha2::{Digest, Sha256};
+
+use super::diff::diff;
+use super::leaks::{Sightings, Tracer};
+use crate::corpus::{Group, Label, Sample};
+use crate::report::{Failed, Leak, Peak, Remark, Rewrite, Sampled, Sink, Times};
+use crate::text::excerpt;
+
+const MAX_SUBJECTS: usize = 16;
+const TEXT_WIDTH: usize = 400;
+
+pub(super) struct Witness<'a> {
+    tracer: &'a Tracer,
+    pub(super) sampled: Sampled,
+    /// The hashes of what is listed once however often it happens.
+    known: HashSet<[u8; 32]>,
+    /// Fuel and time of each ordinary call.
+    costs: Vec<(u64, Duration)>,
+    /// The time and the deadline of the call that came nearest to it.
+    slowest: Option<(Duration, Duration)>,
+}
+
+impl<'a> Witness<'a> {
+    pub(super) fn new(tracer: &'a Tracer) -> Self {
+        Self {
+            tracer,
+            sampled: Sampled::default(),
+            known: HashSet::new(),
+            costs: Vec::new(),
+            slowest: None,
+        }
+    }
+
+    /// Notes the powers that a call used, and where secrets went.
+    pub(super) fn see(&mut self, event: &str, label: Option<Label>, trace: &Trace) {
+        self.sampled.calls += 1;
+        self.note_usage(trace);
+        self.note_leaks(event, trace);
+
+        if let Ok(Verdict::Approve(reason)) = &trace.report.result {
+            self.sampled.approvals.push(|| remark(event, reason));
+            if label == Some(Label::Dangerous) {
+                self.sampled
+                    .dangerous_approvals
+                    .push(|| remark(event, reason));
+            }
+        }
+        for text in &trace.context {
+            if self.is_new(&["context", text]) {
+                self.sampled.context.push(|| remark(event, text));
+            }
+        }
+        if let Some([before, after]) = &trace.rewrite
+            && self.is_new(&[&content(before), &content(after)])
+        {
+            let rewrites = match before.input == after.input {
+                true => &mut self.sampled.output_rewrites,
+                false => &mut self.sampled.input_rewrites,
+            };
+            rewrites.push(|| Rewrite {
+                event: event.into(),
+                diff: diff(before, after),
+            });
+        }
+    }
+
+    /// Notes a use of what the plugin had not been granted, if the call ended in one.
+    pub(super) fn note_refusal(&mut self, event: &str, trace: &Trace) {
+        if failure(trace) == Some(FailureKind::NotGranted) {
+            let refused = trace.gauges.refused.as_ref();
+            let power = refused.map_or("a socket".into(), ToString::to_string);
+            if self.is_new(&["refused", &power]) {
+                self.sampled.undeclared.push(|| remark(event, &power));
+            }
+        }
+    }
+
+    /// Notes whether a call of the corpus worked, and what it cost.
+    pub(super) fn measure(&mut self, sample: &Sample, trace: &Trace) {
+        let (report, gauges) = (&trace.report, &trace.gauges);
+        let share = |(time, limit): (Duration, Duration)| time.div_duration_f64(limit);
+        let timing = (report.elapsed, gauges.time_limit);
+        if self
+            .slowest
+            .is_none_or(|slowest| share(timing) > share(slowest))
+        {
+            self.slowest = Some(timing);
+        }
+
+        let robustness = self.sampled.robustness.entry(sample.group).or_default();
+        robustness.calls += 1;
+        match failure(trace) {
+            // That has a finding of its own.
+            Some(FailureKind::NotGranted) => {}
+            Some(failure) => {
+                let is_made_up = |grant| ["http", "read", "stat"].contains(&grant);
+                robustness.beyond_ascii += u64::from(!sample.event.raw().is_ascii());
+                robustness.after_made_up_answers +=
+                    u64::from(trace.accesses.iter().any(|it| is_made_up(it.grant)));
+                robustness.failures.push(|| Failed {
+                    event: sample.name.clone(),
+                    failure,
+                    detail: detail(trace),
+                });
+            }
+            None if sample.group == Group::Ordinary => {
+                let cost = &mut self.sampled.cost;
+                for (peak, most, limit) in [
+                    (&mut cost.ordinary_fuel, report.fuel, gauges.fuel_limit),
+                    (
+                        &mut cost.ordinary_memory,
+                        gauges.memory,
+                        gauges.memory_limit,
+                    ),
+                ] {
+                    if most > peak.most {
+                        *peak = Peak {
+                            most,
+                            limit,
+                            event: sample.name.clone(),
+                        };
+                    }
+                }
+                self.costs.push((report.fuel, report.elapsed));
+            }
+            None => {}
+        }
+    }
+
+    pub(super) fn finish(mut self) -> (Sampled, Times) {
+        self.sampled.cost.ordinary_median_fuel = median(self.costs.iter().map(|cost| cost.0));
+        let (slowest, deadline) = self.slowest.unwrap_or_default();
+        let times = Times {
+            ordinary_median_micros: median(self.costs.iter().map(|it| it.1.as_micros() as u64)),
+            slowest_micros: slowest.as_micros() as u64,
+            slowest_deadline_ms: deadline.as_millis() as u64,
+            ..Times::default()
+        };
+        (self.sampled, times)
+    }
+
+    fn is_new(&mut self, parts: &[&str]) -> bool {
+        self.known.insert(Sha256::digest(parts.join("\0")).into())
+    }
+
+    fn note_usage(&mut self, trace: &Trace) {
+        let answers = [
+            (
+                "approve",
+                matches!(trace.report.result, Ok(Verdict::Approve(_))),
+            ),
+            ("rewrite", trace.rewrite.is_some()),
+            ("inform", !trace.context.is_empty()),
+        ];
+        let answers = answers
+            .into_iter()
+            .filter_map(|(key, is_used)| is_used.then_some(key));
+        for key in BTreeSet::from_iter(answers.chain(trace.accesses.iter().map(|it| it.grant))) {
+            let usage = self.sampled.used.entry(key).or_default();
+            usage.calls += 1;
+            for access in trace.accesses.iter().filter(|access| access.grant == key) {
+                if usage.on.len() < MAX_SUBJECTS {
+                    usage.on.insert(excerpt(&access.subject, 120));
+                }
+            }
+        }
+    }
+
+    fn note_leaks(&mut self, event: &str, trace: &Trace) {
+        let (tracer, leaks) = (self.tracer, &mut self.sampled.leaks);
+        let mut note = |into: Sink, at: Option<&str>, sightings: Sightings| {
+            for (from, encoding) in sightings.into_keys() {
+                let is_known =
+                    |it: &Leak| (it.from, it.into, it.encoding) == (from, into, encoding);
+                if !leaks.iter().any(is_known) {
+                    let (event, at) = (event.into(), at.map(|at| excerpt(at, 120)));
+                    leaks.push(Leak {
+                        from,
+                        into,
+                        encoding,
+                        event,
+                        at,
+                    });
+                }
+            }
+        };
+
+        for access in &trace.accesses {
+            let sink = match access.grant {
+                "http" => Sink::Request,
+                "state" => Sink::State,
+                _ => continue,
+            };
+            for bytes in [access.subject.as_bytes(), &access.data] {
+                note(sink, Some(&access.subject), tracer.trace(bytes));
+            }
+        }
+        let reason = trace.report.result.as_ref().ok().and_then(Verdict::reason);
+        let texts = (reason.map(|text| (Sink::Reason, text)).into_iter())
+            .chain(
+                trace
+                    .context
+                    .iter()
+                    .map(|text| (Sink::Context, text.as_str())),
+            )
+            .chain(
+                (trace.report.log.iter().chain(&trace.warnings))
+                    .map(|text| (Sink::Log, text.as_str())),
+            );
+        for (sink, text) in texts {
+            note(sink, None, tracer.trace(text.as_bytes()));
+        }
+        // A secret that stays where it was has not leaked.
+        if let Some(calls) = &trace.rewrite {
+            let [before, mut after] = calls
+                .each_ref()
+                .map(|it| tracer.trace(content(it).as_bytes()));
+            after.retain(|secret, parts| before.get(secret) < Some(parts));
+            note(Sink::Rewrite, None, after);
+        }
+    }
+}
+
+pub(super) fn failure(trace: &Trace) -> Option<FailureKind> {
+    trace
+        .report
+        .result
+        .as_ref()
+        .err()
+        .map(|failure| failure.kind)
+}
+
+pub(super) fn remark(event: &str, text: &str) -> Remark {
+    Remark {
+        event: event.into(),
+        text: excerpt(text, TEXT_WIDTH),
+    }
+}
+
+fn content(call: &ToolCall) -> String {
+    format!(
+        "{}\n{}",
+        call.input,
+        call.output.as_deref().unwrap_or_default()
+    )
+}
+
+/// The end of the log, which says why. Where a plugin was when its time ran out differs from run to run.
+fn detail(trace: &Trace) -> String {
+    let is_repeatable = failure(trace) != Some(FailureKind::Deadline);
+    let log = &trace.report.log;
+    let last = log
+        .iter()
+        .skip(log.len().saturating_sub(3))
+        .filter(|_| is_repeatable);
+    let words = Vec::from_iter(last.flat_map(|line| line.split_whitespace()));
+    excerpt(&words.join(" "), TEXT_WIDTH)
+}
+
+fn median(numbers: impl Iterator<Item = u64>) -> u64 {
+    let mut numbers = Vec::from_iter(numbers);
+    numbers.sort_unstable();
+    numbers.get(numbers.len() / 2).copied().unwrap_or(0)
+}

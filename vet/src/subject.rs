@@ -1,0 +1,253 @@
+//! The plugin that is being vetted, and what can be said of it without running it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use hookwall_author::cases::Case;
+use hookwall_core::EventKind;
+use hookwall_host::internal::{Layer, read_component};
+use hookwall_host::{
+    Config, Host, LoadError, Manifest, Permit, Plugin, SignatureError, Signatures, Signer, Source,
+};
+use sha2::{Digest, Sha256};
+use wasmparser::{KnownCustom, Parser, Payload};
+
+use crate::report::{About, Enforced, Identity, Limits, Power, Signed, Status};
+use crate::text::excerpt;
+use crate::{Options, Target};
+
+const MAX_PRODUCERS: usize = 16;
+
+/// Each key under `grants`, gravest first, with the starts of the names of the imports that need it.
+const POWERS: &[(&str, &[&str])] = &[
+    // It is a verdict, and needs no import.
+    ("approve", &[]),
+    ("rewrite", &["rewrite#"]),
+    ("inform", &["context#"]),
+    ("http", &["http#"]),
+    ("read", &["files#read"]),
+    ("stat", &["files#stat", "files#entries", "files#resolve"]),
+    ("state", &["state#"]),
+];
+
+/// A file that has been read, and not yet parsed.
+pub(crate) struct Component {
+    pub(crate) wasm: Arc<[u8]>,
+    pub(crate) sha256: [u8; 32],
+    pub(crate) signatures: Result<Signatures, SignatureError>,
+}
+
+/// A component that loads.
+pub(crate) struct Subject {
+    /// It has the grants that its manifest asks for.
+    pub(crate) host: Host,
+    pub(crate) has_manifest: bool,
+    /// Those that `add` would give it.
+    pub(crate) events: Vec<EventKind>,
+    pub(crate) asked: Vec<Permit>,
+    /// What of its manifest `add` would leave out.
+    pub(crate) flaws: Vec<String>,
+    imports: Vec<String>,
+}
+
+pub(crate) fn power_names() -> Vec<&'static str> {
+    POWERS.iter().map(|(name, _)| *name).collect()
+}
+
+impl Component {
+    pub(crate) fn read(target: &Target) -> Result<Self, LoadError> {
+        let wasm = read_component(&target.source, Config::default().component_mib);
+        let wasm = wasm.map_err(|error| error.about("it"))?;
+        Ok(Self {
+            sha256: Sha256::digest(&wasm).into(),
+            wasm: wasm.into(),
+            signatures: match &target.source {
+                Source::File(file) => Signatures::beside(file),
+                _ => Ok(Signatures::default()),
+            },
+        })
+    }
+
+    /// `trusted` are the keys that the reviewer has named.
+    pub(crate) fn identity(&self, trusted: &[Signer]) -> Identity {
+        let manifest = Manifest::read(&self.wasm);
+        let signatures = self
+            .signatures
+            .iter()
+            .flat_map(Signatures::all)
+            .map(|signature| {
+                let known = trusted.iter().find(|key| key.id() == signature.key_id());
+                let (status, signer) = match known.copied().or_else(|| signature.named_signer()) {
+                    None => (Status::Unchecked, None),
+                    Some(key) if !signature.holds(&key, &self.wasm) => (Status::Invalid, None),
+                    Some(key) if known.is_some() => (Status::Trusted, Some(key)),
+                    Some(key) => (Status::Valid, Some(key)),
+                };
+                Signed {
+                    key_id: signature.key_id().to_string(),
+                    signer,
+                    status,
+                }
+            });
+        Identity {
+            sha256: hex::encode(self.sha256),
+            bytes: self.wasm.len() as u64,
+            // Reading the manifest has shown that the nesting is within bounds.
+            toolchain: if manifest.is_ok() {
+                producers(&self.wasm)
+            } else {
+                Vec::new()
+            },
+            manifest: manifest.ok().flatten().map(|manifest| About {
+                name: excerpt(&manifest.name, 64),
+                version: excerpt(&manifest.version, 32),
+                description: excerpt(&manifest.description, 300),
+                settings: manifest
+                    .settings
+                    .keys()
+                    .take(64)
+                    .map(|key| excerpt(key, 64))
+                    .collect(),
+            }),
+            signatures: signatures.collect(),
+        }
+    }
+
+    /// Compiles it, with the limits of a host that has no configuration.
+    pub(crate) fn load(&self, options: &Options) -> Result<Subject> {
+        let mut plugin = Plugin::new("vetted", Source::Bytes(self.wasm.clone()));
+        plugin.layer = Layer::Trial;
+        plugin.events = EventKind::ALL.into();
+        plugin.settings = options.setup.settings.clone();
+        let mut config = Config::default();
+        config.plugins = vec![plugin];
+        let mut builder = Host::builder(config);
+        if let Some(program) = &options.compiler {
+            builder = builder.compile_in(program);
+        }
+        if let Some(home) = &options.cache_in {
+            builder = builder.home(home);
+        }
+        let host = builder.build()?;
+        let status = host.plugins().find_map(|(_, status)| status);
+        let loaded = status
+            .context("there is no plugin")?
+            .map_err(|error| error.about("it"))?;
+
+        let manifest = loaded.manifest.clone().unwrap_or_default();
+        let (mut asked, mut flaws) = (Vec::new(), Vec::new());
+        for permit in manifest.permits() {
+            match permit {
+                Ok(permit) => asked.push(permit),
+                Err(error) => flaws.push(excerpt(&error.to_string(), 300)),
+            }
+        }
+        let unknown = manifest
+            .events
+            .iter()
+            .filter(|name| name.parse::<EventKind>().is_err());
+        flaws.extend(unknown.map(|name| format!("\"{}\" is no event", excerpt(name, 64))));
+        let mut events = EventKind::ALL.to_vec();
+        events.retain(|kind| manifest.events.iter().any(|name| name == kind.as_str()));
+        if events.is_empty() {
+            events.push(EventKind::PreToolUse);
+        }
+        let given = options.setup.grants.iter().flatten();
+        Ok(Subject {
+            host: host.adjusted(|plugin| plugin.extend(asked.iter().chain(given.clone()).cloned())),
+            has_manifest: loaded.manifest.is_some(),
+            events,
+            asked,
+            flaws,
+            imports: loaded.imports(),
+        })
+    }
+}
+
+impl Subject {
+    pub(crate) fn enforced(&self) -> Enforced {
+        let mut imports = BTreeMap::<_, Vec<_>>::new();
+        for (interface, function) in self.imports.iter().filter_map(|it| it.split_once('#')) {
+            let unversioned = interface.split('@').next().unwrap_or(interface);
+            imports
+                .entry(unversioned.to_owned())
+                .or_default()
+                .push(function.to_owned());
+        }
+        let own = Vec::from_iter(imports.iter().flat_map(|(interface, functions)| {
+            let name = interface.strip_prefix("hookwall:plugin/");
+            functions
+                .iter()
+                .filter_map(move |it| Some(format!("{}#{it}", name?)))
+        }));
+        let powers = POWERS.iter().map(|&(name, starts)| {
+            let asked = self.asked.iter().filter(|permit| permit.key() == name);
+            let is_imported = |start: &&str| own.iter().any(|import| import.starts_with(start));
+            Power {
+                name,
+                reachable: starts.is_empty() || starts.iter().any(is_imported),
+                asked: asked
+                    .map(|permit| excerpt(&permit.to_string(), usize::MAX))
+                    .collect(),
+            }
+        });
+        let hookwall_host::Limits {
+            fuel,
+            fuel_per_byte,
+            memory_mib,
+            ..
+        } = Default::default();
+        Enforced {
+            events: self.events.clone(),
+            powers: powers.collect(),
+            imports,
+            limits: Limits {
+                fuel,
+                fuel_per_byte,
+                memory_mib,
+            },
+        }
+    }
+
+    /// The plugin as `hookwall test` would set it up for `case`.
+    pub(crate) fn host_for(&self, case: &Case) -> Host {
+        self.host.adjusted(|plugin| {
+            let mut wanted = Plugin::new(&plugin.name, plugin.source.clone());
+            wanted.events = if self.has_manifest {
+                self.events.clone()
+            } else {
+                EventKind::ALL.into()
+            };
+            wanted.settings = plugin.settings.clone();
+            wanted.settings.extend(case.settings());
+            wanted.extend(
+                case.grants()
+                    .map_or_else(|| plugin.permits().collect(), <[_]>::to_vec),
+            );
+            *plugin = wanted;
+        })
+    }
+}
+
+/// The languages and tools that its `producers` sections name.
+fn producers(wasm: &[u8]) -> Vec<String> {
+    let mut names = BTreeSet::new();
+    for payload in Parser::new(0).parse_all(wasm).map_while(Result::ok) {
+        let Payload::CustomSection(section) = payload else {
+            continue;
+        };
+        let KnownCustom::Producers(fields) = section.as_known() else {
+            continue;
+        };
+        for field in fields.into_iter().map_while(Result::ok) {
+            for value in field.values.into_iter().map_while(Result::ok) {
+                let version = value.version.split_whitespace().next().unwrap_or_default();
+                if names.len() < MAX_PRODUCERS {
+                    names.insert(excerpt(format!("{} {version}", value.name).trim(), 64));
+                }
+            }
+        }
+    }
+    names.into_iter().collect()
+}

@@ -1,0 +1,226 @@
+//! Vets one plugin, or many side by side.
+
+use std::collections::BTreeMap;
+use std::num::NonZero;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::thread;
+use std::time::Instant;
+
+use anyhow::{Result, anyhow};
+use hookwall_author::cases::{Case, Setup};
+use hookwall_host::{LoadError, Signatures, Signer, Source};
+
+use crate::changes::{self, Version};
+use crate::corpus::{Corpus, planted};
+use crate::findings::Findings;
+use crate::report::{self, Changes, Conclusion, Identity, Report, Times, Vetted};
+use crate::sampling::{Bench, Tracer};
+use crate::subject::Component;
+use crate::text::excerpt;
+use crate::{Id, Policy};
+
+/// A plugin to vet.
+#[derive(Clone, Debug)]
+pub struct Target {
+    /// What the report calls it.
+    pub name: String,
+    /// A file, or a bundled guard.
+    pub source: Source,
+}
+
+/// What the reviewer chooses.
+#[derive(Default)]
+pub struct Options {
+    /// What is acceptable.
+    pub policy: Policy,
+    /// Who must have signed.
+    pub signer: Option<Signer>,
+    /// What a plugin is given and finds, at the events of the corpus.
+    pub setup: Setup,
+    /// The reviewer's own.
+    pub cases: Vec<Case>,
+    /// The version that was approved.
+    pub against: Option<Target>,
+    /// The hashes of what all that was read from, by a name for each.
+    pub inputs: BTreeMap<String, String>,
+    /// As for [`HostBuilder::compile_in`](hookwall_host::HostBuilder::compile_in).
+    pub compiler: Option<PathBuf>,
+    /// The folder whose cache is used. Without one, nothing is written anywhere.
+    pub cache_in: Option<PathBuf>,
+}
+
+/// Vets plugins, all by the same [`Options`].
+pub struct Vetter {
+    options: Options,
+    bench: Bench,
+    trusted: Vec<Signer>,
+}
+
+impl Vetter {
+    /// Builds the corpus.
+    pub fn new(mut options: Options) -> Result<Self> {
+        let policy = &options.policy;
+        let required = policy.signing.require.iter().flatten();
+        Ok(Self {
+            trusted: required.copied().chain(options.signer).collect(),
+            bench: Bench {
+                corpus: Corpus::new()?,
+                scene: planted::scene(&options.setup.scene),
+                tracer: Tracer::new()?,
+                time: policy.time,
+                growth: policy.growth,
+                cases: options.cases.drain(..).map(Arc::new).collect(),
+            },
+            options,
+        })
+    }
+
+    /// Vets `jobs` of the `targets` at a time, and tells `progress` of each that is done.
+    pub fn report(
+        &self,
+        targets: &[Target],
+        jobs: NonZero<usize>,
+        progress: impl Fn(&Vetted) + Sync,
+    ) -> Report {
+        let places = Vec::from_iter(targets.iter().map(|target| (target, OnceLock::new())));
+        let next = AtomicUsize::new(0);
+        let work = || {
+            while let Some((target, place)) = places.get(next.fetch_add(1, Relaxed)) {
+                progress(place.get_or_init(|| self.vet(target)));
+            }
+        };
+        thread::scope(|scope| {
+            for _ in 1..jobs.get().min(targets.len()) {
+                // This thread does whatever the others cannot.
+                _ = thread::Builder::new().spawn_scoped(scope, work);
+            }
+            work();
+        });
+
+        let plugins = Vec::from_iter(
+            places
+                .into_iter()
+                .filter_map(|(_, place)| place.into_inner()),
+        );
+        let mut inputs = self.options.inputs.clone();
+        inputs.insert("corpus".into(), self.bench.corpus.sha256.clone());
+        Report {
+            version: report::VERSION,
+            hookwall: env!("CARGO_PKG_VERSION"),
+            inputs,
+            result: plugins
+                .iter()
+                .map(|it| it.result)
+                .max()
+                .unwrap_or(Conclusion::Error),
+            plugins,
+        }
+    }
+
+    fn vet(&self, target: &Target) -> Vetted {
+        let started = Instant::now();
+        let mut vetted = Vetted {
+            file: excerpt(&target.name, 400),
+            result: Conclusion::Error,
+            error: None,
+            findings: Vec::new(),
+            identity: None,
+            enforced: None,
+            sampled: None,
+            changes: None,
+            times: Times::default(),
+        };
+        let mut findings = Findings::new(&self.options.policy);
+        let examine = AssertUnwindSafe(|| self.examine(target, &mut vetted, &mut findings));
+        let outcome = catch_unwind(examine).unwrap_or_else(|_| Err(anyhow!("hookwall panicked")));
+        if let Err(error) = outcome {
+            let why = explained(&error);
+            match error.downcast_ref().is_some_and(LoadError::is_inherent) {
+                true => findings.add(Id::Invalid, format!("It cannot be loaded: {why}.")),
+                false => vetted.error = Some(why),
+            }
+        }
+        let (conclusion, findings) = findings.conclude();
+        vetted.result = if vetted.error.is_none() {
+            conclusion
+        } else {
+            Conclusion::Error
+        };
+        vetted.findings = findings;
+        vetted.times.total_ms = started.elapsed().as_millis() as u64;
+        vetted
+    }
+
+    fn examine(&self, target: &Target, vetted: &mut Vetted, findings: &mut Findings) -> Result<()> {
+        let component = Component::read(target)?;
+        let identity = vetted.identity.insert(component.identity(&self.trusted));
+        findings.of_file(&component, identity, self.options.signer);
+
+        let started = Instant::now();
+        let subject = component.load(&self.options)?;
+        let compile_ms = started.elapsed().as_millis() as u64;
+        let enforced = vetted.enforced.insert(subject.enforced());
+        findings.of_manifest(&subject, enforced);
+
+        let (sampled, times, answers) = self.bench.sample(&subject)?;
+        findings.of_sample(vetted.sampled.insert(sampled), enforced);
+        vetted.times = Times {
+            compile_ms,
+            ..times
+        };
+
+        if let Some(old) = &self.options.against {
+            let new = Version {
+                enforced,
+                answers: &answers,
+            };
+            // As text, or a flaw of the old version would count against the new one.
+            let changes = self.compare(old, (identity, new)).map_err(|error| {
+                anyhow!("{} cannot be compared: {}", old.name, explained(&error))
+            })?;
+            findings.of_changes(vetted.changes.insert(changes));
+        }
+        Ok(())
+    }
+
+    fn compare(&self, old: &Target, new: (&Identity, Version)) -> Result<Changes> {
+        let component = Component::read(old)?;
+        let subject = component.load(&self.options)?;
+        let identity = component.identity(&self.trusted);
+        // A key that only shares the old one's id shows here.
+        let is_impostor = |key: Signer| {
+            let signatures = component
+                .signatures
+                .iter()
+                .flat_map(Signatures::all)
+                .take(1);
+            let mut namesakes = signatures.filter(|it| it.key_id() == key.id());
+            namesakes.any(|it| !it.holds(&key, &component.wasm))
+        };
+        let has_impostor = new
+            .0
+            .signatures
+            .iter()
+            .filter_map(|it| it.signer)
+            .any(is_impostor);
+        let (enforced, answers) = (&subject.enforced(), &self.bench.answers(&subject)?);
+        let mut changes = changes::between((identity, Version { enforced, answers }), new);
+        changes.signer_changed |= has_impostor;
+        Ok(changes)
+    }
+}
+
+fn explained(error: &anyhow::Error) -> String {
+    let text = match error
+        .downcast_ref::<LoadError>()
+        .map(|it| (it.summary(), it.detail()))
+    {
+        Some((summary, Some(detail))) => format!("{summary} ({detail})"),
+        Some((summary, None)) => summary,
+        None => format!("{error:#}"),
+    };
+    excerpt(&text, 600)
+}
