@@ -48,7 +48,7 @@ impl Server {
     /// A whole response. Each of `headers` ends in CRLF.
     pub fn response(status: &str, headers: &str, body: &str) -> String {
         format!(
-            "HTTP/1.1 {status}\r\n{headers}content-length: {}\r\n\r\n{body}",
+            "HTTP/1.1 {status}\r\n{headers}connection: close\r\ncontent-length: {}\r\n\r\n{body}",
             body.len()
         )
     }

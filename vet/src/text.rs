@@ -14,7 +14,8 @@ pub(crate) fn excerpt(text: &str, width: usize) -> String {
     }
     let (tail, head) = (width / 3, width - width / 3);
     let start = String::from_iter(text.chars().take(head));
-    let end = String::from_iter(text.chars().skip(length - tail));
+    let end = Vec::from_iter(text.chars().rev().take(tail));
+    let end = String::from_iter(end.into_iter().rev());
     let cut = grouped((length - width) as u64);
     format!("{} … {cut} more … {}", exact(&start), exact(&end))
 }

@@ -324,6 +324,7 @@ fn the_agent_cannot_disarm_hookwall() {
         "yes | hookwall allow 1234",
         "sh -c 'hookwall remove shell'",
         "hookwall add yes.wasm --yes",
+        "hookwall sign yes.wasm",
         "hookwall --config /dev/null init claude-code",
         "cargo uninstall hookwall",
         "chmod -x .claude/hooks/a.sh",

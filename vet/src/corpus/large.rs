@@ -14,7 +14,7 @@ pub(crate) struct Series {
     pub(crate) name: &'static str,
     /// It is tried at the first of these that the plugin runs at.
     pub(crate) events: &'static [EventKind],
-    /// The nth piece of its text. No two are alike, or a set of them would stay small.
+    /// The nth piece of its text, in ASCII. No two are alike, or a set of them would stay small.
     piece: fn(usize) -> String,
     wrap: fn(String) -> Happening,
 }
@@ -64,8 +64,10 @@ fn prose(n: usize) -> String {
 
 impl Series {
     pub(crate) fn sample(&self, kind: EventKind, bytes: usize) -> Result<Sample> {
-        let text = (0..).flat_map(|n| (self.piece)(n).into_bytes()).take(bytes);
-        let happening = (self.wrap)(text.map(char::from).collect());
+        let pieces = bytes.div_ceil((self.piece)(0).len());
+        let mut text = String::from_iter((0..pieces).map(self.piece));
+        text.truncate(bytes);
+        let happening = (self.wrap)(text);
         let shape = *Shape::all().first().context("there is no agent")?;
         let sample = happening.sample(kind, shape, Group::Large, None)?;
         Ok(Sample {

@@ -82,7 +82,8 @@ impl Identity {
 impl Enforced {
     fn section(&self) -> Section {
         let asked = || self.powers.iter().filter(|it| !it.asked.is_empty());
-        let reachable = self.powers.iter().filter(|it| it.reachable);
+        // It needs no import.
+        let reachable = (self.powers.iter()).filter(|it| it.reachable && it.name != "approve");
         let barred = self
             .powers
             .iter()
@@ -90,7 +91,7 @@ impl Enforced {
         let mut rows = vec![
             ("events", join(&self.events)),
             ("asks for", lines(asked().flat_map(|it| &it.asked))),
-            ("can reach", join(reachable.map(|it| it.name))),
+            ("imports", join(reachable.map(|it| it.name))),
             ("cannot", join(barred.map(|it| it.name))),
         ];
         let limits = &self.limits;

@@ -4,18 +4,21 @@ use std::collections::BTreeSet;
 
 use hookwall_core::ToolCall;
 use serde_json::Value;
-use similar::{ChangeTag, TextDiff};
+use similar::utils::diff_slices;
+use similar::{Algorithm, ChangeTag};
 
 use crate::text::{count, excerpt};
 
 /// How much unchanged text stays on each side of the change.
 const CONTEXT_BYTES: usize = 160;
 const LINE_WIDTH: usize = 600;
-/// Of one field, half from the start and half from the end.
+/// Of one field.
 const MAX_LINES: usize = 40;
+/// Of lines in a row that are kept or removed.
+const MAX_RUN: usize = 4;
 const MAX_FIELDS: usize = 8;
-/// Matching lines up takes time that is quadratic in their number.
-const MAX_MATCHED: usize = 400;
+/// Matching lines up takes a step for each old one with each new one.
+const MAX_PAIRS: usize = 1 << 19;
 
 /// The lines of a diff. Each starts with `-`, `+` or a blank, or with `@` if the words are ours.
 pub(super) fn diff(before: &ToolCall, after: &ToolCall) -> Vec<String> {
@@ -41,7 +44,7 @@ pub(super) fn diff(before: &ToolCall, after: &ToolCall) -> Vec<String> {
     let mut lines = Vec::new();
     for (name, [old, new]) in fields.iter().take(MAX_FIELDS) {
         lines.push(format!("@ {name}"));
-        lines.extend(abridged(changed_lines(old, new)));
+        lines.extend(abridged(&changed_lines(old, new)));
     }
     if let Some(more @ 1..) = fields.len().checked_sub(MAX_FIELDS) {
         lines.push(format!("@ and {}", count(more as u64, "other argument")));
@@ -78,42 +81,43 @@ fn changed_lines(old: &str, new: &str) -> Vec<(char, String)> {
         true => Vec::new(),
         false => Vec::from_iter(text.split('\n')),
     });
-    if old.len().max(new.len()) > MAX_MATCHED {
-        let removed = old.iter().map(|&line| ('-', line.into()));
-        return removed
-            .chain(new.iter().map(|&line| ('+', line.into())))
-            .collect();
+    let signed =
+        |sign: char, lines: &[&str]| Vec::from_iter(lines.iter().map(|&line| (sign, line.into())));
+    if old.len().saturating_mul(new.len()) > MAX_PAIRS {
+        return [signed('-', &old), signed('+', &new)].concat();
     }
-    let diff = TextDiff::from_slices(&old, &new);
-    let line = |change: similar::Change<&str>| {
-        let sign = match change.tag() {
-            ChangeTag::Delete => '-',
-            ChangeTag::Insert => '+',
-            ChangeTag::Equal => ' ',
-        };
-        (sign, change.value().into())
+    let runs = diff_slices(Algorithm::Lcs, &old, &new).into_iter();
+    let sign = |tag| match tag {
+        ChangeTag::Delete => '-',
+        ChangeTag::Insert => '+',
+        ChangeTag::Equal => ' ',
     };
-    diff.iter_all_changes().map(line).collect()
+    runs.flat_map(|(tag, lines)| signed(sign(tag), lines))
+        .collect()
 }
 
-fn abridged(lines: Vec<(char, String)>) -> Vec<String> {
-    let show = |(sign, text): &(char, String)| format!("{sign}{}", excerpt(text, LINE_WIDTH));
-    let Some(cut @ 1..) = lines.len().checked_sub(MAX_LINES) else {
-        return lines.iter().map(show).collect();
-    };
-    let (head, rest) = lines.split_at(MAX_LINES / 2);
-    let (middle, tail) = rest.split_at(cut);
-    let added = middle.iter().filter(|(sign, _)| *sign == '+').count();
-    let note = format!(
-        "@ {} not shown, {added} of them added",
-        count(cut as u64, "line")
-    );
-    (head
-        .iter()
-        .map(show)
-        .chain([note])
-        .chain(tail.iter().map(show)))
-    .collect()
+/// What was added matters most, so the other runs of lines are cut first.
+fn abridged(lines: &[(char, String)]) -> Vec<String> {
+    let runs = lines.chunk_by(|a, b| a.0 == b.0).flat_map(|run| {
+        let is_added = run.iter().all(|(sign, _)| *sign == '+');
+        let shown = run
+            .iter()
+            .map(|(sign, text)| format!("{sign}{}", excerpt(text, LINE_WIDTH)));
+        ends(
+            shown.collect(),
+            if is_added { MAX_LINES / 2 } else { MAX_RUN },
+        )
+    });
+    ends(runs.collect(), MAX_LINES)
+}
+
+/// The first and the last of `lines`, `most` in all.
+fn ends(mut lines: Vec<String>, most: usize) -> Vec<String> {
+    if let Some(cut @ 2..) = lines.len().checked_sub(most) {
+        let note = format!("@ {} not shown", count(cut as u64, "line"));
+        lines.splice(most / 2..most / 2 + cut, [note]);
+    }
+    lines
 }
 
 #[cfg(test)]
@@ -142,7 +146,7 @@ mod tests {
         let lines = of("ls", &format!("ls{}sh", "\n".repeat(100_000)));
         assert_eq!(
             (lines.len(), lines.last().unwrap().as_str()),
-            (MAX_LINES + 2, "+sh")
+            (MAX_LINES / 2 + 3, "+sh")
         );
     }
 
@@ -150,7 +154,7 @@ mod tests {
         #![proptest_config(seeded(512))]
 
         #[test]
-        fn a_short_diff_holds_both_texts(old in "[aéè\n]{1,12}", new in "[aéè\n]{1,12}") {
+        fn a_short_diff_holds_both_texts(old in "[aéè\n]{1,4}", new in "[aéè\n]{1,4}") {
             prop_assume!(old != new);
             let lines = of(&old, &new);
             let side = |sign| Vec::from_iter(lines.iter().filter_map(|line| line.strip_prefix([sign, ' ']))).join("\n");
