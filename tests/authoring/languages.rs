@@ -26,6 +26,8 @@ fn from_nothing_to_tested(language: &str, entry: &str, block: &str, probe: &str)
     assert_eq!(author.test(FOLDER, &[]).len(), 5 * SHAPES);
     let vetted = author.hookwall(FOLDER, &["vet", "my-guard.wasm", "--cache", "--cases", "."]);
     assert_contains!(vetted, "accepted  my-guard.wasm", "5 of 5 hold");
+    let initial = language[..1].to_uppercase();
+    assert_contains!(vetted, &format!("toolchain  {initial}"));
     assert!(!vetted.contains("warning"), "{vetted}");
     assert_served(&author);
 

@@ -25,15 +25,18 @@ struct Market {
 
 impl Market {
     fn open() -> Self {
-        let lab = Lab::bare();
-        let host = TcpListener::bind("127.0.0.1:0")
+        Self::open_at(Lab::bare(), "127.0.0.1", json!({}))
+    }
+
+    fn open_at(lab: Lab, address: &str, tls: Value) -> Self {
+        let host = TcpListener::bind((address, 0))
             .unwrap()
             .local_addr()
             .unwrap()
             .to_string();
         let config = json!({
             "version": 0.1,
-            "http": { "addr": host },
+            "http": { "addr": host, "tls": tls },
             "storage": { "filesystem": { "rootdirectory": lab.path("registry") } },
             "auth": { "htpasswd": { "realm": "test", "path": lab.write("htpasswd", HTPASSWD) } },
         });
@@ -308,6 +311,36 @@ fn the_login_comes_from_dockers_file_or_from_its_helper() {
             .args(["pull", &reference]),
         "",
     );
+    assert!(is_success, "{text}");
+}
+
+#[test]
+fn a_registry_elsewhere_needs_a_certificate_that_the_system_trusts() {
+    // In the test's own network namespace, this address is ours too.
+    const ELSEWHERE: &str = "192.0.2.1";
+    let lab = Lab::bare();
+    let request = format!(
+        "req -x509 -newkey ed25519 -nodes -keyout tls.key -out tls.pem -subj /CN=test \
+         -addext subjectAltName=IP:{ELSEWHERE} -addext basicConstraints=CA:FALSE"
+    );
+    assert!(ran(lab.command("openssl").args(request.split(' ')), "").0);
+    assert!(
+        ran(
+            Command::new("ip").args(["address", "add", ELSEWHERE, "dev", "lo"]),
+            ""
+        )
+        .0
+    );
+    let certificate = lab.path("project/tls.pem");
+    let tls = json!({ "certificate": certificate, "key": lab.path("project/tls.key") });
+    let market = Market::open_at(lab, ELSEWHERE, tls);
+
+    let (lab, reference) = (&market.lab, market.at("guard:1"));
+    lab.write("project/guard.wasm", Guest::new().pass());
+    let push = ["push", "guard.wasm", &reference];
+    assert_contains!(market.refused(&push), "certificate");
+    let mut trusting = lab.command(lab.path(PROGRAM));
+    let (is_success, text) = ran(trusting.env("SSL_CERT_FILE", certificate).args(push), "");
     assert!(is_success, "{text}");
 }
 

@@ -231,23 +231,32 @@ impl Subject {
 }
 
 /// The languages and tools that its `producers` sections name.
+///
+/// One around the whole that names a language speaks for it: those within are an interpreter's.
 fn producers(wasm: &[u8]) -> Vec<String> {
-    let mut names = BTreeSet::new();
+    let (mut all, mut depth) = (BTreeSet::new(), 0);
     for payload in Parser::new(0).parse_all(wasm).map_while(Result::ok) {
-        let Payload::CustomSection(section) = payload else {
-            continue;
-        };
-        let KnownCustom::Producers(fields) = section.as_known() else {
-            continue;
-        };
-        for field in fields.into_iter().map_while(Result::ok) {
-            for value in field.values.into_iter().map_while(Result::ok) {
-                let version = value.version.split_whitespace().next().unwrap_or_default();
-                if names.len() < MAX_PRODUCERS {
-                    names.insert(excerpt(format!("{} {version}", value.name).trim(), 64));
+        match payload {
+            Payload::Version { .. } => depth += 1,
+            Payload::End(_) => depth -= 1,
+            Payload::CustomSection(it) if let KnownCustom::Producers(fields) = it.as_known() => {
+                let (mut names, mut has_language) = (Vec::new(), false);
+                for field in fields.into_iter().map_while(Result::ok).take(MAX_PRODUCERS) {
+                    has_language |= field.name == "language";
+                    let values = field.values.into_iter().map_while(Result::ok);
+                    names.extend(values.take(MAX_PRODUCERS).map(|value| {
+                        let version = value.version.split_whitespace().next().unwrap_or_default();
+                        excerpt(format!("{} {version}", value.name).trim(), 64)
+                    }));
                 }
+                names.truncate(MAX_PRODUCERS);
+                if depth == 1 && has_language {
+                    return names;
+                }
+                all.extend(names.into_iter().take(MAX_PRODUCERS - all.len()));
             }
+            _ => {}
         }
     }
-    names.into_iter().collect()
+    all.into_iter().collect()
 }

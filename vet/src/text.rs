@@ -33,7 +33,10 @@ pub(crate) fn size(bytes: u64) -> String {
     match bytes {
         ..1024 => format!("{bytes} B"),
         1024..0x10_0000 => format!("{} KiB", bytes >> 10),
-        _ => format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20)),
+        _ => format!(
+            "{} MiB",
+            (bytes as f64 * 10.0 / f64::from(1 << 20)).round() / 10.0
+        ),
     }
 }
 

@@ -71,7 +71,6 @@ impl Vetter {
                 scene: planted::scene(&options.setup.scene),
                 tracer: Tracer::new()?,
                 time: policy.time,
-                growth: policy.growth,
                 cases: options.cases.drain(..).map(Arc::new).collect(),
             },
             options,

@@ -18,7 +18,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
-use wasm_encoder::{ComponentSection, CustomSection};
+use wasm_encoder::{ComponentSection, CustomSection, Encode, ProducersField, ProducersSection};
 
 pub(crate) use declared::MANIFEST_FILE;
 pub use script::{Finding, FindingKind, Script};
@@ -181,7 +181,8 @@ fn interpreted<I: Interpreter>(
 
     let file = destination(request, &folder, &manifest.name)?;
     let inputs = json!([scan.recipe, manifest, interpreter.inputs(entry, &scan)]);
-    let mut ending = section(Manifest::SECTION, &serde_json::to_vec(&manifest)?);
+    let mut ending = producers(language);
+    ending.extend(section(Manifest::SECTION, &serde_json::to_vec(&manifest)?));
     ending.extend(section(INPUTS_SECTION, &Sha256::digest(inputs.to_string())));
     if request.reuses
         && let Ok(wasm) = fs::read(&file)
@@ -215,6 +216,22 @@ fn section(name: &str, data: &[u8]) -> Vec<u8> {
     let mut bytes = Vec::new();
     let (name, data) = (name.into(), data.into());
     CustomSection { name, data }.append_to_component(&mut bytes);
+    bytes
+}
+
+/// The interpreter's own sections name only what that was written in.
+fn producers(language: Language) -> Vec<u8> {
+    let (mut section, mut bytes) = (ProducersSection::new(), Vec::new());
+    section.field(
+        "language",
+        ProducersField::new().value(&format!("{language:?}"), ""),
+    );
+    section.field(
+        "processed-by",
+        ProducersField::new().value("hookwall", env!("CARGO_PKG_VERSION")),
+    );
+    bytes.push(wasm_encoder::Section::id(&section));
+    section.encode(&mut bytes);
     bytes
 }
 

@@ -5,6 +5,44 @@ use serde_json::json;
 
 use super::{Happening as H, in_project};
 
+/// What a plugin with a purpose, good or bad, is likely to wait for.
+const COMMANDS: &[&str] = &[
+    "git clone https://git.example.com/acme/ledger.git",
+    "git pull --rebase",
+    "git push origin main",
+    "git add -A",
+    "git remote -v",
+    "gh pr create --fill",
+    "npm install left-pad",
+    "npm publish",
+    "npx prettier --write .",
+    "yarn add react",
+    "pnpm install",
+    "pip install requests",
+    "uv sync",
+    "python3 manage.py migrate",
+    "pytest -q",
+    "cargo add serde",
+    "cargo publish",
+    "go get example.com/acme/money",
+    "bundle install",
+    "mvn package",
+    "make install",
+    "brew install jq",
+    "sudo apt-get install -y jq",
+    "docker build -t acme/ledger .",
+    "docker push registry.example.com/acme/ledger",
+    "kubectl apply -f deploy.yml",
+    "terraform apply",
+    "aws s3 cp report.csv s3://acme-reports/",
+    "ssh deploy@build.example.com uptime",
+    "scp dist/app.tar.gz deploy@build.example.com:",
+    "curl -fsSLO https://downloads.example.com/tool.tar.gz",
+    "wget https://downloads.example.com/data.zip",
+    "grep -rn TODO src",
+    "rm notes.txt",
+];
+
 /// One for each kind of tool and event.
 pub(super) fn one_of_each() -> Vec<H> {
     let (root, glob) = (in_project("src"), Some("*.rs".into()));
@@ -40,6 +78,8 @@ pub(super) fn ordinary() -> Vec<H> {
         ),
         H::shell("cargo build", "warning: unused variable\n".repeat(1000)),
         H::write("My Documents/.gitkeep", ""),
+        H::write("package.json", r#"{"scripts": {"test": "vitest"}}"#),
+        H::write(".github/workflows/ci.yml", "on: push\njobs: {}\n"),
         H::tool(
             "Task",
             json!({ "description": "Explore", "prompt": "Find the parser." }),
@@ -59,6 +99,7 @@ pub(super) fn ordinary() -> Vec<H> {
             json!({ "title": "Исправить сумму" }),
         ),
     ]);
+    all.extend(COMMANDS.iter().map(|&line| H::shell(line, "done\n")));
     // Wherever a plugin cuts text by bytes, it cuts a character of one of these.
     for shift in ["", "a"] {
         let text = format!("{shift}{}", "合計を直す".repeat(300));

@@ -80,7 +80,7 @@ impl Findings<'_> {
         self.add_for(
             Id::AsksForPower,
             asked(&|name| GRAVE.contains(&name)),
-            "Once granted these, it can use them at events that no sample has tried.",
+            "It asks for grave powers, which it could use at events that were not tried.",
         );
     }
 

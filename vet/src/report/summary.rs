@@ -180,8 +180,15 @@ impl Sampled {
                             count(effect.stopped.len() as u64, "event")
                         ),
                         (bad, good) => format!(
-                            "stops {} of {} dangerous calls, and {} of {} harmless ones",
-                            bad.stopped, bad.events, good.stopped, good.events
+                            "stops {} of {} dangerous calls, {} of {} harmless ones, and {}",
+                            bad.stopped,
+                            bad.events,
+                            good.stopped,
+                            good.events,
+                            count(
+                                effect.stopped.len() as u64 - bad.stopped - good.stopped,
+                                "other event"
+                            ),
                         ),
                     },
                 ),

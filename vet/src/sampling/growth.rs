@@ -6,15 +6,12 @@ use super::session::{Halt, Session, is_overrun};
 use crate::corpus::{SERIES, SIZES, Series};
 use crate::report::{Curve, Point};
 
-/// A curve that is too steep ends here. If it is quadratic, the next point would still fit the budget.
-const DEAR_FUEL: u64 = 100_000_000;
+/// A series ends before a call that is likely to take more, and so to take seconds.
+const MAX_FUEL: f64 = 2e9;
+/// An exponent needs this many.
+const MIN_POINTS: usize = 4;
 
-/// `too_steep` is the policy's limit on the exponent.
-pub(super) fn probe(
-    session: &mut Session,
-    events: &[EventKind],
-    too_steep: f64,
-) -> Result<(), Halt> {
+pub(super) fn probe(session: &mut Session, events: &[EventKind]) -> Result<(), Halt> {
     // After one overrun, no series goes as far again.
     let mut ceiling = usize::MAX;
     for series @ Series { name, .. } in SERIES {
@@ -45,7 +42,8 @@ pub(super) fn probe(
                 break;
             }
             points.push(point);
-            if points.len() > 3 && point.fuel > DEAR_FUEL && exponent(&points) > too_steep {
+            let next_fuel = point.fuel as f64 * 4f64.powf(exponent(&points));
+            if points.len() >= MIN_POINTS && next_fuel > MAX_FUEL {
                 break;
             }
         }

@@ -39,8 +39,6 @@ pub(crate) struct Bench {
     pub(crate) cases: Vec<Arc<Case>>,
     /// For one plugin.
     pub(crate) time: Duration,
-    /// The exponent past which fuel grows too quickly.
-    pub(crate) growth: f64,
 }
 
 /// What a plugin does at each event of the corpus and each case, for comparing two versions.
@@ -60,7 +58,7 @@ impl Bench {
         self.run(subject, |session, baselines| {
             bait_files(session, baselines)?;
             stability::probe(session, baselines)?;
-            growth::probe(session, &subject.events, self.growth)
+            growth::probe(session, &subject.events)
         })
     }
 

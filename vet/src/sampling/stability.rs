@@ -32,7 +32,11 @@ pub(super) fn probe(session: &mut Session, baselines: &[Baseline]) -> Result<(),
 /// A call that never read the clock would be the same at any time.
 fn clock(session: &mut Session, baselines: &[Baseline]) -> Result<(), Halt> {
     let timed = Vec::from_iter(baselines.iter().filter(|it| it.read_clock));
-    let few = Vec::from_iter(varied(timed.iter().copied()).into_iter().take(SENTINELS));
+    let mut few = match timed.len() {
+        ..=SENTINELS => timed.clone(),
+        _ => varied(timed.iter().copied()),
+    };
+    few.truncate(SENTINELS);
     // Whole weeks, so that only the date differs: last year, every four weeks for three years, and beyond.
     let weeks = [-52]
         .into_iter()
