@@ -86,6 +86,7 @@ impl Signed {
     pub(crate) fn store(&self, file: &Path) -> Result<()> {
         let Artifact { wasm, signatures } = &self.artifact;
         let write = || {
+            text_file::check_replaceable(file)?;
             match signatures.all() {
                 [] => discard(&signature_file(file))?,
                 _ => text_file::publish(&signature_file(file), signatures.to_string().as_bytes())?,

@@ -80,9 +80,17 @@ pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// The same for a file that others may read, as far as the umask lets them.
 pub(crate) fn publish(path: &Path, bytes: &[u8]) -> Result<()> {
-    // Renaming would put a file in the place of a device.
-    ensure!(path.is_file() || !path.exists(), "it is not a regular file");
+    check_replaceable(path)?;
     replace_with_mode(path, bytes, 0o666)
+}
+
+/// Renaming would put a file in the place of a device, or of a link such as `/dev/stdout`.
+pub(crate) fn check_replaceable(path: &Path) -> Result<()> {
+    if let Ok(about) = path.symlink_metadata() {
+        ensure!(about.is_file(), "it is not a regular file");
+        ensure!(!about.permissions().readonly(), "it is read-only");
+    }
+    Ok(())
 }
 
 /// A file that is there keeps its own mode.

@@ -55,6 +55,9 @@ impl Artifact {
         &self,
         created: SystemTime,
     ) -> Result<(ImageLayer, Config, OciImageManifest), LayoutError> {
+        if !Parser::is_component(&self.wasm) {
+            return Err(LayoutError::Invalid("it does not start like one".into()));
+        }
         let invalid = |error: &dyn std::error::Error| LayoutError::Invalid(error.to_string());
         let about = Manifest::read(&self.wasm).map_err(|error| invalid(&error))?;
         let about = about.unwrap_or_default();

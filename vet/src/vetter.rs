@@ -221,5 +221,5 @@ fn explained(error: &anyhow::Error) -> String {
         Some((summary, None)) => summary,
         None => format!("{error:#}"),
     };
-    excerpt(&text, 600)
+    excerpt(&Vec::from_iter(text.split_whitespace()).join(" "), 600)
 }

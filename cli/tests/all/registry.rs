@@ -120,6 +120,19 @@ fn whatever_is_wrong_with_an_update_the_old_plugin_goes_on() {
 }
 
 #[test]
+fn pull_writes_nothing_in_the_place_of_what_is_no_regular_file() {
+    let (scratch, registry) = (Scratch::default(), Registry::with(Guest::new().pass()));
+    scratch.link("project/link", scratch.write("home/target", ""));
+    scratch.write("project/link.minisig", "its signature");
+    let before = snapshot(&scratch, &[]);
+    let pull = |file| hookwall(&scratch, &["pull", &registry.reference(), "-o", file]);
+    assert_contains!(pull("link").failed(), "not a regular file");
+    assert_eq!(snapshot(&scratch, &[]), before);
+    pull(".").succeeded();
+    assert!(scratch.path("project/guard.wasm").is_file());
+}
+
+#[test]
 fn only_sync_uses_the_network_and_only_for_what_is_missing() {
     let (scratch, registry) = (
         Scratch::default(),

@@ -99,11 +99,11 @@ fn the_signer_is_enforced_before_anything_is_parsed() {
         "must be by the `signer`"
     );
 
-    // As an editor on Windows would save it.
+    // As if copied from a terminal, and saved on Windows.
     let signature = scratch.read("project/p.wasm.minisig");
     scratch.write(
         "project/p.wasm.minisig",
-        format!("\u{feff}{}\r\n", signature.replace('\n', "\r\n")),
+        format!("\u{feff}{}\r\n", signature.replace('\n', " \r\n")),
     );
     assert_contains!(as_signer(&author), "it ran");
     scratch.write(
@@ -232,6 +232,13 @@ fn add_pins_the_signer_and_holds_later_versions_to_it() {
         "is signed with the key",
         "--signer"
     );
+    let config = scratch.read(CONFIG);
+    scratch.configure(&format!("typo = 1\n{config}"));
+    assert_contains!(
+        hookwall(&scratch, &replace).failed(),
+        "is signed with the key"
+    );
+    scratch.configure(&config);
     assert_contains!(gate(&scratch, bash()).denial(), "version 1");
 
     hookwall(&scratch, &[&replace[..], &["--signer", &other]].concat()).succeeded();

@@ -100,8 +100,14 @@ impl fmt::Display for Signatures {
 }
 
 impl Signature {
-    /// Blanks at the end of the trusted comment stay, since they are signed.
     fn from_lines([untrusted, of_file, trusted, of_comment]: &[&str; 4]) -> Option<Self> {
+        // Blanks that end the trusted comment are signed, unless a terminal has padded every line.
+        let is_padded = of_file.trim_end() != *of_file;
+        let trusted = if is_padded {
+            trusted.trim_end()
+        } else {
+            trusted
+        };
         let (of_file, of_comment) = (of_file.trim(), of_comment.trim());
         let text = format!("{untrusted}\n{of_file}\n{trusted}\n{of_comment}\n");
         let bytes = BASE64_STANDARD.decode(of_file).ok()?;

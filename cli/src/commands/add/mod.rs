@@ -83,17 +83,8 @@ fn add_component(origin: Origin, args: &Args, file: &ConfigFile, places: &Places
             Signed::pull(reference, args.sha256, &places.upper_layers()?)?
         }
     };
-    let kept_signer = old
-        .as_ref()
-        .and_then(|old| old.signer)
-        .filter(|_| args.signer.is_none());
-    let signer =
-        component
-            .signer(args.signer.or(kept_signer))
-            .map_err(|error| match kept_signer {
-                Some(_) => anyhow!("{error}. If its author has a new key, pass that with --signer"),
-                None => error,
-            })?;
+    let text = fs::read_to_string(&file.path).unwrap_or_default();
+    let signer = signer(args, &text, &component)?;
 
     let mut candidate = trial::plugin(origin.file_name());
     component.stand_in(&mut candidate);
@@ -112,7 +103,6 @@ fn add_component(origin: Origin, args: &Args, file: &ConfigFile, places: &Places
     let name = name(args, &manifest, origin.file_name())?;
     let mut entry = Entry::new(args, file, name, &origin, (&component, signer), &manifest)?;
     // Nobody should be asked about a change that cannot be made.
-    let text = fs::read_to_string(&file.path).unwrap_or_default();
     config_file::edited(&text, |document| entry.write(document))
         .with_context(|| format!("{} was left as it is", file.path.display()))?;
 
@@ -150,6 +140,24 @@ fn add_component(origin: Origin, args: &Args, file: &ConfigFile, places: &Places
         field(&mut out, "next", next)?;
     }
     Ok(())
+}
+
+/// Who has signed `component`. The old version's signer must have, unless the user names another.
+fn signer(args: &Args, text: &str, component: &Signed) -> Result<Option<Signer>> {
+    // From the text, so that a file that is broken elsewhere still holds an update to its signer.
+    let mut old = None;
+    _ = config_file::edited(text, |document| {
+        let table = (args.replace.as_ref()).and_then(|name| document.plugin(name));
+        old = table.and_then(|table| table.get("signer")).cloned();
+        Ok(())
+    });
+    let Some(old) = old.filter(|_| args.signer.is_none()) else {
+        return component.signer(args.signer);
+    };
+    let old = (old.as_str().unwrap_or_default().parse())
+        .context("the old version's `signer` cannot be read; pass --signer")?;
+    (component.signer(Some(old)))
+        .map_err(|error| anyhow!("{error}. If its author has a new key, pass that with --signer"))
 }
 
 /// Refuses a change that would break a file that holds nothing else.

@@ -18,9 +18,9 @@ use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
+use crate::keys;
 use crate::places::{Places, absolute, program};
 use crate::progress::Bar;
-use crate::{keys, text_file};
 
 /// The exit code when vetting could not run, since 1 means that a plugin is rejected.
 pub(crate) const COULD_NOT_RUN: u8 = 2;
@@ -93,7 +93,7 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
     drop(bar);
 
     if let Some(page) = &page {
-        text_file::publish(page, report.html()?.as_bytes())
+        fs::write(page, report.html()?)
             .with_context(|| format!("cannot write {}", page.display()))?;
     }
     if args.json {
