@@ -49,13 +49,12 @@ struct Bench {
     hookwall: PathBuf,
 }
 
-pub(crate) fn run(sh: &Shell) -> Result<()> {
-    cmd!(sh, "cargo build --locked --release").run()?;
+pub(crate) fn run(sh: &Shell, hookwall: &Path) -> Result<()> {
     let bench = || {
         anyhow::Ok(Bench {
             root: sh.current_dir(),
             home: tempfile::tempdir()?,
-            hookwall: target_dir(sh).join("release/hookwall"),
+            hookwall: hookwall.into(),
         })
     };
     bench()?.default_guards()?;

@@ -166,5 +166,10 @@ fn install_hookwall(sh: &Shell, root: &Path) -> Result<()> {
         "cargo install --locked --git {url} hookwall --root {root} --target-dir {target}"
     )
     .run()?;
-    Ok(())
+    Ok(sh.copy_file(root.join("bin/hookwall"), installed(sh))?)
+}
+
+/// A copy of the last installation, which spares the benchmarks a release build of their own.
+pub(crate) fn installed(sh: &Shell) -> PathBuf {
+    target_dir(sh).join("tools/installed-hookwall")
 }

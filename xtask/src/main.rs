@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use xshell::Shell;
+use xshell::{Shell, cmd};
 
 #[derive(Parser)]
 enum Task {
@@ -28,12 +28,17 @@ enum Task {
         filter: Option<String>,
     },
     /// Time one `hook` process beside hook scripts
-    Bench,
+    Bench {
+        #[command(flatten)]
+        program: Program,
+    },
     /// Put `hookwall serve` under load, and check every answer
     Load {
         /// The time for each kind of load
         #[arg(long, default_value_t = 10)]
         seconds: u64,
+        #[command(flatten)]
+        program: Program,
     },
     /// Fuzz the payload and configuration readers and the component loader
     Fuzz {
@@ -43,6 +48,24 @@ enum Task {
         #[arg(long, default_value_t = 300)]
         seconds: u64,
     },
+}
+
+/// The hookwall that is measured.
+#[derive(clap::Args)]
+struct Program {
+    /// Take the one that `e2e` last installed, and build none
+    #[arg(long)]
+    installed: bool,
+}
+
+impl Program {
+    fn find(&self, sh: &Shell) -> Result<PathBuf> {
+        if self.installed {
+            return Ok(e2e::installed(sh));
+        }
+        cmd!(sh, "cargo build --locked --release").run()?;
+        Ok(target_dir(sh).join("release/hookwall"))
+    }
 }
 
 fn main() -> Result<()> {
@@ -63,8 +86,8 @@ fn main() -> Result<()> {
         Task::Plugins { check: false } => plugins::build(&sh),
         Task::E2e { filter } => e2e::run(&sh, filter),
         Task::Fuzz { target, seconds } => fuzz::run(&sh, target.as_deref(), seconds),
-        Task::Bench => bench::run(&sh),
-        Task::Load { seconds } => load::run(&sh, seconds),
+        Task::Bench { program } => bench::run(&sh, &program.find(&sh)?),
+        Task::Load { seconds, program } => load::run(program.find(&sh)?, seconds),
     }
 }
 

@@ -56,8 +56,9 @@ fn probe(event: &Event, settings: Settings) -> Result<Verdict> {
         "throw" => return Err("it broke".into()),
         "panic" => panic!("it broke"),
         "sleep" => std::thread::sleep(Duration::from_secs(365 * 86_400)),
+        // Filling memory spends fuel so quickly that no load lets the deadline come first.
         "loop" => loop {
-            black_box(());
+            black_box(&mut [0u8; 4096]);
         },
         "hoard" => loop {
             black_box(Vec::<u8>::with_capacity(16 << 20)).leak();

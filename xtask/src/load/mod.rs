@@ -4,13 +4,12 @@
 
 mod traffic;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use hookwall_tests::{Guest, Scratch, Served};
-use xshell::{Shell, cmd};
 
-use crate::target_dir;
 use traffic::{Mix, Pace, Tally};
 
 /// Enough to keep every core busy.
@@ -30,15 +29,14 @@ const LONG: Mix = Mix {
 };
 
 struct Bench {
-    hookwall: std::path::PathBuf,
+    hookwall: PathBuf,
     scratch: Scratch,
     time: Duration,
 }
 
-pub(crate) fn run(sh: &Shell, seconds: u64) -> Result<()> {
-    cmd!(sh, "cargo build --locked --release").run()?;
+pub(crate) fn run(hookwall: PathBuf, seconds: u64) -> Result<()> {
     let bench = Bench {
-        hookwall: target_dir(sh).join("release/hookwall"),
+        hookwall,
         scratch: Scratch::default(),
         time: Duration::from_secs(seconds),
     };

@@ -55,9 +55,14 @@ fn details(out: &mut impl Write, plugin: &Vetted) -> io::Result<()> {
         return Ok(());
     }
     let shown = rewrites.len().min(REWRITES);
+    let more = if (shown as u64) < total {
+        "; --json and --html have more"
+    } else {
+        ""
+    };
     writeln!(
         out,
-        "{BOLD}Rewrites{BOLD:#}  {DIM}{shown} of {total}; --json and --html have more{DIM:#}"
+        "{BOLD}Rewrites{BOLD:#}  {DIM}{shown} of {total}{more}{DIM:#}"
     )?;
     for rewrite in rewrites.iter().take(shown) {
         writeln!(out, "  {}", rewrite.event)?;

@@ -14,7 +14,10 @@ fn idle() -> Vec<u8> {
 #[test]
 fn in_a_folder_a_bad_one_does_not_stop_the_rest() {
     let scratch = Scratch::default();
-    scratch.write("project/all/a loop.wasm", Guest::new().spin());
+    // This spends its fuel in a tenth of the time of an empty loop.
+    let fill =
+        "(loop $forever (memory.fill (i32.const 0) (i32.const 0) (i32.const 65536)) (br $forever))";
+    scratch.write("project/all/a loop.wasm", Guest::new().code(fill).pass());
     scratch.write("project/all/b/garbage.wasm", "#!/bin/sh");
     scratch.write("project/all/c.wasm", idle());
     scratch.write("project/all/notes.txt", "");
