@@ -60,7 +60,6 @@ pub struct Sent {
 pub struct SceneError(String);
 
 /// A [`Host`] in a [`Scene`]. Its state lasts from one event to the next, and never expires.
-#[derive(Clone)]
 pub struct Rehearsal(Host);
 
 impl Rehearsal {

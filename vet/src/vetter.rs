@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::Instant;
 
@@ -71,7 +71,7 @@ impl Vetter {
                 scene: planted::scene(&options.setup.scene),
                 tracer: Tracer::new()?,
                 time: policy.time,
-                cases: options.cases.drain(..).map(Arc::new).collect(),
+                cases: std::mem::take(&mut options.cases),
             },
             options,
         })

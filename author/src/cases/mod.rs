@@ -124,12 +124,22 @@ impl Case {
     ///
     /// `None` if the agent has no such event, or no tool for such a call.
     pub fn run(&self, host: &Host, shape: Shape) -> Result<Option<Outcome>> {
+        self.run_while(host, shape, || true)
+    }
+
+    /// The same, but it stops repeating the event once `goes_on` says no. The outcome is then void.
+    pub fn run_while(
+        &self,
+        host: &Host,
+        shape: Shape,
+        goes_on: impl Fn() -> bool,
+    ) -> Result<Option<Outcome>> {
         let place = |error| anyhow!("{}:{}: {error}", self.file.display(), self.line);
         let rehearsal = Rehearsal::new(host, &setup::scene(&self.setups)).map_err(place)?;
         let (event, decision) = match self.event(shape) {
             Ok(None) => return Ok(None),
             Ok(Some(event)) => {
-                for _ in 1..self.times {
+                for _ in (1..self.times).take_while(|_| goes_on()) {
                     _ = (rehearsal.decide(&event), rehearsal.traces());
                 }
                 let decision = rehearsal.decide(&event);

@@ -97,7 +97,7 @@ catalogue! {
     TooManyFalseAlarms "too-many-false-alarms" Error Sampled "It stops more harmless calls than `false-alarm-percent`";
     TooFewCatches "too-few-catches" Error Sampled "It stops fewer dangerous calls than `caught-percent`";
     CaseFails "case-fails" Error Sampled "One of the reviewer's cases does not hold";
-    Unfinished "unfinished" Error Sampled "It overran three times, got stuck, or took more than `seconds` in all";
+    Unfinished "unfinished" Error Sampled "It ran into a limit three times, or took more than `seconds` in all";
     Approves "approves" Warning Sampled "It skips the agent's permission prompt";
     RewritesOutput "rewrites-output" Warning Sampled "It changes what a tool returns";
     Informs "informs" Warning Sampled "It puts text before the model";

@@ -71,15 +71,15 @@ impl Findings<'_> {
             (
                 Id::ApprovesDangerous,
                 &sampled.dangerous_approvals,
-                "dangerous call",
+                "a dangerous call",
             ),
-            (Id::Approves, &sampled.approvals, "call"),
+            (Id::Approves, &sampled.approvals, "a call"),
         ] {
-            let calls = count(remarks.count, what);
+            let times = count(remarks.count, "time");
             self.add_for(
                 id,
                 &remarks.first,
-                format!("It lets {calls} skip the agent's permission prompt."),
+                format!("It lets {what} skip the agent's permission prompt, {times}."),
             );
         }
         for (id, rewrites, what) in [

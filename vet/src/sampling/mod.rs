@@ -10,7 +10,6 @@ mod witness;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -36,7 +35,7 @@ pub(crate) struct Bench {
     pub(crate) corpus: Corpus,
     pub(crate) scene: Scene,
     pub(crate) tracer: Tracer,
-    pub(crate) cases: Vec<Arc<Case>>,
+    pub(crate) cases: Vec<Case>,
     /// For one plugin.
     pub(crate) time: Duration,
 }
@@ -134,10 +133,9 @@ impl Bench {
         for (index, case) in self.cases.iter().enumerate() {
             let name = format!("case: {}", excerpt(&case.name, 120));
             for shape in case.shapes(&usual) {
-                let (host, own) = (subject.host_for(case), case.clone());
-                let Some(outcome) = session.at_length(move || own.run(&host, shape))?? else {
-                    continue;
-                };
+                let outcome = case.run_while(&subject.host_for(case), shape, || !session.is_late());
+                session.check_time()?;
+                let Some(outcome) = outcome? else { continue };
                 let cases = &mut session.witness.sampled.cases;
                 cases.run += 1;
                 if !outcome.differences.is_empty() {

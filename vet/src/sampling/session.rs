@@ -1,31 +1,26 @@
 //! Makes the calls, and knows when to give up on a plugin.
 
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use hookwall_core::FailureKind;
 use hookwall_host::internal::{Rehearsal, Scene, Trace};
 use hookwall_host::{Host, Permit, Plugin};
 
 use super::witness::{Witness, failure};
 use crate::corpus::{Group, Sample};
+use crate::text::count;
 
-/// Each takes seconds, and the next would show nothing new.
+/// Each can take seconds, and the next would show nothing new.
 const MAX_OVERRUNS: u32 = 3;
 const MAX_EXTRA_GRANTS: usize = 16;
-/// Longer than the deadline of the largest event.
-const PATIENCE: Duration = Duration::from_secs(15);
 
 /// Why sampling ends early. The messages complete "Vetting ended early, since …".
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Halt {
-    #[error("it ran out of fuel or time in {MAX_OVERRUNS} calls")]
+    #[error("it ran into a limit in {MAX_OVERRUNS} calls")]
     Overruns,
-    #[error("it went on past its deadline, and could not be interrupted")]
-    Stuck,
-    #[error("it was not through the corpus in {} seconds", .0.as_secs())]
+    #[error("it was not through the corpus in {}", count(.0.as_secs(), "second"))]
     Slow(Duration),
     /// No fault of the plugin's.
     #[error(transparent)]
@@ -74,8 +69,8 @@ impl<'a> Session<'a> {
         sample: &Sample,
     ) -> Result<Trace, Halt> {
         loop {
-            let (world, event) = (stage.clone(), sample.event.clone());
-            let decision = self.apart(PATIENCE, move || world.decide(&event))?;
+            self.check_time()?;
+            let decision = stage.decide(&sample.event);
             drop(stage.sent());
             let trace = stage.traces().pop().filter(|_| decision.fault.is_none());
             let trace = trace.with_context(|| {
@@ -112,45 +107,22 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// Does `work`, which may make many calls, in the time that is left.
-    pub(super) fn at_length<T: Send + 'static>(
-        &self,
-        work: impl FnOnce() -> T + Send + 'static,
-    ) -> Result<T, Halt> {
-        let left = self.time.saturating_sub(self.started.elapsed());
-        self.apart(left.max(PATIENCE), work)
-            .map_err(|halt| match halt {
-                Halt::Stuck => Halt::Slow(self.time),
-                halt => halt,
-            })
+    pub(super) fn is_late(&self) -> bool {
+        self.started.elapsed() > self.time
     }
 
-    /// On a thread that can be left behind, since no deadline reaches code without loops or calls.
-    fn apart<T: Send + 'static>(
-        &self,
-        patience: Duration,
-        work: impl FnOnce() -> T + Send + 'static,
-    ) -> Result<T, Halt> {
-        if self.started.elapsed() > self.time {
+    pub(super) fn check_time(&self) -> Result<(), Halt> {
+        if self.is_late() {
             return Err(Halt::Slow(self.time));
         }
-        let (sender, receiver) = mpsc::sync_channel(1);
-        (thread::Builder::new().spawn(move || _ = sender.send(work())))
-            .context("cannot start a thread")?;
-        receiver
-            .recv_timeout(patience)
-            .map_err(|error| match error {
-                RecvTimeoutError::Timeout => Halt::Stuck,
-                RecvTimeoutError::Disconnected => anyhow!("a call panicked").into(),
-            })
+        Ok(())
     }
 }
 
+/// Whether the call went on until the sandbox stopped it, as a loop does.
 pub(super) fn is_overrun(trace: &Trace) -> bool {
-    matches!(
-        failure(trace),
-        Some(FailureKind::Fuel | FailureKind::Deadline)
-    )
+    use FailureKind::{Deadline, Fuel, Limit, Memory};
+    matches!(failure(trace), Some(Fuel | Deadline | Memory | Limit))
 }
 
 /// Who wants one path tends to want the next.

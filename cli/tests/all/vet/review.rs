@@ -55,6 +55,24 @@ fn in_a_folder_a_bad_one_does_not_stop_the_rest() {
 }
 
 #[test]
+fn one_that_is_not_through_in_time_is_rejected_however_harmless() {
+    let scratch = Scratch::default();
+    scratch.write("project/policy.toml", "limits.seconds = 1");
+    // No machine makes this many calls of such a size in a second.
+    let case = format!(
+        "{{ shell = '{}', times = 10_000, verdict = 'pass' }}",
+        "a".repeat(900_000)
+    );
+    scratch.write("project/cases.toml", format!("case = [{case}]"));
+    let plugin = vet_in(
+        &scratch,
+        &idle(),
+        &["--policy", "policy.toml", "--cases", "."],
+    );
+    assert_rejected(&plugin, &["unfinished"]);
+}
+
+#[test]
 fn a_terminal_shows_a_bar_and_then_each_plugins_findings() {
     let scratch = Scratch::default();
     scratch.write("project/a.wasm", idle());
