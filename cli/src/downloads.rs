@@ -1,13 +1,11 @@
 //! Fetches the plugins that a configuration names in registries. No hook comes here.
 
-use std::path::Path;
-
 use anyhow::{Context, Result};
 use hookwall_host::{Config, LoadError, Plugin, Source};
 
 use crate::places::Places;
 use crate::signed::Signed;
-use crate::{progress, trial};
+use crate::trial;
 
 /// Fetches `plugin` if it is from a registry, and what is here is missing or will not do.
 ///
@@ -20,14 +18,9 @@ pub(crate) fn refresh(places: &Places, config: &Config, plugin: &Plugin) -> Resu
     if !plugin.enabled || plugin.is_untrusted() {
         return Ok(false);
     }
-    let alone = |plugin: Plugin| {
-        let mut config = config.clone();
-        config.plugins = vec![plugin];
-        places.host(config)
-    };
+    let alone = |plugin| trial::host_under(places, config.clone(), plugin);
     let present = alone(plugin.clone())?;
-    let problem = progress::load(&present).find_map(|(_, status)| status?.err());
-    if !problem.is_some_and(LoadError::may_be_stale) {
+    if !trial::status(&present)?.is_err_and(LoadError::may_be_stale) {
         return Ok(false);
     }
 
@@ -37,9 +30,7 @@ pub(crate) fn refresh(places: &Places, config: &Config, plugin: &Plugin) -> Resu
     let mut candidate = plugin.clone();
     fetched.stand_in(&mut candidate);
     trial::load_as(&alone(candidate)?, &fetched.name)?;
-    let file = plugin
-        .file(Some(&places.home()?))
-        .map(|file| Path::to_owned(&file));
+    let file = plugin.file(Some(&places.home()?));
     fetched.store(&file.context("it has no place")?)?;
     if plugin.sha256.is_none() {
         log::warn!(

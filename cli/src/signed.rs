@@ -13,8 +13,6 @@ use crate::describe::{join, load_error};
 use crate::places::shown;
 use crate::{progress, text_file};
 
-pub(crate) const MISMATCH: &str =
-    "does not match its signature: one of the two has changed since it was signed";
 /// Signing and verifying hold a file in memory.
 const MAX_FILE_MIB: u64 = 1024;
 

@@ -30,7 +30,11 @@ pub(crate) fn config(plugin: Plugin) -> Config {
 
 /// A host of `plugin` alone, with the configuration's limits on loading if it can be read.
 pub(crate) fn host(places: &Places, plugin: Plugin) -> Result<Host> {
-    let mut config = places.upper_layers()?;
+    host_under(places, places.upper_layers()?, plugin)
+}
+
+/// The same, with the limits and the `[signing]` of `config`.
+pub(crate) fn host_under(places: &Places, mut config: Config, plugin: Plugin) -> Result<Host> {
     config.plugins = vec![plugin];
     places.host(config)
 }
@@ -44,7 +48,7 @@ pub(crate) fn load_as<'a>(host: &'a Host, name: &str) -> Result<&'a Loaded> {
     status(host)?.map_err(|error| load_error(&error.about(name)))
 }
 
-fn status(host: &Host) -> Result<Result<&Loaded, &LoadError>> {
+pub(crate) fn status(host: &Host) -> Result<Result<&Loaded, &LoadError>> {
     let status = progress::load(host).find_map(|(_, status)| status);
     status.context("there is no plugin")
 }

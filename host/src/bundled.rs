@@ -71,9 +71,7 @@ impl Guard {
         let mut plugin = Plugin::new(self.name, Source::Builtin(self.name.into()));
         plugin.priority = self.priority;
         if let Some(manifest) = self.manifest() {
-            plugin.events = (manifest.events.iter())
-                .filter_map(|event| event.parse().ok())
-                .collect();
+            plugin.events = manifest.event_kinds();
             let asked = manifest.permits().into_iter().flatten();
             plugin.extend(asked.filter(|permit| {
                 !matches!(permit, Permit::Http(_) | Permit::Flag(Grant::Approve))

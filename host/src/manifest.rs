@@ -7,7 +7,7 @@ use serde_json::Value;
 use wasmparser::{Parser, Payload};
 
 use crate::config::suggest;
-use crate::{Permit, PermitError};
+use crate::{EventKind, Permit, PermitError};
 
 const VERSION: u32 = 1;
 /// The parser holds memory for each level of nesting, here and not in the compiler's process.
@@ -111,6 +111,13 @@ impl Manifest {
             _ => vec![permit(key, value)],
         });
         asked.collect()
+    }
+
+    /// Those of its events that exist, each once.
+    #[doc(hidden)]
+    pub fn event_kinds(&self) -> Vec<EventKind> {
+        let is_named = |kind: &EventKind| self.events.iter().any(|name| name == kind.as_str());
+        EventKind::ALL.iter().copied().filter(is_named).collect()
     }
 
     /// Refuses a setting that the plugin would not read.

@@ -148,8 +148,7 @@ impl Component {
             .iter()
             .filter(|name| name.parse::<EventKind>().is_err());
         flaws.extend(unknown.map(|name| format!("\"{}\" is no event", excerpt(name, 64))));
-        let mut events = EventKind::ALL.to_vec();
-        events.retain(|kind| manifest.events.iter().any(|name| name == kind.as_str()));
+        let mut events = manifest.event_kinds();
         if events.is_empty() {
             events.push(EventKind::PreToolUse);
         }
@@ -213,19 +212,10 @@ impl Subject {
     /// The plugin as `hookwall test` would set it up for `case`.
     pub(crate) fn host_for(&self, case: &Case) -> Host {
         self.host.adjusted(|plugin| {
-            let mut wanted = Plugin::new(&plugin.name, plugin.source.clone());
-            wanted.events = if self.has_manifest {
-                self.events.clone()
-            } else {
-                EventKind::ALL.into()
-            };
-            wanted.settings = plugin.settings.clone();
-            wanted.settings.extend(case.settings());
-            wanted.extend(
-                case.grants()
-                    .map_or_else(|| plugin.permits().collect(), <[_]>::to_vec),
-            );
-            *plugin = wanted;
+            if self.has_manifest {
+                plugin.events.clone_from(&self.events);
+            }
+            *plugin = case.set_up(plugin);
         })
     }
 }

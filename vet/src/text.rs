@@ -49,10 +49,18 @@ pub(crate) fn count(number: u64, noun: &str) -> String {
     )
 }
 
-pub(crate) fn join(items: impl IntoIterator<Item = impl Display>) -> String {
+pub(crate) fn join(items: impl IntoIterator<Item: Display>) -> String {
+    listed(items, ", ")
+}
+
+pub(crate) fn lines(items: impl IntoIterator<Item: Display>) -> String {
+    listed(items, "\n")
+}
+
+fn listed(items: impl IntoIterator<Item: Display>, separator: &str) -> String {
     match Vec::from_iter(items.into_iter().map(|item| item.to_string())) {
         items if items.is_empty() => "none".into(),
-        items => items.join(", "),
+        items => items.join(separator),
     }
 }
 

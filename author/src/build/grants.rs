@@ -11,7 +11,7 @@ const PROJECT: &str = "{project}";
 /// A list such as `["state", "read={project}/CODEOWNERS"]`.
 pub(crate) fn read(list: Entry) -> Result<Vec<Permit>, ConfigError> {
     let permit = |item: Entry| (item.string()?.parse()).map_err(|why| item.error(format!("{why}")));
-    list.elements()?.into_iter().map(permit).collect()
+    list.list(permit)
 }
 
 pub(super) fn ask(manifest: &mut Manifest, permits: &[Permit]) {

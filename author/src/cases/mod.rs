@@ -12,7 +12,7 @@ use anyhow::{Result, anyhow};
 use hookwall_agents::{AGENTS, Agent, Sketch};
 use hookwall_core::Payload;
 use hookwall_host::internal::{Rehearsal, Trace};
-use hookwall_host::{Decision, Event, Fault, Host, Permit};
+use hookwall_host::{Decision, Event, Fault, Host, Permit, Plugin};
 use serde_json::{Map, Value};
 
 pub use call::blank;
@@ -118,6 +118,16 @@ impl Case {
             .iter()
             .rev()
             .find_map(|setup| setup.grants.as_deref())
+    }
+
+    /// `plugin` with this case's settings on top of its own, and with its grants if it names any.
+    pub fn set_up(&self, plugin: &Plugin) -> Plugin {
+        let mut wanted = Plugin::new(&plugin.name, plugin.source.clone());
+        (wanted.layer, wanted.events) = (plugin.layer.clone(), plugin.events.clone());
+        wanted.settings = plugin.settings.clone();
+        wanted.settings.extend(self.settings());
+        wanted.extend((self.grants()).map_or_else(|| plugin.permits().collect(), <[_]>::to_vec));
+        wanted
     }
 
     /// Has `host` judge it, with no state, file or server but the case's own.

@@ -63,10 +63,7 @@ impl Setup {
                     }
                 }
                 "state" => setup.scene.state.extend(strings(entry)?),
-                "http" => {
-                    let answers = entry.elements()?.into_iter().map(answer);
-                    setup.scene.answers = answers.collect::<Result<_, _>>()?;
-                }
+                "http" => setup.scene.answers = entry.list(answer)?,
                 "time" => setup.time_ms = Some(time(entry)?),
                 _ => {}
             }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use hookwall_host::Signer;
-use hookwall_host::internal::signature_file;
+use hookwall_host::internal::{Refusal, signature_file};
 
 use crate::describe::join;
 use crate::places::{absolute, shown};
@@ -54,7 +54,7 @@ fn comment(file: &Path, signer: &Signer) -> Result<String> {
             "{name} is not signed: there is no {}",
             shown(&signature_file(file))
         ),
-        None if ids.contains(&signer.id()) => bail!("{name} {}", signed::MISMATCH),
+        None if ids.contains(&signer.id()) => bail!("{name} {}", Refusal::Mismatch),
         None => bail!(
             "{name} is signed with the key {}, not {}",
             join(ids),

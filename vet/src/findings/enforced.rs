@@ -1,6 +1,7 @@
 //! Findings that follow from the file.
 
 use hookwall_host::Signer;
+use hookwall_host::internal::Refusal;
 
 use super::{Findings, Id};
 use crate::report::{Changes, Enforced, Identity, Status};
@@ -29,7 +30,7 @@ impl Findings<'_> {
             Ok(_) => self.add_for(
                 Id::BadSignature,
                 with(Status::Invalid).map(|it| format!("the key {}", it.key_id)),
-                "It does not match its signature: one of the two has changed since it was signed.",
+                format!("It {}.", Refusal::Mismatch),
             ),
         }
         if identity.signatures.is_empty() {

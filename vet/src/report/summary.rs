@@ -7,7 +7,7 @@ use super::{
     Rewrite, Sampled, Signed, Sink, Status, Times, Variation, Vetted,
 };
 use crate::corpus::Group;
-use crate::text::{count, grouped, join, size};
+use crate::text::{count, grouped, join, lines, size};
 
 /// Facts under a heading, each with a label.
 pub struct Section {
@@ -262,13 +262,6 @@ impl Changes {
             scope,
             rows,
         }
-    }
-}
-
-fn lines(items: impl IntoIterator<Item: Display>) -> String {
-    match Vec::from_iter(items.into_iter().map(|item| item.to_string())) {
-        items if items.is_empty() => "none".into(),
-        items => items.join("\n"),
     }
 }
 

@@ -69,8 +69,6 @@ impl<'a> Entry<'a> {
                 }
             },
         };
-        let is_asked =
-            |kind: &EventKind| manifest.events.iter().any(|event| event == kind.as_str());
         Ok(Self {
             args,
             name,
@@ -79,7 +77,7 @@ impl<'a> Entry<'a> {
             grants: Vec::new(),
             source,
             copy,
-            events: EventKind::ALL.iter().copied().filter(is_asked).collect(),
+            events: manifest.event_kinds(),
         })
     }
 

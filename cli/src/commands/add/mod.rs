@@ -77,11 +77,10 @@ fn add_component(origin: Origin, args: &Args, file: &ConfigFile, places: &Places
         .into_iter()
         .flat_map(|config| config.plugins);
     let old = configured.find(|old| Some(&old.name) == args.replace.as_ref());
+    let layers = places.upper_layers()?;
     let component = match &origin {
-        Origin::File(path) => Signed::from_file(path, &places.upper_layers()?)?,
-        Origin::Registry(reference) => {
-            Signed::pull(reference, args.sha256, &places.upper_layers()?)?
-        }
+        Origin::File(path) => Signed::from_file(path, &layers)?,
+        Origin::Registry(reference) => Signed::pull(reference, args.sha256, &layers)?,
     };
     let text = fs::read_to_string(&file.path).unwrap_or_default();
     let signer = signer(args, &text, &component)?;
@@ -96,7 +95,7 @@ fn add_component(origin: Origin, args: &Args, file: &ConfigFile, places: &Places
         .chain(&args.settings)
         .flat_map(Map::clone)
         .collect();
-    let host = trial::host(places, candidate)?;
+    let host = trial::host_under(places, layers, candidate)?;
     let loaded = trial::load_as(&host, &component.name)?;
     let manifest = loaded.manifest.clone().unwrap_or_default();
 

@@ -60,8 +60,7 @@ impl<'a> Subject<'a> {
         let host = places.host(trial::config(plugin.clone()))?;
         if let Some(manifest) = &trial::load(&host)?.manifest {
             plugin.extend(manifest.permits().into_iter().flatten());
-            let events =
-                Vec::from_iter(manifest.events.iter().filter_map(|name| name.parse().ok()));
+            let events = manifest.event_kinds();
             if !events.is_empty() {
                 plugin.events = events;
             }
@@ -106,14 +105,7 @@ impl<'a> Subject<'a> {
                 return Ok(host);
             }
         };
-        let mut wanted = Plugin::new(&plugin.name, plugin.source.clone());
-        (wanted.layer, wanted.events) = (plugin.layer.clone(), plugin.events.clone());
-        wanted.settings = case.settings();
-        wanted.extend(
-            case.grants()
-                .map_or_else(|| plugin.permits().collect(), <[_]>::to_vec),
-        );
-
+        let wanted = case.set_up(plugin);
         let is_wanted = |old: &Plugin| {
             (&old.settings, &old.events) == (&wanted.settings, &wanted.events)
                 && old.permits().eq(wanted.permits())
