@@ -106,7 +106,10 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
 fn replaced(file: &Path, args: &Args, places: &Places) -> Result<String> {
     let plugin = trial::plugin(file);
     let stem = plugin.name.clone();
-    let host = places.host(trial::config(plugin))?;
+    let mut config = places.upper_layers()?;
+    // A new version is tried before it is signed.
+    config.signing.clear();
+    let host = trial::host_under(places, config, plugin)?;
     let own_name = (trial::load(&host)?.manifest.as_ref()).map(|manifest| manifest.name.as_str());
     let own_name = own_name.filter(|name| !name.is_empty());
 

@@ -225,3 +225,21 @@ fn a_new_version_is_listed_where_it_changes_the_decision() {
         "have guard"
     );
 }
+
+#[test]
+fn a_required_signer_does_not_keep_a_new_version_from_being_tried() {
+    let scratch = Scratch::default();
+    install(&scratch, &Guest::new().pass(), "");
+    gate(&scratch, shell(&scratch, "ls")).assert_silent();
+    scratch.write("project/new.wasm", Guest::new().pass());
+    let flags = ["--plugin", "new.wasm", "--name", "guard"];
+    let before = replayed(&scratch, &flags);
+    assert_eq!(before.len(), 1);
+
+    install(&scratch, &Guest::new().pass(), "[signing]\nrequire = []");
+    assert_eq!(statuses(&replayed(&scratch, &flags)), statuses(&before));
+    assert_contains!(
+        gate(&scratch, shell(&scratch, "ls")).denial(),
+        "is not signed"
+    );
+}

@@ -209,6 +209,25 @@ fn a_project_is_bound_by_the_users_rules_and_has_none_of_its_own() {
 }
 
 #[test]
+fn a_clone_learns_nothing_from_a_signature_that_is_a_link_out_of_it() {
+    let (scratch, [author, _]) = signed(Guest::new().deny("it ran"));
+    scratch.configure(NO_DEFAULTS);
+    scratch.write(
+        "project/hookwall.toml",
+        format!("plugins.p = {{ source = 'p.wasm', signer = '{author}' }}"),
+    );
+    let denial = || gate(&scratch, crate::shell(&scratch, "ls")).denial();
+    assert_contains!(denial(), "it ran");
+
+    fs::remove_file(scratch.path("project/p.wasm.minisig")).unwrap();
+    scratch.link("project/p.wasm.minisig", scratch.path("home/private"));
+    let without_it = denial();
+    assert_contains!(without_it, "is not signed");
+    scratch.write("home/private", "something");
+    assert_eq!(denial(), without_it);
+}
+
+#[test]
 fn add_pins_the_signer_and_holds_later_versions_to_it() {
     let (scratch, [author, other]) = signed(Guest::new().deny("version 1"));
     scratch.configure(NO_DEFAULTS);

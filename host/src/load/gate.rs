@@ -4,11 +4,11 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
-use super::LoadError;
 use super::cache::Cache;
 use super::error::Problem;
+use super::{LoadError, is_out_of_bounds};
 use crate::config::Layer;
-use crate::signing::{self, Rules, Signature};
+use crate::signing::{self, Rules, Signature, signature_file};
 use crate::{Plugin, Signatures, Signer};
 
 /// The `[signing]` tables of the upper layers.
@@ -38,8 +38,11 @@ impl Gate {
         let rules = Vec::from_iter(binding.map(|(_, rules)| rules));
         let signatures = || match (&plugin.signatures, candidate.file) {
             (Some(given), _) => Ok(given.clone()),
-            (None, Some(file)) => Signatures::beside(file),
-            (None, None) => Ok(Signatures::default()),
+            // Through a link, the reason would tell a clone whether any file exists.
+            (None, Some(file)) if !is_out_of_bounds(plugin, &signature_file(file)) => {
+                Signatures::beside(file)
+            }
+            (None, _) => Ok(Signatures::default()),
         };
         let admitted = match (source.guard(), &plugin.signer) {
             // It is part of the program.

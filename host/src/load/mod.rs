@@ -222,15 +222,20 @@ impl Loader {
 
 /// Comes before any look at the file, whose existence and hash are none of a project's business.
 fn check_place(plugin: &Plugin) -> Result<(), LoadError> {
-    match (&plugin.layer, &plugin.source) {
-        (Layer::Project { root, .. }, Source::File(path))
-            if plugin.is_untrusted() && !Resolved::new(path).starts_with(root) =>
-        {
-            Err(Problem::Outside.with(&plugin.source))
-        }
-        (_, Source::Oci(_)) if plugin.is_untrusted() => Err(Problem::Outside.with(&plugin.source)),
-        _ => Ok(()),
+    let is_outside = match &plugin.source {
+        Source::File(path) => is_out_of_bounds(plugin, path),
+        Source::Oci(_) => plugin.is_untrusted(),
+        Source::Builtin(_) | Source::Bytes(_) => false,
+    };
+    if is_outside {
+        return Err(Problem::Outside.with(&plugin.source));
     }
+    Ok(())
+}
+
+/// Whether `plugin` is an untrusted project's, and `file` lies outside that project.
+fn is_out_of_bounds(plugin: &Plugin, file: &Path) -> bool {
+    matches!(&plugin.layer, Layer::Project { root, trusted: false } if !Resolved::new(file).starts_with(root))
 }
 
 fn check_settings(plugin: &Plugin, manifest: Option<&Manifest>) -> Result<(), LoadError> {
