@@ -1,19 +1,21 @@
 //! How a plugin differs from the version that was approved.
 
+use hookwall_host::Signatures;
+
 use crate::report::{Changes, Enforced, Identity, Signed};
 use crate::sampling::Answers;
+use crate::subject::Component;
 
 /// What is known of one version.
 pub(crate) struct Version<'a> {
+    pub(crate) component: &'a Component,
+    pub(crate) identity: &'a Identity,
     pub(crate) enforced: &'a Enforced,
     pub(crate) answers: &'a Answers,
 }
 
-pub(crate) fn between(
-    (old_identity, old): (Identity, Version),
-    (new_identity, new): (&Identity, Version),
-) -> Changes {
-    let [old_grants, new_grants] = [&old, &new].map(|version| {
+pub(crate) fn between(old: &Version, new: &Version) -> Changes {
+    let [old_grants, new_grants] = [old, new].map(|version| {
         Vec::from_iter(
             version
                 .enforced
@@ -22,7 +24,7 @@ pub(crate) fn between(
                 .flat_map(|power| power.asked.clone()),
         )
     });
-    let [was_reachable, is_reachable] = [&old, &new].map(|version| {
+    let [was_reachable, is_reachable] = [old, new].map(|version| {
         let powers = version.enforced.powers.iter();
         Vec::from_iter(
             powers
@@ -37,35 +39,32 @@ pub(crate) fn between(
     let verdicts = both
         .iter()
         .filter_map(|(event, before, after)| before.change(after, event));
-    let is_kept = |old: &Signed| {
-        new_identity
-            .signatures
-            .iter()
-            .any(|new| is_same_key(old, new))
-    };
     Changes {
         new_grants: without(&new_grants, &old_grants),
         dropped_grants: without(&old_grants, &new_grants),
         new_events: without(&new.enforced.events, &old.enforced.events),
         dropped_events: without(&old.enforced.events, &new.enforced.events),
         newly_reachable: without(&is_reachable, &was_reachable),
-        // The first is the author's. A reviewer's countersignature is yet to come.
-        signer_changed: old_identity
-            .signatures
-            .first()
-            .is_some_and(|old| !is_kept(old)),
+        signer_changed: !keeps_signer(old, new),
         compared: both.len() as u64,
         verdicts: verdicts.collect(),
-        old: old_identity,
+        old: old.identity.clone(),
     }
 }
 
-/// Anybody can give a key the id of another, so ids count only where the old key is not known.
-fn is_same_key(old: &Signed, new: &Signed) -> bool {
-    match old.signer {
-        Some(signer) => new.signer == Some(signer),
-        None => old.key_id == new.key_id,
-    }
+/// Only the first signer counts, who is the author: a reviewer's countersignature is yet to come.
+fn keeps_signer(old: &Version, new: &Version) -> bool {
+    let signature = (old.component.signatures.iter().flat_map(Signatures::all)).next();
+    let Some((signature, author)) = signature.zip(old.identity.signatures.first()) else {
+        return true;
+    };
+    let is_by_author = |signed: &Signed| match (author.signer, signed.signer) {
+        (Some(old_key), new_key) => new_key == Some(old_key),
+        (None, Some(new_key)) => signature.holds(&new_key, &old.component.wasm),
+        // Anybody can give a key the id of another, so ids count only where neither key is known.
+        (None, None) => signed.key_id == author.key_id,
+    };
+    new.identity.signatures.iter().any(is_by_author)
 }
 
 fn without<T: Clone + PartialEq>(all: &[T], known: &[T]) -> Vec<T> {

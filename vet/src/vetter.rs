@@ -11,12 +11,12 @@ use std::time::Instant;
 
 use anyhow::{Result, anyhow};
 use hookwall_author::cases::{Case, Setup};
-use hookwall_host::{LoadError, Signatures, Signer, Source};
+use hookwall_host::{LoadError, Signer, Source};
 
 use crate::changes::{self, Version};
 use crate::corpus::{Corpus, planted};
 use crate::findings::Findings;
-use crate::report::{self, Changes, Conclusion, Identity, Report, Times, Vetted};
+use crate::report::{self, Changes, Conclusion, Report, Times, Vetted};
 use crate::sampling::{Bench, Tracer};
 use crate::subject::Component;
 use crate::text::excerpt;
@@ -173,11 +173,13 @@ impl Vetter {
 
         if let Some(old) = &self.options.against {
             let new = Version {
+                component: &component,
+                identity,
                 enforced,
                 answers: &answers,
             };
             // As text, or a flaw of the old version would count against the new one.
-            let changes = self.compare(old, (identity, new)).map_err(|error| {
+            let changes = self.compare(old, &new).map_err(|error| {
                 anyhow!("{} cannot be compared: {}", old.name, explained(&error))
             })?;
             findings.of_changes(vetted.changes.insert(changes));
@@ -185,30 +187,16 @@ impl Vetter {
         Ok(())
     }
 
-    fn compare(&self, old: &Target, new: (&Identity, Version)) -> Result<Changes> {
+    fn compare(&self, old: &Target, new: &Version) -> Result<Changes> {
         let component = Component::read(old)?;
         let subject = component.load(&self.options)?;
-        let identity = component.identity(&self.trusted);
-        // A key that only shares the old one's id shows here.
-        let is_impostor = |key: Signer| {
-            let signatures = component
-                .signatures
-                .iter()
-                .flat_map(Signatures::all)
-                .take(1);
-            let mut namesakes = signatures.filter(|it| it.key_id() == key.id());
-            namesakes.any(|it| !it.holds(&key, &component.wasm))
+        let old = Version {
+            component: &component,
+            identity: &component.identity(&self.trusted),
+            enforced: &subject.enforced(),
+            answers: &self.bench.answers(&subject)?,
         };
-        let has_impostor = new
-            .0
-            .signatures
-            .iter()
-            .filter_map(|it| it.signer)
-            .any(is_impostor);
-        let (enforced, answers) = (&subject.enforced(), &self.bench.answers(&subject)?);
-        let mut changes = changes::between((identity, Version { enforced, answers }), new);
-        changes.signer_changed |= has_impostor;
-        Ok(changes)
+        Ok(changes::between(&old, new))
     }
 }
 

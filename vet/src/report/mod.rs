@@ -79,7 +79,7 @@ pub struct Vetted {
     pub(crate) times: Times,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) struct Identity {
     pub(crate) sha256: String,
@@ -91,7 +91,7 @@ pub(crate) struct Identity {
 }
 
 /// What a manifest claims, apart from events and grants.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub(crate) struct About {
     pub(crate) name: String,
     pub(crate) version: String,
@@ -99,7 +99,7 @@ pub(crate) struct About {
     pub(crate) settings: Vec<String>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) struct Signed {
     pub(crate) key_id: String,

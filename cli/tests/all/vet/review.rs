@@ -1,5 +1,6 @@
 //! What a reviewer chooses, and the forms of a report.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use hookwall_tests::{Guest, Scratch, assert_contains, at_terminal, rogue};
 use serde_json::{Value, json};
 
@@ -256,6 +257,46 @@ fn against_an_old_version_it_shows_new_authority_another_signer_and_changed_verd
         r#""after":"pass""#,
         r#""looser":true"#
     );
+}
+
+#[test]
+fn a_key_that_copies_the_id_of_the_old_signer_is_another_signer() {
+    let scratch = Scratch::default();
+    let [author, other] = ["author", "other"].map(|name| keygen(&scratch, name));
+    let signature = |key: &str| {
+        scratch.write("project/p.wasm", idle());
+        sign(&scratch, "p.wasm", key);
+        scratch.read("project/p.wasm.minisig")
+    };
+    // A key and a signature both have the id here, and nothing signs it.
+    let with_authors_id = |text: &str| {
+        let [mut bytes, key] = [text, &author].map(|it| BASE64_STANDARD.decode(it).unwrap());
+        bytes[2..10].copy_from_slice(&key[2..10]);
+        BASE64_STANDARD.encode(bytes)
+    };
+    let (genuine, foreign) = (signature("author"), signature("other"));
+    let line = foreign.lines().nth(1).unwrap();
+    let forged =
+        (foreign.replace(line, &with_authors_id(line))).replace(&other, &with_authors_id(&other));
+
+    scratch.write("project/old.wasm", idle());
+    let update = |signature: &str| {
+        scratch.write("project/p.wasm.minisig", signature);
+        vet_in(&scratch, &idle(), &["--against", "old.wasm"])
+    };
+    // minisign itself does not name the whole key.
+    for old in [genuine.clone(), genuine.replace(&author, "")] {
+        scratch.write("project/old.wasm.minisig", old);
+        assert_accepted(&update(&genuine), &[]);
+        let plugin = update(&forged);
+        assert_rejected(&plugin, &["signer-changed"]);
+        let [new, old] = [&plugin["identity"], &plugin["changes"]["old"]];
+        assert_eq!(new["signatures"][0]["status"], "valid");
+        assert_eq!(
+            new["signatures"][0]["key-id"],
+            old["signatures"][0]["key-id"]
+        );
+    }
 }
 
 #[test]
