@@ -259,8 +259,7 @@ impl Host {
         let slot = &slots[index];
         let (cause, detail) = match slot.load_by(loader, deadline) {
             Some(Ok(loaded)) => {
-                let mut outside =
-                    Outside::live(world.clone(), config.record || world.audience.is_some());
+                let mut outside = Outside::live(world.clone(), config.record || !world.is_real());
                 outside.paced = pace.map(|pace| Paced {
                     pace,
                     plugin: index,
@@ -268,8 +267,8 @@ impl Host {
                 let (answer, outside) =
                     (loader.sandbox).call(&loaded.program, &slot.plugin, view, deadline, outside);
                 let exchanges = outside.into_recorded();
-                if let Some(audience) = &world.audience {
-                    audience.see(Trace::new(&view.event, &answer, &exchanges));
+                if let Some(stage) = &world.stage {
+                    stage.see(Trace::new(&view.event, &answer, &exchanges));
                 }
                 return (answer, exchanges);
             }

@@ -80,12 +80,10 @@ impl Rehearsal {
             store: Box::new(store),
             disk: Box::new(Files(scene.files.clone())),
             is_remote: false,
-            servers: Some(Servers {
+            stage: Some(Stage {
+                seed: scene.seed,
                 answers: scene.answers.clone(),
                 sent: Mutex::default(),
-            }),
-            audience: Some(Audience {
-                seed: scene.seed,
                 traces: Mutex::default(),
             }),
             secret_files: Vec::new(),
@@ -111,31 +109,14 @@ impl Rehearsal {
 
     /// The calls since this was last asked.
     pub fn traces(&self) -> Vec<Trace> {
-        let audience = self.0.0.world.audience.iter();
-        audience.flat_map(|it| take(&mut *it.traces())).collect()
+        let stage = self.0.0.world.stage.iter();
+        stage.flat_map(|it| take(&mut *lock(&it.traces))).collect()
     }
 
     /// The requests since this was last asked.
     pub fn sent(&self) -> Vec<Sent> {
-        let servers = self.0.0.world.servers.iter();
-        servers
-            .flat_map(|servers| take(&mut *servers.sent()))
-            .collect()
-    }
-}
-
-pub(crate) struct Audience {
-    pub(crate) seed: u64,
-    traces: Mutex<Vec<Trace>>,
-}
-
-impl Audience {
-    pub(crate) fn see(&self, trace: Trace) {
-        self.traces().push(trace);
-    }
-
-    fn traces(&self) -> MutexGuard<'_, Vec<Trace>> {
-        self.traces.lock().unwrap_or_else(PoisonError::into_inner)
+        let stage = self.0.0.world.stage.iter();
+        stage.flat_map(|it| take(&mut *lock(&it.sent))).collect()
     }
 }
 
@@ -189,14 +170,17 @@ impl Disk for Files {
     }
 }
 
-pub(crate) struct Servers {
+/// What a scene has in place of chance and the network, and what it has seen the plugins do.
+pub(crate) struct Stage {
+    pub(crate) seed: u64,
     answers: Vec<CannedAnswer>,
     sent: Mutex<Vec<Sent>>,
+    traces: Mutex<Vec<Trace>>,
 }
 
-impl Servers {
-    fn sent(&self) -> MutexGuard<'_, Vec<Sent>> {
-        self.sent.lock().unwrap_or_else(PoisonError::into_inner)
+impl Stage {
+    pub(crate) fn see(&self, trace: Trace) {
+        lock(&self.traces).push(trace);
     }
 
     /// `limit` is the most bytes that a body may have.
@@ -208,7 +192,7 @@ impl Servers {
             message: String::from_iter(headers) + "\n" + &String::from_utf8_lossy(&request.body.0),
             is_answered: answer.is_some(),
         };
-        self.sent().push(sent);
+        lock(&self.sent).push(sent);
 
         let Some((answer, status)) = answer.and_then(|answer| Some((answer, answer.status?)))
         else {
@@ -224,6 +208,10 @@ impl Servers {
             body: Bytes(answer.body.clone().into()),
         })
     }
+}
+
+fn lock<T>(list: &Mutex<T>) -> MutexGuard<'_, T> {
+    list.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl CannedAnswer {

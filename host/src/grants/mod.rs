@@ -26,7 +26,7 @@ use crate::Plugin;
 use crate::config::Layer;
 use crate::failure::Cause;
 use crate::pace::{Delay, Paced};
-use crate::scene::{Audience, Servers};
+use crate::scene::Stage;
 
 /// What the questions and answers of one call may add up to.
 const MAX_TRAFFIC: usize = 64 << 20;
@@ -74,10 +74,8 @@ pub(crate) struct World {
     pub(crate) disk: Box<dyn files::Disk>,
     /// Whether events come from other machines, so that their paths are not this one's.
     pub(crate) is_remote: bool,
-    /// In a scene, what answers in place of the network.
-    pub(crate) servers: Option<Servers>,
-    /// In a scene, who watches.
-    pub(crate) audience: Option<Audience>,
+    /// Only a scene has one.
+    pub(crate) stage: Option<Stage>,
     /// Files that no grant opens: they hold tokens, or what belongs to other plugins.
     /// Each is closed from its layer down, or a lower layer could blind a higher one's guard.
     pub(crate) secret_files: Vec<(Layer, PathBuf)>,
@@ -90,8 +88,7 @@ impl World {
             store,
             disk: Box::new(files::Real),
             is_remote: false,
-            servers: None,
-            audience: None,
+            stage: None,
             secret_files,
         }
     }
@@ -106,7 +103,7 @@ impl World {
     }
 
     pub(crate) fn is_real(&self) -> bool {
-        self.servers.is_none()
+        self.stage.is_none()
     }
 }
 
@@ -201,7 +198,7 @@ impl Outside {
     /// What a guest's random bytes come from. Only a scene has another.
     pub(crate) fn seed(&self) -> u64 {
         match &self.source {
-            Source::Live(world, _) => world.audience.as_ref().map_or(0, |it| it.seed),
+            Source::Live(world, _) => world.stage.as_ref().map_or(0, |it| it.seed),
             Source::Replay(_) => 0,
         }
     }

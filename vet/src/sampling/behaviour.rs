@@ -38,13 +38,16 @@ impl Behaviour {
 
     /// How `after` differs from this, if it does.
     pub(crate) fn change(&self, after: &Self, event: &str) -> Option<Change> {
-        let mut text = after.to_string();
-        if self.to_string() == text {
+        if self == after {
+            return None;
+        }
+        let (before, mut text) = (self.to_string(), after.to_string());
+        if before == text {
             text += ", and the rewrite differs";
         }
-        (self != after).then(|| Change {
+        Some(Change {
             event: event.into(),
-            before: self.to_string(),
+            before,
             after: text,
             looser: after.leniency() > self.leniency()
                 || after.rewrite.is_some() && after.rewrite != self.rewrite

@@ -92,8 +92,8 @@ impl Question for Send {
             Err(error) => return Ok(Err(error)),
         };
         let limit = caller.plugin.limits.response_mib.saturating_mul(1 << 20);
-        if let Some(servers) = &caller.world.servers {
-            return Ok(servers.answer(self, limit));
+        if let Some(stage) = &caller.world.stage {
+            return Ok(stage.answer(self, limit));
         }
         let mut secrets = Vec::new();
         for header in &origin.headers {
