@@ -42,6 +42,19 @@ struct Factory {
     watched: Watched,
 }
 
+impl Generation {
+    /// Of two that are as flawed, the newer is better: its reasons name what is wrong now.
+    fn is_better_than(&self, next: &Self) -> bool {
+        let [rules, next_rules] = [self, next].map(|it| &it.host.config().signing);
+        let is_less_flawed = matches!(
+            (&self.flaw, &next.flaw),
+            (None, Some(_)) | (Some(Flaw::Plugin(..)), Some(Flaw::Config(_)))
+        );
+        // Otherwise refusing a plugin would be the very thing that keeps it running.
+        is_less_flawed && next_rules.iter().all(|it| rules.contains(it))
+    }
+}
+
 impl Hosts {
     /// Loads every plugin, however long that takes.
     pub(crate) fn new(
@@ -86,13 +99,11 @@ impl Reload for Hosts {
 
     fn reload(&self) -> Result<()> {
         let next = self.factory.load()?;
-        match (&self.current().flaw, &next.flaw) {
-            (None, Some(flaw)) | (Some(Flaw::Plugin(..)), Some(flaw @ Flaw::Config(_))) => {
-                bail!("{flaw}")
+        if let Some(flaw) = &next.flaw {
+            if self.current().is_better_than(&next) {
+                bail!("{flaw}");
             }
-            // There is no good one to keep, and reasons should name what is wrong now.
-            (Some(_), Some(flaw)) => log::warn!("calls will fail until this is mended: {flaw}"),
-            (_, None) => {}
+            log::warn!("calls will fail until this is mended: {flaw}");
         }
         let mut current = self.current.write().unwrap_or_else(PoisonError::into_inner);
         let last = std::mem::replace(&mut *current, Arc::new(next));

@@ -4,8 +4,10 @@ use std::thread;
 use hookwall_tests::{Guest, NO_DEFAULTS, Reply, Scratch, Served, assert_contains, eventually};
 use rustix::process::Signal;
 use serde_json::json;
+use sha2::{Digest, Sha256};
 
 use super::{call, listen};
+use crate::signing::{keygen, sign};
 
 const CONFIG: &str = "home/.hookwall/config.toml";
 
@@ -61,6 +63,43 @@ fn a_bad_reload_keeps_the_last_good_configuration_and_says_so() {
     eventually(|| reloads(&server, "taken") == 1);
     assert_eq!(reason(&server), "hookwall (guard): second");
     assert_eq!(server.send("GET /readyz", "").json()["stale"], false);
+}
+
+#[test]
+fn a_running_plugin_stops_once_the_signing_rules_refuse_it() {
+    let component = Guest::new().pass();
+    let sha256 = hex::encode(Sha256::digest(&component));
+    for (rules, cause) in [
+        (format!("refuse-hashes = ['{sha256}']"), "refuse-hashes"),
+        ("require = []".into(), "is not signed"),
+    ] {
+        let scratch = Scratch::default();
+        scratch.install(&component, NO_DEFAULTS);
+        let (server, good) = (listen(&scratch, &[]), scratch.read(CONFIG));
+        let decision = || server.decide(&call("any"))["decision"].take();
+        assert_eq!(decision(), "pass");
+
+        scratch.configure(&format!("signing.{rules}\n{good}"));
+        eventually(|| reloads(&server, "taken") + reloads(&server, "refused") > 0);
+        assert_eq!(decision(), "deny");
+        assert_contains!(reason(&server), cause);
+    }
+}
+
+#[test]
+fn a_new_version_takes_over_once_its_signature_has_come() {
+    let scratch = saying("first");
+    let (author, file) = (keygen(&scratch, "author"), "~/.hookwall/guard.wasm");
+    sign(&scratch, file, "author");
+    let config = scratch.read(CONFIG);
+    scratch.configure(&format!("signing.require = ['{author}']\n{config}"));
+    let server = listen(&scratch, &[]);
+
+    scratch.write("home/.hookwall/guard.wasm", Guest::new().deny("second"));
+    eventually(|| scratch.read("log").contains("does not match its signature"));
+    assert_eq!(reason(&server), "hookwall (guard): first");
+    sign(&scratch, file, "author");
+    eventually(|| reason(&server) == "hookwall (guard): second");
 }
 
 #[test]
