@@ -115,6 +115,13 @@ fn strings<'a>(call: &'a ToolCall, key: &str) -> impl Iterator<Item = &'a str> +
 fn command(call: &ToolCall, key: &str) -> Option<String> {
     match call.input.get(key)? {
         Value::String(line) => Some(line.clone()),
+        // What is left of such a list would be judged in the place of what runs.
+        Value::Array(words)
+            if call.kind == ToolKind::Shell
+                && (words.is_empty() || !words.iter().all(Value::is_string)) =>
+        {
+            None
+        }
         Value::Array(_) => {
             let quoter = shlex::Quoter::new().allow_nul(true);
             quoter.join(strings(call, key)).ok()

@@ -122,6 +122,12 @@ fn a_call_that_cannot_be_judged_is_an_error() {
             "longer than 16384",
         ),
         (ToolKind::Shell, json!({ "script": "ls" }), "no `command`"),
+        (ToolKind::Shell, json!({ "command": [] }), "no `command`"),
+        (
+            ToolKind::Shell,
+            json!({ "command": ["ls", ["a"]] }),
+            "no `command`",
+        ),
         (ToolKind::Read, json!({ "path": 1 }), "no `path`"),
         (ToolKind::Write, json!({ "content": "" }), "no `path`"),
         (ToolKind::Search, json!({ "path": 1 }), "not a string"),
@@ -136,6 +142,7 @@ fn a_call_that_cannot_be_judged_is_an_error() {
     ] {
         assert_contains!(effects("tool", kind, input).unwrap_err(), cause);
     }
+    assert!(effects("tool", ToolKind::Shell, json!({ "command": ["ls", "a"] })).is_ok());
 }
 
 proptest! {
