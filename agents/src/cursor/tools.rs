@@ -112,7 +112,7 @@ impl Dialect for Tools {
                 .map(literally)
                 .ok_or_else(|| input.missing("file_path"))
         };
-        let root = || Ok::<_, InputError>(path()?.unwrap_or("."));
+        let roots = || Ok::<_, InputError>(literally(path()?.unwrap_or(".")));
         match (call.kind, call.name.as_str()) {
             (ToolKind::Shell, _) => {
                 let folder = any_text(input, &["cwd", "working_directory"])?;
@@ -120,12 +120,15 @@ impl Dialect for Tools {
             }
             (ToolKind::Read, _) => effects.reads = file()?,
             (_, "Glob") => {
-                let pattern = any_text(input, &["glob_pattern", "pattern"])?;
+                let pattern = any_text(input, &["glob_pattern", "pattern"])?.unwrap_or_default();
                 effects
                     .reads
-                    .push(listed_folder(root()?, pattern.unwrap_or_default()));
+                    .extend(roots()?.iter().map(|root| listed_folder(root, pattern)));
             }
-            (_, "Grep") => effects.search(root()?, tools::glob(input, "glob")?),
+            (_, "Grep") => {
+                let (roots, glob) = (roots()?, tools::glob(input, "glob")?);
+                roots.iter().for_each(|root| effects.search(root, glob));
+            }
             (_, "ApplyPatch") => patch::apply(&mut effects, input, "patch")?,
             (_, "Delete") => tools::write(&mut effects, file()?, None),
             (ToolKind::Write, _) => {

@@ -143,6 +143,18 @@ fn a_path_is_listed_as_the_tool_would_open_it() {
             &["/h"],
         ),
         (
+            "cursor",
+            "Grep",
+            json!({ "pattern": "x", "file_path": "~/a" }),
+            &["/h/a", "/p/~/a"],
+        ),
+        (
+            "cursor",
+            "Glob",
+            json!({ "pattern": "*", "file_path": "~/a" }),
+            &["/h/a", "/p/~/a"],
+        ),
+        (
             "opencode",
             "read",
             json!({ "filePath": "~/../a" }),
