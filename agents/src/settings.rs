@@ -37,6 +37,16 @@ pub(crate) enum Layout {
     Flat,
 }
 
+/// A handler as Claude Code and Codex take it.
+pub(crate) fn command_handler(call: &Invocation, command: &str, timeout: u64) -> Value {
+    match call.blocks() {
+        true => {
+            json!({ "type": "command", "command": command, "timeout": timeout, "onFailure": "block" })
+        }
+        false => json!({ "type": "command", "command": command, "timeout": timeout }),
+    }
+}
+
 impl Edit for Settings {
     fn install(&self, text: &str, wiring: &Wiring) -> Result<String> {
         let unmarked = text.strip_prefix('\u{feff}').filter(|_| !self.takes_mark);

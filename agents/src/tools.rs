@@ -30,6 +30,18 @@ pub(crate) fn write(effects: &mut Effects, paths: Vec<String>, text: Option<&str
     effects.writes.extend(writes);
 }
 
+/// The strings in the list at `key`, if there is one.
+pub(crate) fn strings<'a>(
+    input: Fields<'a>,
+    key: &'static str,
+) -> Result<Vec<&'a str>, InputError> {
+    let strings = input.optional(key, "a list of strings", |list| {
+        let items = list.as_array()?.iter().map(Value::as_str);
+        items.collect::<Option<Vec<_>>>()
+    })?;
+    Ok(strings.unwrap_or_default())
+}
+
 /// The new text of several edits, each of which has its own at `key`.
 pub(crate) fn edits(input: Fields, key: &str) -> Result<String, InputError> {
     let texts = input.optional(

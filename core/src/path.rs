@@ -60,7 +60,7 @@ pub fn absolute(path: &str, cwd: &str, home: &str) -> Result<String, InputError>
 }
 
 /// The path that a `file:` address names.
-pub(crate) fn from_file_url(url: &str) -> Option<String> {
+pub fn from_file_url(url: &str) -> Option<String> {
     let (scheme, rest) = url.trim().split_once(':')?;
     if !scheme.eq_ignore_ascii_case("file") {
         return None;

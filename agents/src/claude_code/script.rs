@@ -70,8 +70,7 @@ impl ScriptHook {
 
     /// `None` for an event that hookwall does not handle.
     pub fn kind(&self) -> Option<EventKind> {
-        let known = EVENTS.iter().find(|(name, _)| *name == self.event);
-        known.map(|(_, kind)| *kind)
+        events::kind(EVENTS, Some(self.event.as_str()), None).ok()
     }
 
     fn named(event: &str) -> Self {

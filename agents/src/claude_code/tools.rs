@@ -5,7 +5,7 @@ use hookwall_core::{Dialect, Effects, Fields, InputError, ToolCall, ToolKind};
 use serde_json::{Map, Value};
 
 use super::output;
-use crate::tools::{edits, is_space, listed_folder};
+use crate::tools::{edits, is_space, listed_folder, strings};
 
 pub(super) fn kind(tool: &str) -> ToolKind {
     match tool {
@@ -115,17 +115,8 @@ fn monitor(input: Fields, effects: &mut Effects) -> Result<(), InputError> {
 }
 
 fn artifact(input: Fields, effects: &mut Effects) -> Result<(), InputError> {
-    let several = input.optional("file_paths", "a list of strings", |paths| {
-        paths
-            .as_array()?
-            .iter()
-            .map(Value::as_str)
-            .collect::<Option<Vec<_>>>()
-    })?;
-    let uploads = input
-        .optional_text("file_path")?
-        .into_iter()
-        .chain(several.unwrap_or_default());
+    let several = strings(input, "file_paths")?;
+    let uploads = input.optional_text("file_path")?.into_iter().chain(several);
     effects.reads.extend(uploads.map(|path| trim(path).into()));
     if let Some(folder) = input.optional_text("out_dir")? {
         effects.write(trim(folder), None);

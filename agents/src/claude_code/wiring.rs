@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use hookwall_core::EventKind;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::ClaudeCode;
 use crate::command::{Invocation, Refusal};
 use crate::document::Syntax;
 use crate::obstacle::{entries, is_set, setting};
-use crate::settings::{Layout, Settings};
+use crate::settings::{Layout, Settings, command_handler};
 use crate::wiring::{managed, moved};
 use crate::{Obstacle, Scope, SettingsError, Survey};
 
@@ -43,13 +43,7 @@ fn handler(call: &Invocation) -> Result<Value, SettingsError> {
         EventKind::PermissionRequest | EventKind::PostToolUse => Refusal::Both,
         _ => Refusal::Exit,
     })?;
-    let timeout = call.wiring.timeout();
-    Ok(match call.blocks() {
-        true => {
-            json!({ "type": "command", "command": command, "timeout": timeout, "onFailure": "block" })
-        }
-        false => json!({ "type": "command", "command": command, "timeout": timeout }),
-    })
+    Ok(command_handler(call, &command, call.wiring.timeout()))
 }
 
 pub(super) fn obstacles(survey: &Survey) -> Vec<Obstacle> {

@@ -13,7 +13,7 @@ use toml_edit::{DocumentMut, Item};
 use super::{Codex, PROJECT_VARIABLE};
 use crate::command::{Invocation, Refusal, in_posix_shell};
 use crate::document::Syntax;
-use crate::settings::{Layout, Settings, list};
+use crate::settings::{Layout, Settings, command_handler, list};
 use crate::wiring::moved;
 use crate::{Format, Hook, Obstacle, ObstacleKind, Scope, SettingsError, Survey, obstacle};
 
@@ -57,12 +57,7 @@ fn handler(call: &Invocation) -> Result<Value, SettingsError> {
         EventKind::SessionEnd => SESSION_END_SECONDS,
         _ => call.wiring.timeout(),
     };
-    Ok(match call.blocks() {
-        true => {
-            json!({ "type": "command", "command": command, "timeout": timeout, "onFailure": "block" })
-        }
-        false => json!({ "type": "command", "command": command, "timeout": timeout }),
-    })
+    Ok(command_handler(call, &command, timeout))
 }
 
 pub(super) fn obstacles(survey: &Survey) -> Vec<Obstacle> {

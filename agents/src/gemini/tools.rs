@@ -121,14 +121,7 @@ fn spellings(path: &str) -> Result<Vec<String>, InputError> {
 /// Each entry is a file, a folder or a glob. Version 0.72.0 no longer offers this tool.
 fn read_many(input: Fields, effects: &mut Effects) -> Result<(), InputError> {
     for key in ["include", "paths"] {
-        let entries = input.optional(key, "a list of strings", |entries| {
-            entries
-                .as_array()?
-                .iter()
-                .map(Value::as_str)
-                .collect::<Option<Vec<_>>>()
-        })?;
-        for entry in entries.unwrap_or_default() {
+        for entry in tools::strings(input, key)? {
             let wildcard = bounded(entry)?.find(['*', '?', '[', '{']);
             match wildcard.map(|at| entry.get(..at).and_then(|it| it.rfind('/'))) {
                 None => effects.search(entry, None),

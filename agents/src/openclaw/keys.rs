@@ -1,7 +1,8 @@
 //! The text that `process` and `terminal` would type into a running command.
 
 use hookwall_core::{Fields, InputError};
-use serde_json::Value;
+
+use crate::tools::strings;
 
 /// The keys that have a name and type no text, beside the function keys and chords.
 const NAMED: &[&str] = &[
@@ -34,13 +35,7 @@ const NAMED: &[&str] = &[
 
 /// Each text of the call, whatever its `action`.
 pub(super) fn typed(input: Fields) -> Result<Vec<String>, InputError> {
-    let tokens = |key| {
-        let tokens = input.optional(key, "a list of strings", |tokens| {
-            let tokens = tokens.as_array()?.iter().map(Value::as_str);
-            tokens.collect::<Option<Vec<_>>>()
-        });
-        tokens.map(Option::unwrap_or_default)
-    };
+    let tokens = |key| strings(input, key);
     let text = |key| input.optional_text(key).map(Option::unwrap_or_default);
 
     // In the order in which `send-keys` sends them.

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use hookwall_core::path::from_file_url;
 use hookwall_core::{Dialect, Effects, Fields, InputError, ToolCall, ToolKind, Write};
 use serde_json::{Map, Value, json};
 
@@ -265,9 +266,7 @@ fn spellings(path: &str) -> Vec<String> {
 /// The file that `path` refers to, if it starts with `@` or is a `file:` address.
 fn referenced(path: &str) -> Option<String> {
     let bare = path.strip_prefix('@');
-    let mut address = Effects::default();
-    address.fetch(bare.unwrap_or(path));
-    address.reads.pop().or(bare.map(Into::into))
+    from_file_url(bare.unwrap_or(path)).or(bare.map(Into::into))
 }
 
 /// `text` without the stray closing tag that OpenClaw drops from its end.

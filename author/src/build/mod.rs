@@ -18,7 +18,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
-use wasm_encoder::{ComponentSection, CustomSection, Encode, ProducersField, ProducersSection};
+use wasm_encoder::{ComponentSection, CustomSection, ProducersField, ProducersSection};
 
 pub(crate) use declared::MANIFEST_FILE;
 pub use script::{Finding, FindingKind, Script};
@@ -230,8 +230,7 @@ fn producers(language: Language) -> Vec<u8> {
         "processed-by",
         ProducersField::new().value("hookwall", env!("CARGO_PKG_VERSION")),
     );
-    bytes.push(wasm_encoder::Section::id(&section));
-    section.encode(&mut bytes);
+    wasm_encoder::Section::append_to(&section, &mut bytes);
     bytes
 }
 
