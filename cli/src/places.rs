@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use hookwall_agents::{AGENTS, Scope};
 use hookwall_host::internal::{AUDIT_FILE, Layers};
 use hookwall_host::{AuditLog, Config, Host, HostBuilder};
+use sha2::{Digest, Sha256};
 
 use crate::terminal::whole;
 
@@ -140,6 +141,11 @@ pub(crate) fn shown(path: &Path) -> String {
     let folder = working_folder().ok();
     let inside = folder.and_then(|folder| path.strip_prefix(folder).ok());
     whole(inside.unwrap_or(path).display())
+}
+
+/// Names a file or folder that belongs to `path`.
+pub(crate) fn digest(path: &Path) -> String {
+    hex::encode(Sha256::digest(path.as_os_str().as_encoded_bytes()))
 }
 
 /// Expands `~` too, which a shell leaves alone in `--home=~/x`.

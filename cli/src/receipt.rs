@@ -9,9 +9,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
-use crate::places::Places;
+use crate::places::{Places, digest};
 use crate::text_file;
 
 const VERSION: u32 = 1;
@@ -34,7 +33,7 @@ pub(crate) struct Receipt<'a> {
 
 impl<'a> Receipt<'a> {
     pub(crate) fn of(places: &Places, settings: &'a Path) -> Result<Self> {
-        let name = hex::encode(Sha256::digest(settings.as_os_str().as_encoded_bytes()));
+        let name = digest(settings);
         let path = places.home()?.join(format!("receipts/{name}.json"));
         Ok(Self { settings, path })
     }

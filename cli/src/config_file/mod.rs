@@ -8,12 +8,11 @@ use anyhow::{Context, Result, bail};
 use hex::FromHex;
 use hookwall_host::internal::{Layer, Project, USER_FILE, download_file, erase_state};
 use hookwall_host::{Config, Source};
-use sha2::{Digest, Sha256};
 use toml_edit::TableLike;
 
 pub(crate) use document::{Document, edited};
 
-use crate::places::{Places, working_folder};
+use crate::places::{Places, digest, working_folder};
 use crate::text_file;
 
 pub(crate) struct ConfigFile {
@@ -38,8 +37,7 @@ impl ConfigFile {
         let mut copies = home.join("plugins");
         // `remove` deletes a copy, so no two files may share one.
         if path != home.join(USER_FILE) {
-            let digest = Sha256::digest(path.as_os_str().as_encoded_bytes());
-            copies.push(format!("{:.12}", hex::encode(digest)));
+            copies.push(format!("{:.12}", digest(&path)));
         }
         let layer = Layer::User;
         Ok(Self {

@@ -189,14 +189,8 @@ fn plugin(table: Entry) -> Result<Plugin> {
             "`{name}` cannot name a plugin; use up to 64 letters, digits, `-` and `_`"
         )));
     }
-    let entries = table.table()?;
     // Before the source, or a misspelt `source` would be reported as a missing one.
-    if let Some(entry) = entries
-        .iter()
-        .find(|entry| !PLUGIN_KEYS.contains(&entry.key))
-    {
-        return Err(entry.unknown_key(PLUGIN_KEYS));
-    }
+    let entries = grants::known(table, PLUGIN_KEYS)?;
 
     let source = source(table, get(&entries, "source"))?;
     let guard = source.guard();
@@ -268,7 +262,7 @@ fn source(table: Entry, entry: Option<Entry>) -> Result<Source> {
     let text = entry.string()?;
     let reference = (text.strip_prefix(Source::OCI))
         .filter(|rest| rest.contains('/') && rest.chars().all(|c| c.is_ascii_graphic()));
-    match text.strip_prefix("builtin:") {
+    match text.strip_prefix(Source::BUILTIN) {
         other if is_default && other != Some(name) => Err(entry.error(format!(
             "`{name}` is a bundled guard and cannot be replaced; give your plugin another name"
         ))),

@@ -178,6 +178,8 @@ pub enum Source {
 impl Source {
     #[doc(hidden)]
     pub const OCI: &str = "oci://";
+    #[doc(hidden)]
+    pub const BUILTIN: &str = "builtin:";
 
     pub(crate) fn guard(&self) -> Option<&'static Guard> {
         match self {
@@ -190,7 +192,7 @@ impl Source {
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Builtin(name) => write!(f, "builtin:{name}"),
+            Self::Builtin(name) => write!(f, "{}{name}", Self::BUILTIN),
             Self::File(path) => path.display().fmt(f),
             Self::Bytes(bytes) => write!(f, "a component of {} bytes", bytes.len()),
             Self::Oci(reference) => write!(f, "{}{reference}", Self::OCI),

@@ -12,7 +12,6 @@ use crate::load::Slot;
 use crate::{Limits, OnFailure, Plugin, Source};
 
 const VERSION: u32 = 1;
-const BUILTIN: &str = "builtin:";
 
 /// An event, the plugins that matched it, all that the host told them, and what came of it.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -107,7 +106,7 @@ impl Recording {
     /// The name in the configuration and in the manifest of each plugin that is not bundled.
     pub fn names(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
         (self.plugins.iter())
-            .filter(|setup| !setup.source.starts_with(BUILTIN))
+            .filter(|setup| !setup.source.starts_with(Source::BUILTIN))
             .map(|setup| (setup.name.as_str(), setup.manifest_name.as_deref()))
     }
 }
@@ -223,7 +222,7 @@ impl Setup {
     }
 
     pub(super) fn plugin(&self, kind: EventKind) -> Result<Plugin, RecordingError> {
-        let source = match self.source.strip_prefix(BUILTIN) {
+        let source = match self.source.strip_prefix(Source::BUILTIN) {
             Some(name) => Source::Builtin(name.into()),
             None => Source::File(self.source.clone().into()),
         };

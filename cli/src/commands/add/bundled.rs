@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use hookwall_host::internal::Layer;
-use hookwall_host::{Config, Permit, Plugin};
+use hookwall_host::{Config, Permit, Plugin, Source};
 use serde_json::Value;
 
 use super::{Args, check, choose};
@@ -20,7 +20,7 @@ const WEBHOOK_WAIT: Duration = Duration::from_secs(180);
 pub(super) fn add(guard: &str, args: &Args, file: &ConfigFile, places: &Places) -> Result<()> {
     let name = (args.replace.as_deref().or(args.name.as_deref())).unwrap_or(guard);
     let switch_on = |document: &mut Document| {
-        let source = format!("builtin:{guard}");
+        let source = format!("{}{guard}", Source::BUILTIN);
         let old = document
             .plugin(name)
             .map(|table| table.get("source").and_then(|source| source.as_str()));

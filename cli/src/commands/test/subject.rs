@@ -6,11 +6,10 @@ use anyhow::{Result, ensure};
 use hookwall_author::build;
 use hookwall_author::cases::Case;
 use hookwall_host::{Host, Plugin};
-use sha2::{Digest, Sha256};
 
 use crate::commands::build::request;
 use crate::describe::join;
-use crate::places::{Places, absolute, shown};
+use crate::places::{Places, absolute, digest, shown};
 use crate::progress::{self, Spinner};
 use crate::trial;
 
@@ -48,8 +47,7 @@ impl<'a> Subject<'a> {
                 request.reuses = true;
                 // The component beside a script may be in use, and built with flags that we lack.
                 if request.path.is_file() {
-                    let digest = Sha256::digest(request.path.as_os_str().as_encoded_bytes());
-                    let folder = request.tools.join("tested").join(hex::encode(digest));
+                    let folder = request.tools.join("tested").join(digest(&request.path));
                     let name = request.path.with_extension("wasm");
                     request.output = name.file_name().map(|name| folder.join(name));
                 }

@@ -152,7 +152,7 @@ fn target(path: &Path) -> Result<Target> {
         !name.starts_with(Source::OCI),
         "vetting uses no network; fetch it with `hookwall pull {name}`"
     );
-    let source = match name.strip_prefix("builtin:") {
+    let source = match name.strip_prefix(Source::BUILTIN) {
         Some(guard) => Source::Builtin(guard.into()),
         None => Source::File(absolute(path)?),
     };
