@@ -35,7 +35,7 @@ impl Abilities {
 
     /// The decision that will take effect. What the agent cannot express is
     /// dropped if it would help the action along, and is a deny otherwise.
-    pub fn fit(self, mut decision: Decision) -> Decision {
+    pub(crate) fn fit(self, mut decision: Decision) -> Decision {
         let rewrites = decision.input.is_some() || decision.output.is_some();
         decision.verdict = match decision.verdict {
             deny @ Verdict::Deny(_) => deny,

@@ -74,7 +74,7 @@ pub(crate) fn replace_privately(path: &Path, json: &impl Serialize) -> Result<()
     replace(path, &serde_json::to_vec(json)?)
 }
 
-pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     replace_with_mode(path, bytes, 0o600)
 }
 

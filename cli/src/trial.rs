@@ -28,12 +28,7 @@ pub(crate) fn config(plugin: Plugin) -> Config {
     config
 }
 
-/// A host of `plugin` alone, with the configuration's limits on loading if it can be read.
-pub(crate) fn host(places: &Places, plugin: Plugin) -> Result<Host> {
-    host_under(places, places.upper_layers()?, plugin)
-}
-
-/// The same, with the limits and the `[signing]` of `config`.
+/// A host of `plugin` alone, with the limits and the `[signing]` of `config`.
 pub(crate) fn host_under(places: &Places, mut config: Config, plugin: Plugin) -> Result<Host> {
     config.plugins = vec![plugin];
     places.host(config)
@@ -63,7 +58,7 @@ pub(crate) fn problem(places: &Places, plugin: &Plugin) -> Result<Option<String>
     }
     let mut probe = plugin.clone();
     probe.events = vec![EventKind::SessionEnd];
-    let host = host(places, probe)?;
+    let host = host_under(places, places.upper_layers()?, probe)?;
     progress::load(&host).for_each(drop);
 
     // The caller reports a failure.

@@ -168,7 +168,8 @@ impl From<OciDistributionError> for RegistryError {
                 _,
             )
             | (_, Some(OciErrorCode::Denied | OciErrorCode::Unauthorized)) => {
-                Self::Denied(error.to_string())
+                // `connect` fills in the advice, since it knows which login was tried.
+                Self::Denied(String::new())
             }
             (Oci::ImageManifestNotFoundError(_), _)
             | (_, Some(OciErrorCode::ManifestUnknown | OciErrorCode::NameUnknown)) => {

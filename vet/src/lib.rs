@@ -16,6 +16,6 @@ mod subject;
 mod text;
 mod vetter;
 
-pub use findings::{Basis, Finding, Id, Severity};
+pub use findings::{Finding, Id, Severity};
 pub use policy::Policy;
 pub use vetter::{Options, Target, Vetter};

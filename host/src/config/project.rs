@@ -96,7 +96,7 @@ impl Project {
     }
 
     /// Its resolved folder.
-    pub fn root(&self) -> &Path {
+    pub(super) fn root(&self) -> &Path {
         &self.root
     }
 

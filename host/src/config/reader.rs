@@ -182,12 +182,12 @@ impl<'a> Entry<'a> {
         Ok(path.components().collect())
     }
 
-    pub fn sha256(&self) -> Result<[u8; 32]> {
+    pub(crate) fn sha256(&self) -> Result<[u8; 32]> {
         hex::FromHex::from_hex(self.string()?.trim())
             .map_err(|_| self.expected("64 hexadecimal digits, as `hookwall list` shows them"))
     }
 
-    pub fn signer(&self) -> Result<Signer> {
+    pub(crate) fn signer(&self) -> Result<Signer> {
         (self.string()?.parse())
             .map_err(|_| self.expected("a minisign public key: 56 characters that start with RW"))
     }

@@ -14,9 +14,9 @@ pub struct Rules {
     /// One of these must have signed. If there are none, nobody is trusted.
     pub require: Option<Vec<Signer>>,
     /// None of these may have signed.
-    pub refused_keys: Vec<Signer>,
+    refused_keys: Vec<Signer>,
     /// Components that may not be loaded.
-    pub refused_hashes: Vec<[u8; 32]>,
+    refused_hashes: Vec<[u8; 32]>,
     file: PathBuf,
 }
 

@@ -30,7 +30,7 @@ impl Severity {
 /// How far the absence of a finding can be relied on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Basis {
+pub(crate) enum Basis {
     /// It follows from the file, and holds for every call.
     Enforced,
     /// It was seen on the events that were tried.

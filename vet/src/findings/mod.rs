@@ -9,7 +9,8 @@ use std::fmt::Display;
 
 use serde::Serialize;
 
-pub use catalogue::{Basis, Id, Severity};
+use catalogue::Basis;
+pub use catalogue::{Id, Severity};
 
 use crate::Policy;
 use crate::report::Conclusion;
@@ -24,7 +25,7 @@ pub struct Finding {
     /// Under the policy.
     pub severity: Severity,
     /// Where it comes from.
-    pub basis: Basis,
+    pub(crate) basis: Basis,
     /// For people. Its wording may change.
     pub message: String,
     /// The first few instances.

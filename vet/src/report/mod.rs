@@ -22,7 +22,7 @@ use crate::Finding;
 
 pub(crate) const VERSION: u32 = 1;
 
-/// What came of vetting some plugins. All but each one's [`Times`] is the same in every run.
+/// What came of vetting some plugins. All but each one's `times` is the same in every run.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Report {
@@ -170,7 +170,7 @@ pub(crate) struct Changes {
 /// The only part that differs from run to run.
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub struct Times {
+pub(crate) struct Times {
     pub(crate) compile_ms: u64,
     pub(crate) total_ms: u64,
     pub(crate) ordinary_median_micros: u64,

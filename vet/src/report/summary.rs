@@ -21,7 +21,7 @@ pub struct Section {
 
 impl Vetted {
     /// Its manifest's name and version, or else its file's name.
-    pub fn title(&self) -> String {
+    pub(crate) fn title(&self) -> String {
         match self.identity.as_ref().and_then(|it| it.manifest.as_ref()) {
             Some(about) if !about.name.is_empty() => format!("{} {}", about.name, about.version),
             _ => self.file.rsplit('/').next().unwrap_or_default().into(),
