@@ -199,8 +199,5 @@ pub(crate) fn join(items: impl IntoIterator<Item = impl Display>) -> String {
 
 /// With its detail, for a component that `list` does not know.
 pub(crate) fn load_error(error: &LoadError) -> anyhow::Error {
-    match error.detail() {
-        Some(detail) => anyhow::anyhow!("{}: {detail}", error.summary()),
-        None => error.clone().into(),
-    }
+    anyhow::Error::msg(error.in_full())
 }

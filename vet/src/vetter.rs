@@ -201,12 +201,8 @@ impl Vetter {
 }
 
 fn explained(error: &anyhow::Error) -> String {
-    let text = match error
-        .downcast_ref::<LoadError>()
-        .map(|it| (it.summary(), it.detail()))
-    {
-        Some((summary, Some(detail))) => format!("{summary} ({detail})"),
-        Some((summary, None)) => summary,
+    let text = match error.downcast_ref::<LoadError>() {
+        Some(error) => error.in_full(),
         None => format!("{error:#}"),
     };
     excerpt(&Vec::from_iter(text.split_whitespace()).join(" "), 600)

@@ -29,6 +29,15 @@ impl LoadError {
         format!("{} {}", self.subject, self.problem)
     }
 
+    /// The message with its detail, for where `hookwall list` would not say more.
+    #[doc(hidden)]
+    pub fn in_full(&self) -> String {
+        match &self.detail {
+            Some(detail) => format!("{}: {detail}", self.summary()),
+            None => self.summary(),
+        }
+    }
+
     /// The same error, of a component that people know by this `name`.
     #[doc(hidden)]
     pub fn about(&self, name: impl std::fmt::Display) -> Self {

@@ -148,9 +148,7 @@ fn load_plugins(host: &Host) -> Option<Flaw> {
     let mut first = None;
     for (plugin, loaded) in host.plugins() {
         if let Some(Err(error)) = loaded {
-            let detail = error.detail().map(|detail| format!(": {detail}"));
-            let why = format!("{error}{}", detail.unwrap_or_default());
-            first.get_or_insert(Flaw::Plugin(plugin.name.clone(), why));
+            first.get_or_insert(Flaw::Plugin(plugin.name.clone(), error.in_full()));
         }
     }
     first
