@@ -81,8 +81,19 @@ impl File {
     /// A file that was never written says nothing.
     pub(super) fn read_optional(path: &Path) -> Result<Option<Self>> {
         // A link to nowhere is a configuration that went missing, not one that was never written.
+        // The link may stand for one of the folders above it.
+        let nearest = || {
+            path.ancestors()
+                .skip(1)
+                .find(|it| it.symlink_metadata().is_ok())
+        };
         match path.symlink_metadata() {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error)
+                if error.kind() == io::ErrorKind::NotFound
+                    && nearest().is_none_or(Path::exists) =>
+            {
+                Ok(None)
+            }
             _ => Self::read(path).map(Some),
         }
     }

@@ -288,6 +288,14 @@ fn no_file_is_the_default_and_a_lost_one_is_an_error() {
         Config::from_home(&scratch.path("home")).unwrap_err(),
         "cannot be read"
     );
+
+    scratch.link("linked", "moved");
+    assert_contains!(
+        Config::from_home(&scratch.path("linked")).unwrap_err(),
+        "cannot be read"
+    );
+    scratch.write("moved/notes", "");
+    assert!(Config::from_home(&scratch.path("linked")).is_ok());
 }
 
 proptest! {
