@@ -186,3 +186,18 @@ fn the_manuals_policy_holds_as_people_save_it() {
         "23 passed, 0 failed, 1 not run"
     );
 }
+
+#[test]
+fn it_fails_if_no_case_was_run() {
+    let scratch = Scratch::default();
+    scratch.configure(NO_DEFAULTS);
+    scratch.write(
+        "project/cases.toml",
+        "case = [{ read = 'a', verdict = 'pass' }]",
+    );
+    assert_contains!(hookwall(&scratch, &["test"]).succeeded(), "1 passed");
+    assert_contains!(
+        hookwall(&scratch, &["test", "--agent", "codex"]).failed(),
+        "no case was run"
+    );
+}

@@ -95,6 +95,10 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
         true => writeln!(io::stdout(), "{}", report::json(&rows, &skipped))?,
         false => report::summary(&mut out, &rows, skipped.len())?,
     }
+    ensure!(
+        !rows.is_empty(),
+        "no case was run; name another agent with --agent"
+    );
     Ok(ExitCode::from(u8::from(!rows.iter().all(Row::holds))))
 }
 
