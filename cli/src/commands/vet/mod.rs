@@ -18,9 +18,9 @@ use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use crate::keys;
 use crate::places::{Places, absolute, program};
 use crate::progress::Bar;
+use crate::{keys, signed};
 
 /// The exit code when vetting could not run, since 1 means that a plugin is rejected.
 pub(crate) const COULD_NOT_RUN: u8 = 2;
@@ -135,7 +135,8 @@ fn options(args: &Args, places: &Places) -> Result<Options> {
     }
     let hash = |bytes: Vec<u8>| hex::encode(Sha256::digest(bytes));
     for (name, file) in files {
-        options.inputs.insert(name, hash(fs::read(file)?));
+        // This refuses a pipe, which parsing has emptied.
+        options.inputs.insert(name, hash(signed::read(&file)?));
     }
     if let Some(settings) = &args.settings {
         options.setup.settings.extend(settings.clone());

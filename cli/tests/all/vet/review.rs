@@ -103,6 +103,7 @@ fn it_exits_2_when_it_cannot_run() {
             "policy.toml:1: unknown key `limit`",
         ),
         (&["p.wasm", "--cases", "absent.toml"], "cannot be read"),
+        (&["p.wasm", "--policy", "/dev/stdin"], "not a regular file"),
         (
             &["p.wasm", "--against", "old.wasm"],
             "old.wasm cannot be compared",
