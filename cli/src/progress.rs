@@ -1,7 +1,7 @@
 //! Shows on stderr that work goes on which can take a minute.
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
@@ -82,7 +82,7 @@ pub(crate) fn during<T>(message: String, work: impl FnOnce() -> T) -> T {
         if !is_running(QUIET) {
             return;
         }
-        if !io::stderr().is_terminal() {
+        if spinner.is_hidden() {
             _ = writeln!(io::stderr(), "{message}");
         }
         spinner.set_message(message);

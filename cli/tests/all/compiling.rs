@@ -8,7 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use hookwall_host::{Config, FailureKind, Fault, Host, Mode, ToolCall, Verdict};
-use hookwall_tests::{Guest, Scratch, assert_contains};
+use hookwall_tests::{Guest, Scratch, assert_contains, at_terminal};
 use sha2::{Digest, Sha256};
 
 use crate::{NO_DEFAULTS, PROGRAM, bash, gate, hookwall};
@@ -100,6 +100,16 @@ fn a_component_that_is_slow_or_large_to_compile_fails_to_load_until_the_limit_is
         "Compiling guard",
         "ready   guard"
     );
+}
+
+#[test]
+fn a_terminal_without_a_spinner_is_told_of_a_long_compile() {
+    let scratch = Scratch::default();
+    install_slow(&scratch, "");
+    let (is_success, shown) =
+        at_terminal(scratch.command(PROGRAM).arg("sync").env("TERM", "dumb"), "");
+    assert!(is_success, "{shown}");
+    assert_contains!(shown, "Compiling guard");
 }
 
 #[test]
