@@ -1,7 +1,7 @@
 //! Commands that change the shell itself, or print what the line gives them.
 
 use crate::Action;
-use crate::parameter::NO_UNSET;
+use crate::parameter::{NO_UNSET, ON};
 use crate::shell::Shell;
 use crate::text::{SPLIT, UNKNOWN, UNSET, either, is_plain, join, unescape};
 
@@ -52,8 +52,8 @@ impl Shell {
             ("set", _) if options.iter().any(|option| option == "--") => {
                 self.variables.set("@", join(operands, SPLIT))
             }
-            ("set", _) if has('u') || args.iter().any(|arg| arg == "nounset") => {
-                self.variables.set(NO_UNSET, "")
+            ("set", _) if let Some(is_on) = no_unset(args) => {
+                self.variables.set(NO_UNSET, if is_on { ON } else { "" })
             }
             ("shift", _) => {
                 let all = self.variable("@");
@@ -163,4 +163,19 @@ impl Shell {
         }
         text.replace('\0', "%")
     }
+}
+
+/// Whether these arguments of `set` leave `-u` on or off, if they name it.
+fn no_unset(args: &[String]) -> Option<bool> {
+    let (mut args, mut is_on) = (args.iter(), None);
+    while let Some(option) = args.next()
+        && option.starts_with(['-', '+'])
+        && !matches!(option.as_str(), "-" | "--")
+    {
+        let is_named = option.contains('o') && args.next().is_some_and(|name| name == "nounset");
+        if is_named || option.contains('u') {
+            is_on = Some(option.starts_with('-'));
+        }
+    }
+    is_on
 }

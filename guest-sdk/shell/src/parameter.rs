@@ -8,13 +8,14 @@ use crate::text::{SPLIT, UNKNOWN, UNSET, either, file_name, fits, is_plain, list
 const ALWAYS_SET: &str = "0 # ? $ ! - _ PATH RANDOM UID EUID PPID SECONDS LINENO HOSTNAME OSTYPE BASH_SOURCE BASHPID OLDPWD";
 /// Trimming tries every cut, so it is done for values of the size of a path.
 const MAX_TRIMMED_BYTES: usize = 512;
-/// Holds a value while `set -u` is in force.
+/// Is [`ON`] while `set -u` is certainly in force.
 pub(crate) const NO_UNSET: &str = "-u";
+pub(crate) const ON: &str = "on";
 
 impl Shell {
     pub(crate) fn variable(&mut self, name: &str) -> String {
         self.lookup(name).unwrap_or_else(|| {
-            if self.variables.get(NO_UNSET).is_some() {
+            if self.variables.get(NO_UNSET).as_deref() == Some(ON) {
                 UNKNOWN
             } else {
                 UNSET

@@ -2,6 +2,7 @@
 
 use crate::inline::Language;
 use crate::options::Call;
+use crate::parameter::NO_UNSET;
 use crate::programs::{self, Output, Place, Program, Role, Then};
 use crate::shell::Shell;
 use crate::text::{
@@ -284,6 +285,7 @@ impl Shell {
     pub(crate) fn code(&mut self, language: Language, code: &str, args: &[String]) -> String {
         self.subshell(|shell| {
             shell.variables.set("@", join(args, SPLIT));
+            shell.variables.set(NO_UNSET, "");
             match language {
                 Language::Shell => shell.script(code),
                 _ => shell.nested(|shell| shell.inline(language, code)),

@@ -215,7 +215,17 @@ fn a_variable_that_is_never_set_may_be_empty() {
         Some("/usr")
     );
     for line in [
+        "set +o nounset; rm -r $OUT/*",
+        "set -u; set +u; rm -r $OUT/*",
+        "set -u; set -e +u; rm -r $OUT/*",
+        "set -u; bash -c 'rm -r $OUT/*'",
+    ] {
+        assert_eq!(if_unset(line).as_deref(), Some("/*"), "{line}");
+    }
+    for line in [
         "rm -r \"${OUT:?}\"/*",
+        "set +e -o pipefail -o nounset; rm -r $OUT/*",
+        "set -u; bash -c 'set +u'; rm -r $OUT/*",
         "set -eu; rm -r $OUT/*",
         "OUT=$(a); rm -r $OUT/*",
         "rm -r $OUT",
