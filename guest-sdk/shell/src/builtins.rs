@@ -6,7 +6,7 @@ use crate::shell::Shell;
 use crate::text::{SPLIT, UNKNOWN, UNSET, either, is_plain, join, unescape};
 
 /// The folders that `pushd` left, as an array under a name that no variable can have.
-const FOLDER_STACK: &str = "pushd";
+const FOLDER_STACK: &str = "-pushd";
 /// `read` gives a variable no more possible values than this.
 const MAX_LINES: usize = 64;
 

@@ -147,6 +147,7 @@ fn the_working_folder_follows_its_scope() {
             "pushd a; pushd b; popd; rm x; popd; rm y",
             "Delete ./a/x, Delete ./y",
         ),
+        ("pushd a; pushd=1; popd; rm x", "Delete ./x"),
         ("(cd a); cd b | c; cd d & rm x", "Delete ./x"),
         ("sh -c 'cd a'; v=$(cd b); rm x", "Delete ./x"),
         ("f() { cd a; }; f; rm x", "Delete ./a/x"),
