@@ -67,7 +67,7 @@ impl Shell {
             value = self.element(value, index);
         }
         if name == "!" && !rest.is_empty() {
-            let target = self.parameter(rest, quoting);
+            let target = self.nested(|shell| shell.parameter(rest, quoting));
             return self.lookup(&target).unwrap_or_else(|| UNKNOWN.into());
         }
 

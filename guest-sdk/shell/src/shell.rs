@@ -108,7 +108,8 @@ impl Shell {
         result
     }
 
-    /// Every recursion that input can drive goes through here.
+    /// Every recursion that input can drive goes through here, except the inline reader's, which
+    /// counts its own brackets.
     pub(crate) fn nested(&mut self, body: impl FnOnce(&mut Self) -> String) -> String {
         if self.context.depth >= MAX_DEPTH || !self.afford(WORK_PER_RECORD) {
             return self.gap(Gap::Limit);

@@ -34,6 +34,7 @@ fn what_multiplies_is_cut_off() {
         "v='eval \"$v\"'; eval \"$v\"".into(),
         format!("{} a", "sudo ".repeat(100)),
         format!("a {}", "{".repeat(100_000)),
+        format!("a ${{{}x}}", "!".repeat(100_000)),
         format!("a \"{}\"", "$(b)".repeat(100_000)),
         format!("python -c '{}'", "(".repeat(100_000)),
     ] {
