@@ -150,6 +150,14 @@ impl Settings {
                     rule.id
                 ));
             }
+            // A verdict is looked up by id, so the first would count for both.
+            let differs = |other: &Custom| other.id == rule.id && other.verdict != rule.verdict;
+            if !self.rules.contains_key(&rule.id) && self.custom.iter().any(differs) {
+                return Err(format!(
+                    "two rules called `{}` differ in their verdict",
+                    rule.id
+                ));
+            }
         }
         let mut patterns = self
             .custom

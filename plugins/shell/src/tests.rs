@@ -133,6 +133,12 @@ fn users_add_rules_and_exceptions() {
 
 #[test]
 fn a_mistake_in_the_settings_is_an_error() {
+    let twins = |first: &str| {
+        json!({ "custom": [
+            { "id": "x", "command": "a", "verdict": first, "reason": "" },
+            { "id": "x", "command": "b", "verdict": "deny", "reason": "" },
+        ] })
+    };
     for (settings, message) in [
         (
             json!({ "rules": { "git-rest": "deny" } }),
@@ -147,10 +153,12 @@ fn a_mistake_in_the_settings_is_an_error() {
             "another id",
         ),
         (json!({ "except": [" "] }), "empty"),
+        (twins("off"), "differ in their verdict"),
     ] {
         let error = judge("ls", settings).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
     }
+    assert_eq!(level("b", twins("deny")), Level::Deny);
 }
 
 #[test]
