@@ -217,8 +217,8 @@ impl Rules {
             .filter(|pattern| pattern.place().is_some());
         let hooks = HOOK_FOLDERS
             .iter()
+            .filter(|folder| folder.starts_with(".config/"))
             .map(|folder| format!("{}/{folder}", self.home));
-        let hooks = hooks.filter(|path| path.contains("/.config/"));
         listed.map(Pattern::example).chain(hooks).collect()
     }
 
@@ -268,7 +268,8 @@ impl Rules {
         let under = |path, places: &[&str]| places.iter().any(|place| below(path, place).is_some());
         any_folder(path, CREDENTIAL_FOLDERS)
             || under(path, SYSTEM_CREDENTIALS)
-            || self
+            // The first test spares most paths the building of `homes`.
+            || HOME_CREDENTIALS.iter().any(|name| path.contains(*name)) && self
                 .homes(path)
                 .iter()
                 .filter_map(|home| below(path, home))

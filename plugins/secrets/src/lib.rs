@@ -43,14 +43,18 @@ struct Settings {
 ))]
 fn guard(event: &Event, settings: Settings) -> Result<Verdict> {
     settings.check()?;
-    let scanner = Scanner::new(&settings.prefixes);
     if event.kind() == EventKind::PostToolUse {
-        redact(event, &scanner, &settings);
+        redact(event, &Scanner::new(&settings.prefixes), &settings);
         return Ok(Verdict::Pass);
     }
 
+    let texts = texts(event, &settings)?;
+    if texts.is_empty() {
+        return Ok(Verdict::Pass);
+    }
+    let scanner = Scanner::new(&settings.prefixes);
     let mut verdict = Verdict::Pass;
-    for (place, text) in texts(event, &settings)? {
+    for (place, text) in texts {
         for Found { format, .. } in scanner.find(&text) {
             // Neither the secret nor the path is quoted: the path might hold one.
             let reason = || {

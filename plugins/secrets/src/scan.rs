@@ -33,12 +33,9 @@ pub(crate) struct Found {
 
 pub(crate) struct Scanner<'a> {
     prefixes: Vec<(&'a str, &'static Format)>,
-    /// Whether any prefix starts with a pair of bytes that has this [`slot`].
-    starts: [bool; 4096],
-}
-
-fn slot(first: u8, second: u8) -> usize {
-    usize::from(first & 63) << 6 | usize::from(second & 63)
+    /// The pairs of bytes with which a prefix may start. The low six bits of the first pick a row,
+    /// and those of the second a bit.
+    starts: [u64; 64],
 }
 
 impl<'a> Scanner<'a> {
@@ -49,12 +46,12 @@ impl<'a> Scanner<'a> {
         let prefixes: Vec<_> = bundled
             .chain(custom.iter().map(|prefix| (prefix.as_str(), &CUSTOM)))
             .collect();
-        let mut starts = [false; 4096];
+        let mut starts = [0_u64; 64];
         for (prefix, _) in &prefixes {
             if let [first, second, ..] = prefix.as_bytes()
-                && let Some(start) = starts.get_mut(slot(*first, *second))
+                && let Some(row) = starts.get_mut(usize::from(*first & 63))
             {
-                *start = true;
+                *row |= 1_u64 << (*second & 63);
             }
         }
         Self { prefixes, starts }
@@ -66,8 +63,12 @@ impl<'a> Scanner<'a> {
             while let Some(&[first, second]) = bytes.get(at..at + 2) {
                 let start = at;
                 at += 1;
-                if self.starts.get(slot(first, second)) != Some(&true) || !starts_word(bytes, start)
-                {
+                let row = self
+                    .starts
+                    .get(usize::from(first & 63))
+                    .copied()
+                    .unwrap_or(0);
+                if (row >> (second & 63)) & 1 == 0 || !starts_word(bytes, start) {
                     continue;
                 }
                 let Some(rest) = text.get(start..) else {
