@@ -47,7 +47,7 @@ class Paths:
                 self._note(node, source, functions)
         for source in self.sources:
             for call in source.calls():
-                given = zip(functions.get(_name(call.func), []), call.args)
+                given = zip(functions.get(name_of(call.func), []), call.args)
                 for name, value in [*given, *((key.arg or "", key.value) for key in call.keywords)]:
                     self._values[name].append((value, source))
 
@@ -63,7 +63,7 @@ class Paths:
         root = node.value
         while isinstance(root, ast.Attribute):
             root = root.value
-        is_imported = (source.module, _name(root)) in self._aliases
+        is_imported = (source.module, name_of(root)) in self._aliases
         return f"{self.dotted(node.value, source) if is_imported else ''}.{node.attr}"
 
     def of(self, node: ast.expr, source: Source) -> list[str]:
@@ -82,11 +82,11 @@ class Paths:
                 name = alias.asname or alias.name.partition(".")[0]
                 self._aliases[source.module, name] = start + (alias.name if alias.asname else name)
         elif isinstance(node, ast.Assign):
-            pairs = [(_name(target), node.value) for target in node.targets]
+            pairs = [(name_of(target), node.value) for target in node.targets]
         elif isinstance(node, (ast.AnnAssign, ast.NamedExpr)):
-            pairs = [(_name(node.target), node.value)]
+            pairs = [(name_of(node.target), node.value)]
         elif isinstance(node, (ast.For, ast.comprehension)):
-            pairs = [(_name(node.target), node.iter)]
+            pairs = [(name_of(node.target), node.iter)]
         elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
             is_class = isinstance(node, ast.ClassDef)
             for function in node.body if is_class else [node]:
@@ -139,7 +139,7 @@ class Paths:
         return self._called(node, source) if isinstance(node, ast.Call) else [UNKNOWN]
 
     def _called(self, call: ast.Call, source: Source) -> Iterable[str]:
-        callee, name = self.callee(call, source), _name(call.func)
+        callee, name = self.callee(call, source), name_of(call.func)
         nodes = call.args
         if callee.startswith(".") and isinstance(call.func, ast.Attribute):
             nodes = [call.func.value, *nodes]
@@ -179,7 +179,7 @@ class Paths:
         return self._known[name]
 
 
-def _name(node: ast.AST) -> str:
+def name_of(node: ast.AST) -> str:
     return str(getattr(node, "attr", getattr(node, "id", "")))
 
 

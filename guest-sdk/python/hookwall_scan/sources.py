@@ -10,7 +10,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import decode_source, resolve_name
 from pathlib import Path
 
-from .paths import UNKNOWN, Paths
+from .paths import UNKNOWN, Paths, name_of
 from .source import Source
 
 CANNOT_WORK = {
@@ -119,6 +119,6 @@ def _imports(source: Source) -> Iterator[tuple[ast.stmt | ast.expr, str, bool]]:
             yield node, module, True
             yield from ((node, f"{module}.{alias.name}", False) for alias in node.names)
         elif isinstance(node, ast.Call) and node.args and isinstance(node.args[0], ast.Constant):
-            name = getattr(node.func, "attr", getattr(node.func, "id", ""))
+            name = name_of(node.func)
             if name in ("__import__", "import_module", "find_spec"):
                 yield node, str(node.args[0].value), True

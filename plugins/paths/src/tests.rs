@@ -1,5 +1,5 @@
+use hookwall_tests::seeded;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -219,7 +219,7 @@ fn the_hosts_own_files_are_plain_paths() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+    #![proptest_config(seeded(256))]
 
     #[test]
     fn neither_folder_nor_case_hides_a_secret(

@@ -162,11 +162,9 @@ impl Guest {
 
     /// Calls a function of hookwall's that takes one string.
     pub fn call(mut self, interface: &str, name: &str, text: &str) -> Self {
-        let (at, length) = self.text(text);
+        let text = self.argument(text);
         self.import(interface, name, "(param i32 i32)")
-            .code(&format!(
-                "(call ${name} (i32.const {at}) (i32.const {length}))"
-            ))
+            .code(&format!("(call ${name} {text})"))
     }
 
     /// Logs the string that a function returns.
