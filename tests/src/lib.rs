@@ -9,6 +9,7 @@
 
 mod guest;
 mod manual;
+mod redis;
 mod scratch;
 mod served;
 #[cfg(feature = "server")]
@@ -22,8 +23,9 @@ use serde_json::{Value, json};
 
 pub use guest::{Guest, rogue};
 pub use manual::{assert_blessed, assert_generated, example};
+pub use redis::Redis;
 pub use scratch::Scratch;
-pub use served::{Process, Redis, Reply, Served, eventually};
+pub use served::{Process, Reply, Served, eventually};
 #[cfg(feature = "server")]
 pub use server::Server;
 pub use terminal::at_terminal;

@@ -1,7 +1,7 @@
-//! A `hookwall serve --listen` on loopback, and a Redis for it.
+//! A `hookwall serve --listen` on loopback.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -29,14 +29,6 @@ pub struct Reply {
     pub status: u16,
     /// All of it.
     pub body: String,
-}
-
-/// Debian's `redis-server` on loopback. It keeps nothing on disk.
-pub struct Redis {
-    /// The server itself.
-    pub process: Process,
-    /// On 127.0.0.1.
-    pub port: u16,
 }
 
 /// Waits for something that another process is about to do.
@@ -154,37 +146,5 @@ impl Reply {
     pub fn json(&self) -> Value {
         assert_eq!(self.status, 200, "{}", self.body);
         serde_json::from_str(&self.body).unwrap()
-    }
-}
-
-impl Redis {
-    /// What its URL holds.
-    pub const PASSWORD: &str = "opensesame";
-
-    /// Starts one on a free port.
-    pub fn start() -> Self {
-        let free = TcpListener::bind("127.0.0.1:0").unwrap().local_addr();
-        Self::on(free.unwrap().port())
-    }
-
-    /// Starts one where another has been.
-    pub fn on(port: u16) -> Self {
-        let mut command = Command::new("redis-server");
-        command.args(["--bind", "127.0.0.1", "--port", &port.to_string()]);
-        command.args(["--save", "", "--requirepass", Self::PASSWORD]);
-        command
-            .current_dir(std::env::temp_dir())
-            .stdout(Stdio::null());
-        let mut process = Process(command.spawn().expect("this test needs `redis-server`"));
-        eventually(|| {
-            assert!(process.0.try_wait().unwrap().is_none(), "Redis has ended");
-            TcpStream::connect(("127.0.0.1", port)).is_ok()
-        });
-        Self { process, port }
-    }
-
-    /// For `state.redis`.
-    pub fn url(&self) -> String {
-        format!("redis://:{}@127.0.0.1:{}", Self::PASSWORD, self.port)
     }
 }

@@ -4,7 +4,7 @@ use super::{LOAD, Output, Program, TEXT, custom};
 use crate::Action;
 use crate::options::Call;
 use crate::shell::Shell;
-use crate::text::{DOWNLOADED, UNKNOWN, file_name};
+use crate::text::{UNKNOWN, file_name};
 
 #[rustfmt::skip]
 pub(super) const PROGRAMS: &[Program] = &[
@@ -206,15 +206,4 @@ fn tee(shell: &mut Shell, call: &Call) -> String {
         shell.store(path, &content, call.has("-a --append"));
     }
     content
-}
-
-/// Notes a download into `path`, or returns it as output.
-pub(super) fn download(shell: &mut Shell, path: &str) -> String {
-    let content = format!("{DOWNLOADED}\n");
-    if matches!(path, "-" | "/dev/stdout") {
-        return content;
-    }
-    shell.touch(Action::Write, path, false);
-    shell.store(path, &content, false);
-    String::new()
 }

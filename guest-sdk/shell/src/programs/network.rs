@@ -1,12 +1,11 @@
 //! Clients of servers and databases.
 
-use super::copying::download;
 use super::{LOAD, Output, Program, READ, Role, TEXT, Then, WRITE, custom, program, wrapper};
 use crate::Action;
 use crate::QueryLanguage::{Mongo, Redis, Sql};
 use crate::options::Call;
 use crate::shell::Shell;
-use crate::text::{UNKNOWN, file_name, join};
+use crate::text::{DOWNLOADED, UNKNOWN, file_name, join};
 
 const SQL: Role = Role::Query(Sql);
 
@@ -173,4 +172,15 @@ fn redis(shell: &mut Shell, call: &Call) -> String {
         [] if call.has("--scan") => format!("{}\n", call.value("--pattern").unwrap_or("*")),
         _ => UNKNOWN.into(),
     }
+}
+
+/// Notes a download into `path`, or returns it as output.
+fn download(shell: &mut Shell, path: &str) -> String {
+    let content = format!("{DOWNLOADED}\n");
+    if matches!(path, "-" | "/dev/stdout") {
+        return content;
+    }
+    shell.touch(Action::Write, path, false);
+    shell.store(path, &content, false);
+    String::new()
 }
