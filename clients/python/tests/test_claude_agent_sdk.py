@@ -157,6 +157,7 @@ def test_all_hooks_but_stop_block_on_failure_and_outwait_the_client(server):
         {"answer": None, "decision": "deny"},
         {"answer": None, "decision": "ask"},
         {"answer": {}, "decision": "deny"},
+        {"answer": {"systemMessage": "Fine."}, "decision": "deny"},
         {"answer": {"systemMessage": "Fine."}, "version": 2},
     ],
 )

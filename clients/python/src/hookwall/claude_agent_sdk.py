@@ -50,7 +50,11 @@ def _matcher(wall: Hookwall, name: HookEvent, project: StrPath | None) -> HookMa
 def _answer(name: HookEvent, response: _response.Response) -> dict[str, Any]:
     decision = _response.decision(response)
     answer = response.get("answer")
-    if answer and isinstance(answer, dict):
+    if (
+        answer
+        and isinstance(answer, dict)
+        and (decision.allows or _objects(name, decision, answer))
+    ):
         return answer
     if not decision.allows:
         return _refusal(name, decision)
@@ -58,6 +62,19 @@ def _answer(name: HookEvent, response: _response.Response) -> dict[str, Any]:
     if is_silence and decision.input is None and decision.output is None:
         return {}
     raise _response.nonsense("has no `answer` that Claude Code can use")
+
+
+def _objects(name: HookEvent, decision: Decision, answer: dict[str, Any]) -> bool:
+    """Claude Code takes silence for a pass, so an objection must be in the answer."""
+    match name, answer.get("hookSpecificOutput"):
+        case "PreToolUse", {"permissionDecision": word}:
+            return word in ("deny", decision.verdict)
+        case "PermissionRequest", {"decision": {"behavior": word}}:
+            return bool(word == "deny")
+        case "PermissionRequest", _:
+            # Here silence asks.
+            return decision.verdict == "ask"
+    return name != "PreToolUse" and answer.get("decision") == "block"
 
 
 def _refusal(name: HookEvent, decision: Decision) -> dict[str, Any]:
