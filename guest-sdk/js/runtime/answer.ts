@@ -105,7 +105,7 @@ function setInput(payload: Payload, input: Payload): void {
 function outputText(output: unknown): string {
   if (Array.isArray(output)) return output.map(outputText).join("\n");
   const { stdout, stderr, file, content, result, text: block } = Object(output) as Payload;
-  if (typeof stdout === "string") return [stdout, stderr].filter(Boolean).join("\n");
+  if (typeof stdout === "string") return text([stdout, stderr].filter(Boolean).join("\n"));
   const inner = (Object(file) as Payload).content ?? content ?? result ?? block;
   return inner === undefined ? text(output) : outputText(inner);
 }

@@ -24,7 +24,7 @@ class Ending:
 
 def verdict(event: Event, payload: Payload, ending: Ending) -> Verdict:
     """Also does what the answer asks for beside its verdict."""
-    stdout, stderr = ending.stdout.strip(), ending.stderr.strip()
+    stdout, stderr = ending.stdout.lstrip("\ufeff").strip(), ending.stderr.strip()
     if ending.code == 2:
         return Verdict.deny(_text(stderr or NO_REASON))
     if stderr:

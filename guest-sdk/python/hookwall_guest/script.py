@@ -56,14 +56,15 @@ class Script(Loader):
             sys.argv[0], sys.path = module.__file__, [os.path.dirname(module.__file__)]
         exec(self._code[module.__name__], vars(module))  # noqa: S102
 
-    def _runs(self, fields: payload.Payload) -> set[tuple[str, ...]]:
+    def _runs(self, fields: payload.Payload) -> list[tuple[str, ...]]:
         """The arguments of each run that Claude Code would start."""
         name = fields["hook_event_name"]
         hooks = [hook for hook in self._hooks if hook["event"] == name]
         # The operator may add an event. But a failed tool's payload comes only if asked for.
         if not hooks and name != "PostToolUseFailure":
-            return {()}
-        return {tuple(h["arguments"]) for h in hooks if payload.matches(h["matcher"], fields)}
+            return [()]
+        due = (hook for hook in hooks if payload.matches(hook["matcher"], fields))
+        return list(dict.fromkeys(tuple(hook["arguments"]) for hook in due))
 
     def _run(self, event: Event, stdin: str, arguments: Sequence[str]) -> answer.Ending:
         self._ending = None
