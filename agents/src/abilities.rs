@@ -2,7 +2,7 @@
 
 use hookwall_core::{Decision, Verdict};
 
-/// What an agent can express at one event. Every agent can pass and warn.
+/// What an agent can express at one event. Every agent can pass.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Abilities {
     /// Stop the action.

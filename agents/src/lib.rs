@@ -90,7 +90,9 @@ pub trait Agent: Sync {
         None
     }
 
-    /// Reads a payload, which must be for `expected` if that is given. It looks at nothing else.
+    /// Reads a payload, which must be for `expected` if that is given.
+    ///
+    /// It reads no file, and no variable of the agent's.
     fn event(&self, payload: Payload, expected: Option<EventKind>) -> Result<Event, InputError>;
 
     /// Completes an event of this machine, from the hook's environment and the disk.

@@ -56,7 +56,7 @@ impl EventKind {
 pub struct Event {
     /// Which moment this is.
     pub kind: EventKind,
-    /// `claude-code`, or the name that an embedding host gives itself.
+    /// The agent's name, such as `claude-code` or `codex`, or an embedding host's own.
     pub agent: String,
     /// The same for all events of one conversation.
     pub session_id: String,

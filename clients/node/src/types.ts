@@ -23,6 +23,7 @@ export interface Origin {
   session?: string | undefined;
   /** Where relative paths start. */
   cwd?: string | undefined;
+  /** The folder of the project. By default `cwd`. */
   project?: string | undefined;
   /** What `~` means to the tools. */
   home?: string | undefined;
@@ -45,6 +46,7 @@ export interface NativeEvent extends Pick<Origin, "project" | "home"> {
   payload: object;
 }
 
+/** Go on, go on without a permission prompt, have a person decide, or stop. */
 export type Verdict = "pass" | "approve" | "ask" | "deny";
 
 /** What happened in one call of one plugin. */
@@ -76,6 +78,7 @@ export interface Decision {
   answer?: { [key: string]: Json } | null;
 }
 
+/** How to start hookwall as a child process. */
 export interface SpawnOptions {
   /** By default `hookwall`, from the PATH. */
   program?: string | undefined;
@@ -89,14 +92,17 @@ export interface SpawnOptions {
   timeoutMs?: number | undefined;
 }
 
+/** How to reach a server. Give exactly one of `token` and `tokenFile`. */
 export type ConnectOptions = Pick<SpawnOptions, "timeoutMs"> &
   ({ token: string; tokenFile?: never } | { tokenFile: string; token?: never });
 
+/** What goes with one call. */
 export interface CallOptions {
   /** Once it aborts, the call rejects with its reason. */
   signal?: AbortSignal | undefined;
 }
 
+/** How plugins see a guarded tool, and who decides an ask. */
 export interface GuardOptions extends Origin, Pick<ToolCall, "name" | "kind"> {
   /** Has a person decide. Anything but `true` is a refusal. */
   onAsk?: ((decision: Decision, call: ToolCall) => boolean | Promise<boolean>) | undefined;

@@ -72,14 +72,17 @@ export interface Search {
  * A plugin pays only for the fields that it reads. Its own rewrites do not show here.
  */
 export interface Event<Settings = Record<string, unknown>> {
+  /** Which moment this is. */
   readonly kind: EventKind;
-  /** `claude-code`, or the name that an embedding host gave itself. */
+  /** The agent's name, such as `claude-code` or `codex`, or an embedding host's own. */
   readonly agent: string;
   /** The same for all events of one conversation. */
   readonly sessionId: string;
   /** The agent's working folder. */
   readonly cwd: string;
+  /** The folder of the project. */
   readonly projectDir: string;
+  /** The user's home folder. */
   readonly homeDir: string;
   /** Milliseconds since 1970 when the event arrived. It does not advance. */
   readonly timeMs: number;
@@ -92,6 +95,7 @@ export interface Event<Settings = Record<string, unknown>> {
   readonly callId: string | null;
   /** The agent's own name for the tool. */
   readonly toolName: string | null;
+  /** What the tool is for. */
   readonly toolKind: ToolKind | null;
   /** The tool's arguments, in the agent's own shape. */
   readonly toolInput: Readonly<Record<string, unknown>> | null;
@@ -154,6 +158,7 @@ export interface State {
   getText(key: string): string | null;
   /** Keeps `value` for `ttlMs`, or for good. */
   set(key: string, value: Uint8Array | string, options?: { ttlMs?: number }): void;
+  /** Forgets the value. */
   delete(key: string): void;
   /** Adds 1, or `by`, to a counter and returns the sum. `ttlMs` counts from its creation. */
   increment(key: string, by?: number, options?: { ttlMs?: number }): number;
@@ -178,6 +183,7 @@ export interface Files {
   readText(path: string): string;
 }
 
+/** What a path leads to. */
 export interface Metadata {
   readonly kind: "file" | "folder" | "other";
   /** In bytes. */
@@ -191,6 +197,7 @@ export class FileError extends Error {
   readonly path: string;
 }
 
+/** What goes with a request. */
 export interface RequestOptions {
   /** The host adds those of the operator's configuration. */
   headers?: Readonly<Record<string, string>>;

@@ -49,7 +49,7 @@ class Event:
 
     @cached_property
     def agent(self) -> str:
-        """`claude-code`, or the name that an embedding host gave itself."""
+        """The agent's name, such as `claude-code` or `codex`, or an embedding host's own."""
         return _wit.event.agent()
 
     @cached_property

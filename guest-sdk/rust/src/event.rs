@@ -51,7 +51,7 @@ impl Event {
         self.0.kind()
     }
 
-    /// `claude-code`, or the name that an embedding host gave itself.
+    /// The agent's name, such as `claude-code` or `codex`, or an embedding host's own.
     pub fn agent(&self) -> String {
         get!(self.agent)
     }

@@ -1,7 +1,7 @@
 //! Every rule. The table in the manual is generated from this one.
 //!
 //! An id is in users' settings, so it never changes. A rule without `commands`
-//! is raised by `files`, by `queries` or by a gap in the analysis.
+//! is raised by `files`, by `queries` or by the analysis itself.
 
 use hookwall_shell::Run;
 

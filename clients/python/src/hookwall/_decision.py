@@ -6,6 +6,7 @@ from typing import Any, Literal
 from ._event import EventKind
 
 Verdict = Literal["pass", "approve", "ask", "deny"]
+"""Go on, go on without a permission prompt, have a person decide, or stop."""
 
 WITHHELD = "hookwall withheld this output."
 
@@ -16,7 +17,9 @@ class Report:
 
     name: str
     verdict: str | None
+    """`None` if the call failed."""
     failure: str | None
+    """Why there is no verdict: `trap`, `fuel`, `deadline` and so on. `None` if there is one."""
     fuel: int
     micros: int
 

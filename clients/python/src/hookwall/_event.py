@@ -17,7 +17,9 @@ EventKind = Literal[
     "pre-compact",
     "stop",
 ]
+"""Which moment an event is."""
 ToolKind = Literal["shell", "read", "search", "write", "fetch", "mcp", "other"]
+"""What a tool is for. Guards select calls by it."""
 
 _WELL_KNOWN: dict[ToolKind, tuple[str, ...]] = {
     "shell": (
@@ -63,12 +65,15 @@ class Event:
     tool: ToolCall | None = None
     _: KW_ONLY
     prompt: str | None = None
+    """What the user wrote, at `prompt-submit`."""
     agent: str = "python"
+    """The name that your program gives itself."""
     session: str | None = None
     """The same for all events of one conversation."""
     cwd: StrPath | None = None
     """Where relative paths start. By default the client's `cwd`, or else this process's."""
     project: StrPath | None = None
+    """The folder of the project. By default `cwd`."""
     home: StrPath | None = None
     """What `~` means to the tool. By default this user's home folder."""
     continued: bool = False
