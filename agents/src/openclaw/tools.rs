@@ -23,10 +23,11 @@ pub(super) fn finished(mut event: Value) -> Result<ToolCall, InputError> {
     // This event has no `toolKind`, and the arguments are the model's to choose.
     let is_script = event.pointer("/result/details/telemetry").is_some();
     let outer = read(&mut event, "args", is_script)?;
-    let content = Fields::new("the event", &event)?.optional("result", "a result", |result| {
+    let fields = Fields::new("the event", &event)?;
+    let content = fields.optional("result", "a result", |result| {
         result.get("content")?.as_array()
     })?;
-    let texts = content.into_iter().flatten();
+    let texts = content.ok_or_else(|| fields.missing("result"))?.iter();
     let texts = Vec::from_iter(texts.filter_map(|block| block.get("text")?.as_str()));
 
     let mut call = relayed(&outer).unwrap_or(outer);

@@ -78,7 +78,9 @@ impl Agent for Opencode {
             .into();
 
         if kind == EventKind::PromptSubmit {
-            let parts = list(output.get("parts")).iter();
+            let holder = Fields::new("the output", &output)?;
+            let parts = holder.optional("parts", "a list", Value::as_array)?;
+            let parts = parts.ok_or_else(|| holder.missing("parts"))?.iter();
             event.prompt = Some(
                 Vec::from_iter(parts.filter_map(|part| part.get("text")?.as_str())).join("\n"),
             );

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use hookwall_agents::{AGENTS, Agent, for_both, named};
 use hookwall_core::path::normalize;
 use hookwall_core::{Decision, Event, EventKind, InputError, Payload, ToolKind, Verdict};
-use hookwall_tests::{assert_blessed, seeded};
+use hookwall_tests::{assert_blessed, assert_contains, captured_from, seeded};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -125,6 +125,32 @@ fn a_known_tool_that_lost_its_arguments_is_refused() {
                 .for_each(|value| *value = json!(7));
             assert!(event.effects().is_err(), "{} {name}", agent.name());
         }
+    }
+}
+
+#[test]
+fn a_missing_prompt_or_result_is_not_an_empty_one() {
+    for (agent, name, kind, holder, key) in [
+        (
+            "opencode",
+            "chat.message",
+            EventKind::PromptSubmit,
+            "output",
+            "parts",
+        ),
+        (
+            "openclaw",
+            "tool_result-exec",
+            EventKind::PostToolUse,
+            "event",
+            "result",
+        ),
+    ] {
+        let read = |payload: &Value| named(agent).unwrap().event(parse(payload), Some(kind));
+        let mut payload = captured_from(agent, name);
+        read(&payload).unwrap();
+        payload[holder].as_object_mut().unwrap().remove(key);
+        assert_contains!(read(&payload).unwrap_err(), &format!("no `{key}`"));
     }
 }
 
