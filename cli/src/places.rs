@@ -105,6 +105,8 @@ fn agents_settings() -> Vec<PathBuf> {
     for (agent, folder) in AGENTS.iter().map(|agent| (agent, agent.folder(&home))) {
         if folder.exists() {
             files.push(agent.settings_file(Scope::User(&home)));
+            let companions = agent.companions(Scope::User(&home));
+            files.extend(companions.into_iter().map(|(file, _)| file));
             files.extend(
                 agent
                     .profile()

@@ -37,9 +37,16 @@ fn with_no_configuration_the_bundled_guard_runs() {
     );
     let write =
         |path: &str| pre_tool_use("Write", json!({ "file_path": path, "content": "" })).to_string();
-    for path in [PROGRAM, "~/dotfiles/claude.json", "~/.hookwall/config.toml"] {
+    scratch.write("home/.openclaw/clawdbot.json", "{}");
+    for path in [
+        PROGRAM,
+        "~/dotfiles/claude.json",
+        "~/.hookwall/config.toml",
+        "~/.openclaw/clawdbot.json",
+    ] {
         assert_contains!(gate(&scratch, write(path)).denial(), "(paths)");
     }
+    gate(&scratch, write("~/.openclaw/notes.json")).assert_silent();
     let large = pre_tool_use(
         "Write",
         json!({ "file_path": "a", "content": "x".repeat(10 << 20) }),
