@@ -144,6 +144,8 @@ fn python() {
     let author = from_nothing_to_tested("python", "guard.py", "python", "probe/guard.py");
     // With nothing changed, the slow steps are left out.
     assert!(!author.hookwall(FOLDER, &["test"]).contains("Building"));
+    author.write(&format!("{FOLDER}/data/a/b/rules.json"), "{}");
+    assert_contains!(author.hookwall(FOLDER, &["test"]), "Building");
     for (source, message) in [("def guard(:", "guard.py:2"), ("1 / 0", "at guard.py:2")] {
         author.write(
             &format!("{FOLDER}/guard.py"),

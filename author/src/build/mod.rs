@@ -28,7 +28,7 @@ use crate::{Language, assets};
 use declared::Declared;
 use source::Source;
 
-/// It ends a component, and holds the hash of all that went into it.
+/// It ends a component, and holds the hash of what went into it.
 const INPUTS_SECTION: &str = "hookwall-inputs";
 
 /// Shows what is going on, since installing and building take many seconds.
@@ -184,7 +184,9 @@ fn interpreted<I: Interpreter>(
     let mut ending = producers(language);
     ending.extend(section(Manifest::SECTION, &serde_json::to_vec(&manifest)?));
     ending.extend(section(INPUTS_SECTION, &Sha256::digest(inputs.to_string())));
+    // The hash covers only the names of installed packages.
     if request.reuses
+        && scan.python_path.is_empty()
         && let Ok(wasm) = fs::read(&file)
         && wasm.ends_with(&ending)
     {

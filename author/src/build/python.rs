@@ -118,9 +118,7 @@ impl Interpreter for Python {
                 .any(|end| name.ends_with(end));
             scan.uses_sdk && (found.depth() == 0 || !is_ours && !name.starts_with('.'))
         };
-        let files = WalkDir::new(entry.with_file_name(""))
-            .max_depth(3)
-            .sort_by_file_name();
+        let files = WalkDir::new(entry.with_file_name("")).sort_by_file_name();
         let changes = (files.into_iter().filter_entry(is_input).flatten())
             .filter(|found| found.file_type().is_file())
             .filter_map(|file| file.metadata().ok()?.modified().ok());
