@@ -103,6 +103,7 @@ fn it_really_runs_the_plugin_and_says_when_it_cannot() {
         (r#""answer":1"#, r#""answer":2"#),
         (r#""version":1}}"#, r#""version":2}}"#),
         ("state.increment", "other"),
+        (r#""on-failure":""#, r#""on-failure":"x"#),
     ];
     scratch.write(
         "home/.hookwall/audit.jsonl",
@@ -110,12 +111,13 @@ fn it_really_runs_the_plugin_and_says_when_it_cannot() {
     );
     assert_eq!(
         statuses(&replayed(&scratch, &[])),
-        ["changed", "unknown", "unknown"]
+        ["changed", "unknown", "unknown", "unknown"]
     );
     assert_contains!(
         hookwall(&scratch, &["replay"]).failed(),
         "has version 2",
-        "calls `state.increment`"
+        "calls `state.increment`",
+        "`on-failure` is unknown"
     );
 
     scratch.write("home/.hookwall/audit.jsonl", line);

@@ -231,8 +231,9 @@ impl Setup {
         plugin.sha256 = sha256.map_err(RecordingError::damaged)?;
         plugin.events = vec![kind];
         plugin.mode = self.mode;
-        plugin.on_failure =
-            (OnFailure::ALL.iter().copied()).find(|policy| policy.as_str() == self.on_failure);
+        let policy = (OnFailure::ALL.iter().copied()).find(|it| it.as_str() == self.on_failure);
+        let unknown = || RecordingError::damaged("its `on-failure` is unknown");
+        plugin.on_failure = Some(policy.ok_or_else(unknown)?);
         for grant in &self.grants {
             // The tape holds each check's result, so where a relative glob starts does not matter.
             let relative = |_| grant.replacen('=', "=/", 1).parse();
