@@ -308,6 +308,22 @@ fn the_manuals_script_moves_as_the_manual_says() {
 }
 
 #[test]
+fn a_scripts_hooks_run_in_the_order_of_the_settings() {
+    let source = "import sys\nprint(sys.argv[1], file=sys.stderr)\nsys.exit(2)";
+    let author = project("hook.py", source, &[]);
+    let hooks = ["first", "b", "c", "d", "e", "f", "g", "h"].map(|word| {
+        let command = format!("python3 \"$CLAUDE_PROJECT_DIR\"/.claude/hooks/hook.py {word}");
+        json!({ "type": "command", "command": command })
+    });
+    let settings = json!({ "hooks": { "PreToolUse": [{ "matcher": "Bash", "hooks": hooks }] } });
+    author.write("project/.claude/settings.json", settings.to_string());
+    let cases = "case = [{ shell = 'ls', verdict = 'deny', reason = 'first' }, { fetch = 'https://example.com/', verdict = 'pass' }]";
+    author.write("project/cases.toml", cases);
+    let results = author.test("project", &["--plugin", ".claude/hooks/hook.py"]);
+    assert!(results.len() > SHAPES);
+}
+
+#[test]
 fn a_guard_that_happens_to_say_an_events_name_still_guards_the_gate() {
     let author = Author::default();
     let source = "if (JSON.parse(require('fs').readFileSync(0)).tool_input?.command === 'halt') {

@@ -31,6 +31,16 @@ fn reloads(server: &Served, result: &str) -> u64 {
 }
 
 #[test]
+fn the_log_says_what_is_wrong_with_a_component() {
+    let scratch = saying("first");
+    let _server = listen(&scratch, &[]);
+    scratch.write("home/.hookwall/junk.wasm", "junk");
+    scratch.configure(&scratch.read(CONFIG).replace("guard.wasm", "junk.wasm"));
+    eventually(|| scratch.read("log").contains("`guard` cannot be loaded"));
+    assert!(!scratch.read("log").contains("`hookwall list` says more"));
+}
+
+#[test]
 fn a_bad_reload_keeps_the_last_good_configuration_and_says_so() {
     let scratch = saying("first");
     let (server, good) = (listen(&scratch, &[]), scratch.read(CONFIG));
