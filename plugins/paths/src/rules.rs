@@ -265,15 +265,20 @@ impl Rules {
     }
 
     fn is_credential(&self, path: &str) -> bool {
-        let under = |path, places: &[&str]| places.iter().any(|place| below(path, place).is_some());
+        let under =
+            |path: &str, places: &[&str]| places.iter().any(|place| below(path, place).is_some());
+        // Most paths have none of these names, and are spared the building of `homes`.
+        let is_in_a_home = || {
+            HOME_CREDENTIALS.iter().any(|name| path.contains(*name))
+                && self
+                    .homes(path)
+                    .iter()
+                    .filter_map(|home| below(path, home))
+                    .any(|rest| under(rest, HOME_CREDENTIALS))
+        };
         any_folder(path, CREDENTIAL_FOLDERS)
             || under(path, SYSTEM_CREDENTIALS)
-            // The first test spares most paths the building of `homes`.
-            || HOME_CREDENTIALS.iter().any(|name| path.contains(*name)) && self
-                .homes(path)
-                .iter()
-                .filter_map(|home| below(path, home))
-                .any(|rest| under(rest, HOME_CREDENTIALS))
+            || is_in_a_home()
             || (is_key_file(path) || any_end(path, CREDENTIAL_FILES)) && !is_stand_in(path)
     }
 }
