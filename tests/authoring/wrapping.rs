@@ -317,7 +317,7 @@ fn a_scripts_hooks_run_in_the_order_of_the_settings() {
     });
     let settings = json!({ "hooks": { "PreToolUse": [{ "matcher": "Bash", "hooks": hooks }] } });
     author.write("project/.claude/settings.json", settings.to_string());
-    let cases = "case = [{ shell = 'ls', verdict = 'deny', reason = 'first' }, { fetch = 'https://example.com/', verdict = 'pass' }]";
+    let cases = "case = [{ shell = 'ls', verdict = 'deny', reason = 'first' }, { tool = 'mcp__db__list', input = {}, verdict = 'pass' }]";
     author.write("project/cases.toml", cases);
     let results = author.test("project", &["--plugin", ".claude/hooks/hook.py"]);
     assert!(results.len() > SHAPES);
