@@ -85,6 +85,8 @@ export const Hookwall = async ({ client, directory }) => {
 
     "tool.execute.after": async (input, output) => {
       const answer = await judge("tool.execute.after", input, output);
+      // A subtask that gave no result has none.
+      if (!output) return;
       const isMcp = Array.isArray(output.content);
       if (typeof answer.output === "string") {
         if (isMcp) output.content = [{ type: "text", text: answer.output }];
