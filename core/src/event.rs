@@ -1,9 +1,11 @@
 //! What happened in an agent, in terms that hold for every agent.
 
+use std::io;
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
 use crate::{Effects, InputError, ToolCall};
 
@@ -143,19 +145,22 @@ impl Event {
 
     /// The agent's payload, or one of the usual shape if there is none.
     #[doc(hidden)]
-    pub fn raw(&self) -> Arc<str> {
-        self.payload.clone().unwrap_or_else(|| {
-            let call = self.tool.as_ref();
-            let payload = json!({
-                "session_id": self.session_id,
-                "cwd": self.cwd,
-                "prompt": self.prompt,
-                "tool_name": call.map(|call| &call.name),
-                "tool_input": call.map(|call| &call.input),
-                "tool_response": call.and_then(|call| call.output.as_ref()),
-            });
-            payload.to_string().into()
+    pub fn raw(&self) -> Result<Arc<str>, InputError> {
+        Ok(match &self.payload {
+            Some(payload) => payload.clone(),
+            None => (serde_json::to_string(&Usual::of(self)).map_err(InputError::NotJson)?).into(),
         })
+    }
+
+    /// The length of [`Self::raw`], which few plugins ask for and every budget depends on.
+    #[doc(hidden)]
+    pub fn size(&self) -> Result<usize, InputError> {
+        if let Some(payload) = &self.payload {
+            return Ok(payload.len());
+        }
+        let mut counted = Counted(0);
+        serde_json::to_writer(&mut counted, &Usual::of(self)).map_err(InputError::NotJson)?;
+        Ok(counted.0)
     }
 
     /// This event as it would have arrived with `call` in place of its own.
@@ -179,5 +184,43 @@ impl Event {
 impl From<ToolCall> for Event {
     fn from(call: ToolCall) -> Self {
         Self::pre_tool_use(call)
+    }
+}
+
+/// The payload of an event that came without one.
+#[derive(Serialize)]
+struct Usual<'a> {
+    cwd: &'a str,
+    prompt: Option<&'a str>,
+    session_id: &'a str,
+    tool_input: Option<&'a Value>,
+    tool_name: Option<&'a str>,
+    tool_response: Option<&'a str>,
+}
+
+impl<'a> Usual<'a> {
+    fn of(event: &'a Event) -> Self {
+        let call = event.tool.as_ref();
+        Self {
+            cwd: &event.cwd,
+            prompt: event.prompt.as_deref(),
+            session_id: &event.session_id,
+            tool_input: call.map(|call| &call.input),
+            tool_name: call.map(|call| call.name.as_str()),
+            tool_response: call.and_then(|call| call.output.as_deref()),
+        }
+    }
+}
+
+struct Counted(usize);
+
+impl io::Write for Counted {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0 += bytes.len();
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

@@ -11,7 +11,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             continue;
         };
         assert_eq!(event.tool.is_some(), event.kind.has_tool());
-        assert!(serde_json::from_str::<serde_json::Value>(&event.raw()).is_ok());
+        assert!(
+            event
+                .raw()
+                .is_ok_and(|raw| serde_json::from_str::<serde_json::Value>(&raw).is_ok())
+        );
 
         if let Ok(effects) = event.effects() {
             let written = effects.writes.iter().map(|write| &write.path);

@@ -9,7 +9,7 @@ use crate::grants::World;
 use crate::grants::state::{self, Redis, Sqlite, Store};
 use crate::host::Inner;
 use crate::load::{CACHE_FOLDER, Loader, Slot};
-use crate::sandbox::Pool;
+use crate::sandbox::Sandbox;
 use crate::signing::signature_file;
 use crate::{AuditLog, Config, Host, Source, bundled, chain};
 
@@ -23,7 +23,7 @@ pub struct HostBuilder {
     compiler: Option<PathBuf>,
     protected: Vec<PathBuf>,
     concealed: Vec<PathBuf>,
-    pool: Option<Pool>,
+    is_pooled: bool,
     lazy: bool,
     keeps_state: bool,
     is_remote: bool,
@@ -43,7 +43,7 @@ impl HostBuilder {
             compiler: None,
             protected: Vec::new(),
             concealed: Vec::new(),
-            pool: None,
+            is_pooled: true,
             lazy: false,
             keeps_state: true,
             is_remote: false,
@@ -88,9 +88,11 @@ impl HostBuilder {
         self
     }
 
-    /// Loads each plugin when an event first needs it, as suits a host that judges one event.
+    /// Loads each plugin when an event first needs it, and sets no room aside for instances.
+    /// That suits a host that judges one event: it starts sooner, and each call takes longer.
     pub fn lazy(mut self) -> Self {
         self.lazy = true;
+        self.is_pooled = false;
         self
     }
 
@@ -101,10 +103,10 @@ impl HostBuilder {
         self
     }
 
-    /// Takes its instances from `pool`.
+    /// Sets room aside for instances even though it is [lazy](Self::lazy).
     #[doc(hidden)]
-    pub fn pooled(mut self, pool: Pool) -> Self {
-        self.pool = Some(pool);
+    pub fn pooled(mut self) -> Self {
+        self.is_pooled = true;
         self
     }
 
@@ -138,8 +140,12 @@ impl HostBuilder {
         }
 
         let config = self.config;
-        let loader = Loader::new(&config, self.home.as_deref(), self.compiler, self.pool)
-            .map_err(SetupError)?;
+        let sandbox = match self.is_pooled {
+            true => Sandbox::pooled(),
+            false => Sandbox::new(),
+        };
+        let sandbox = sandbox.map_err(SetupError)?;
+        let loader = Loader::new(&config, self.home.as_deref(), self.compiler, sandbox);
         let host = Host(Arc::new(Inner {
             loader: Arc::new(loader),
             slots: config.plugins.iter().cloned().map(Slot::new).collect(),

@@ -206,7 +206,7 @@ impl Host {
         let config = &self.0.config;
         let links = Arc::new(Links::of(&self.0.world, config.record));
         let view = Arc::new(View::new(event, links.clone())?);
-        if view.raw.len() as u64 > config.payload_bytes() {
+        if view.size as u64 > config.payload_bytes() {
             let mib = config.payload_mib;
             return Err(InputError::TooLarge { mib });
         }
@@ -219,7 +219,7 @@ impl Host {
             if let Some(pace) = pace {
                 pace.end(answer.report.result.is_ok());
             }
-            calls.push((index, exchanges));
+            calls.extend(config.record.then_some((index, exchanges)));
             answer
         });
         // A chain that ran out of time ended where the machine's load made it end.
@@ -327,7 +327,8 @@ fn admit(event: Event, decision: Decision) -> Result<Value, Blocked> {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::{Mutex, mpsc};
+    use std::sync::{Condvar, Mutex, mpsc};
+    use std::thread;
 
     use hookwall_core::{ToolCall, Verdict};
     use hookwall_tests::Guest;
@@ -367,6 +368,7 @@ mod tests {
     fn host(event_deadline: Duration, in_import: impl Fn() + Send + Sync + 'static) -> Host {
         let mut plugin = Plugin::new("p", Source::Bytes(Guest::new().get("key").pass().into()));
         plugin.grants.insert(Grant::State);
+        plugin.limits.deadline = Some(event_deadline);
         let config = Config {
             plugins: vec![plugin],
             event_deadline,
@@ -393,6 +395,26 @@ mod tests {
             host.decide(&ToolCall::shell("ls").into()).verdict,
             Verdict::Pass
         );
+    }
+
+    #[test]
+    fn more_calls_at_once_than_the_pools_hold_all_get_their_verdict() {
+        let calls = 64 * thread::available_parallelism().unwrap().get().min(16) + 8;
+        // No guest goes on until all are under way.
+        let (arrived, all_here) = (Mutex::new(0), Condvar::new());
+        let patience = Duration::from_secs(60);
+        let host = host(patience, move || {
+            let mut count = arrived.lock().unwrap();
+            *count += 1;
+            all_here.notify_all();
+            drop(all_here.wait_timeout_while(count, patience, |count| *count < calls));
+        });
+        let call = || host.decide(&ToolCall::shell("ls").into()).verdict;
+        thread::scope(|scope| {
+            for call in Vec::from_iter((0..calls).map(|_| scope.spawn(call))) {
+                assert_eq!(call.join().unwrap(), Verdict::Pass);
+            }
+        });
     }
 
     #[tokio::test]

@@ -11,7 +11,8 @@ use crate::links::Links;
 #[derive(Debug)]
 pub(crate) struct View {
     pub(crate) event: Event,
-    pub(crate) raw: Arc<str>,
+    /// The bytes of its payload.
+    pub(crate) size: usize,
     /// Each path under all of its spellings.
     pub(crate) effects: Effects,
     links: Arc<Links>,
@@ -61,7 +62,7 @@ impl View {
             },
         )?;
         Ok(Self {
-            raw: event.raw(),
+            size: event.size()?,
             event,
             effects,
             links,

@@ -173,7 +173,10 @@ fn a_rewritten_call_shows_in_the_payload() {
             call.output = call.output.map(|_| "replaced".into());
             let rewritten = event.with_call(call).unwrap();
             let again = agent
-                .event(Payload::parse(rewritten.raw().as_bytes()).unwrap(), None)
+                .event(
+                    Payload::parse(rewritten.raw().unwrap().as_bytes()).unwrap(),
+                    None,
+                )
                 .unwrap();
             assert_eq!(
                 meaning(&again).unwrap(),

@@ -257,7 +257,7 @@ fn a_rewritten_output_is_gone_from_the_payload() {
         let event = read(&captured(name), None).unwrap();
         let mut call = event.tool.clone().unwrap();
         (call.input, call.output) = (json!({}), Some("redacted".into()));
-        let raw = event.with_call(call).unwrap().raw();
+        let raw = event.with_call(call).unwrap().raw().unwrap();
         assert!(
             raw.contains("redacted") && !raw.contains("old") && !raw.contains("oops"),
             "{raw}"

@@ -1,5 +1,6 @@
 //! One plugin as the operator set it up.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::path::PathBuf;
@@ -123,11 +124,17 @@ impl Plugin {
 
 /// Whether `glob` matches any name that the tool may have.
 fn is_named(call: &ToolCall, glob: &str) -> bool {
-    // To a glob a slash is special, and a tool's name is not a path.
-    let matches =
-        |name: &String| fast_glob::glob_match(glob.replace('/', "_"), name.replace('/', "_"));
+    let matches = |name: &String| fast_glob::glob_match(&*unslashed(glob), &*unslashed(name));
     let server = glob.split("__").nth(1).unwrap_or_default();
     matches(&call.name) || call.dialect.other_names(call, server).iter().any(matches)
+}
+
+/// To a glob a slash is special, and a tool's name is not a path.
+fn unslashed(text: &str) -> Cow<'_, str> {
+    match text.contains('/') {
+        true => text.replace('/', "_").into(),
+        false => text.into(),
+    }
 }
 
 /// Whose a plugin is. Earlier variants are higher, and run first.

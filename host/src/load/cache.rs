@@ -17,6 +17,7 @@ use wasmtime::Engine;
 use wasmtime::component::Component;
 
 use crate::disk;
+use crate::sandbox::Sandbox;
 
 /// Projects add entries without anybody's consent, so the folder must not grow for ever.
 const MAX_BYTES: u64 = 1 << 30;
@@ -118,7 +119,7 @@ impl Cache {
     }
 
     #[allow(unsafe_code, reason = "wasmtime cannot verify native code")]
-    pub(super) fn get(&self, engine: &Engine, key: &Key) -> io::Result<Option<Component>> {
+    pub(super) fn get(&self, sandbox: &Sandbox, key: &Key) -> io::Result<Option<Component>> {
         let path = self.folder.join(&key.name);
         let file = match disk::options().read(true).open(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -136,7 +137,8 @@ impl Cache {
         // that it is what `put` stored under this name: wasmtime's own output for
         // this component and engine. `put` replaces entries by renaming, so the
         // mapped bytes never change.
-        let component = unsafe { Component::deserialize_file(engine, &path) };
+        let component =
+            sandbox.load(|engine| unsafe { Component::deserialize_file(engine, &path) });
         component.map(Some).map_err(io::Error::other)
     }
 

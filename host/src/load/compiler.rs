@@ -45,7 +45,7 @@ impl Compiler {
     ) -> Result<Component, CompileError> {
         let cache = self.cache.as_ref();
         let lock = cache.and_then(|cache| cache.lock(key, self.time));
-        if let Some(Ok(Some(component))) = cache.map(|cache| cache.get(sandbox.engine(), key)) {
+        if let Some(Ok(Some(component))) = cache.map(|cache| cache.get(sandbox, key)) {
             return Ok(component);
         }
         match &self.child {
@@ -54,21 +54,23 @@ impl Compiler {
         }
     }
 
+    #[allow(unsafe_code, reason = "wasmtime cannot verify native code")]
     fn in_process(
         &self,
         sandbox: &Sandbox,
         key: &Key,
         wasm: &[u8],
     ) -> Result<Component, CompileError> {
-        let component = Component::from_binary(sandbox.engine(), wasm)
+        let artifact = (sandbox.engine().precompile_component(wasm))
             .map_err(|why| CompileError::Invalid(format!("{why:#}")))?;
-        if let Some(cache) = &self.cache {
-            let artifact = component.serialize().map_err(io::Error::other);
-            if let Err(error) = artifact.and_then(|artifact| cache.put(key, &key.seal(artifact))) {
-                log::warn!("cannot keep the compiled plugin in {cache}: {error}");
-            }
+        // SAFETY: these bytes are wasmtime's own output, from the line above.
+        let component = sandbox.load(|engine| unsafe { Component::deserialize(engine, &artifact) });
+        if let Some(cache) = &self.cache
+            && let Err(error) = cache.put(key, &key.seal(artifact))
+        {
+            log::warn!("cannot keep the compiled plugin in {cache}: {error}");
         }
-        Ok(component)
+        component.map_err(|why| CompileError::Interrupted(format!("{why:#}")))
     }
 
     #[allow(unsafe_code, reason = "wasmtime cannot verify native code")]
@@ -133,7 +135,7 @@ impl Compiler {
         // SAFETY: the bytes come through a private pipe from the program that the
         // embedder chose, and the checksum shows that they are wasmtime's own
         // output for this component and engine.
-        let component = unsafe { Component::deserialize(sandbox.engine(), &stdout) };
+        let component = sandbox.load(|engine| unsafe { Component::deserialize(engine, &stdout) });
         component.map_err(|why| CompileError::Interrupted(format!("{why:#}")))
     }
 }

@@ -16,7 +16,7 @@ use super::cache::Cache;
 use crate::Manifest;
 
 /// A smaller file is hashed about as quickly as a note is read.
-const MIN_BYTES: u64 = 512 << 10;
+const MIN_BYTES: u64 = 64 << 10;
 /// Longer than a tick of the file system's clock, within which a second write would not show.
 const SETTLED: Duration = Duration::from_millis(100);
 

@@ -28,7 +28,7 @@ pub use worker::compile_if_asked;
 use crate::bundled::Guard;
 use crate::config::Layer;
 use crate::grants::files::Resolved;
-use crate::sandbox::{Pool, Program, Sandbox};
+use crate::sandbox::{Program, Sandbox};
 use crate::{Config, Manifest, Plugin, Source, disk};
 use cache::{Cache, Key};
 use compiler::{CompileError, Compiler};
@@ -82,13 +82,9 @@ impl Loader {
         config: &Config,
         home: Option<&Path>,
         child: Option<PathBuf>,
-        pool: Option<Pool>,
-    ) -> wasmtime::Result<Self> {
-        let sandbox = match pool {
-            Some(Pool(sandbox)) => sandbox,
-            None => Arc::new(Sandbox::new()?),
-        };
-        Ok(Self {
+        sandbox: Arc<Sandbox>,
+    ) -> Self {
+        Self {
             target: Key::target(sandbox.engine()),
             sandbox,
             compiler: Compiler {
@@ -101,7 +97,7 @@ impl Loader {
             gate: Gate(config.signing.clone()),
             component_mib: config.component_mib,
             keeps_copies: config.record,
-        })
+        }
     }
 
     /// Where the copy of the component with this hash would be.
@@ -123,7 +119,7 @@ impl Loader {
         self.gate.admit(plugin, &candidate, Some(cache)).ok()?;
         check_settings(plugin, manifest.as_ref()).ok()?;
         let key = Key::new(self.target, sha256);
-        let component = cache.get(self.sandbox.engine(), &key).ok()??;
+        let component = cache.get(&self.sandbox, &key).ok()??;
         Some(Loaded {
             program: self.sandbox.link(&component).ok()?,
             sha256: key.sha256,
@@ -174,7 +170,7 @@ impl Loader {
     fn cached(&self, checked: &Checked) -> Option<Component> {
         let cache = self.compiler.cache.as_ref()?;
         cache
-            .get(self.sandbox.engine(), &checked.key)
+            .get(&self.sandbox, &checked.key)
             .unwrap_or_else(|error| {
                 log::warn!("cannot use the compiled plugin in {cache}: {error}");
                 None

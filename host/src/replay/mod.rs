@@ -18,6 +18,7 @@ use crate::failure::Cause;
 use crate::grants::{Outside, Tape};
 use crate::links::Links;
 use crate::load::{Loader, Slot};
+use crate::sandbox::Sandbox;
 use crate::view::View;
 use crate::{Config, LoadError, Plugin, SetupError, Source};
 
@@ -65,7 +66,12 @@ impl Replayer {
             signing: Vec::new(),
             ..config.clone()
         };
-        let loader = Loader::new(&config, Some(home), child, None).map_err(SetupError)?;
+        let loader = Loader::new(
+            &config,
+            Some(home),
+            child,
+            Sandbox::new().map_err(SetupError)?,
+        );
         Ok(Self {
             loader: Arc::new(loader),
             slots: HashMap::new(),

@@ -31,7 +31,7 @@ pub(super) struct Guest {
     pub(super) outside: Outside,
     pub(super) budget: Budget,
     /// Set up when a guest first uses it.
-    pub(super) wasi: Option<Wasi>,
+    pub(super) wasi: Option<Box<Wasi>>,
     pub(super) rewrite: Rewrite,
     pub(super) context: Vec<String>,
     pub(super) warnings: Vec<String>,
@@ -147,7 +147,7 @@ impl Guest {
 
     pub(super) fn gauges(&self, failure: Option<&Cause>) -> Gauges {
         Gauges {
-            read_clock: self.read_clock || self.wasi.as_ref().is_some_and(Wasi::was_clock_read),
+            read_clock: self.read_clock || self.wasi.as_deref().is_some_and(Wasi::was_clock_read),
             refused: match failure {
                 Some(Cause::NotGranted(permit)) => Some(permit.clone()),
                 _ => None,

@@ -50,7 +50,7 @@ impl event::Host for Guest {
     }
 
     fn raw(&mut self) -> Result<String> {
-        Ok(self.view.raw.as_ref().into())
+        Ok(self.view.event.raw()?.as_ref().into())
     }
 
     fn call_id(&mut self) -> Result<Option<String>> {

@@ -7,22 +7,25 @@ mod guest;
 mod imports;
 mod output;
 mod pool;
+mod program;
+mod runtime;
+mod runtimes;
 mod sockets;
 mod ticker;
 mod wasi;
 
 use std::future::poll_fn;
 use std::pin::pin;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::task::Poll;
 use std::time::Instant;
 
 use hookwall_core::{Report, Verdict};
-use wasmtime::component::types::ComponentItem;
-use wasmtime::component::{Component, HasSelf, Linker};
-use wasmtime::{Engine, PoolingAllocationConfig, Store, UpdateDeadline};
+use wasmtime::component::Component;
+use wasmtime::{Engine, Store, UpdateDeadline};
 
 pub(crate) use engine::Layout;
-pub use pool::Pool;
+pub(crate) use program::Program;
 
 use crate::Plugin;
 use crate::chain::Answer;
@@ -33,6 +36,8 @@ use crate::view::View;
 use bindings::exports::hookwall::plugin::handler;
 use budget::Budget;
 use guest::Guest;
+use runtime::{Linked, Runtime};
+use runtimes::Runtimes;
 use ticker::Ticker;
 
 mod bindings {
@@ -43,60 +48,48 @@ mod bindings {
     });
 }
 
-/// A component whose imports and exports fit the interface.
-#[derive(Clone)]
-pub(crate) struct Program(bindings::HookPre<Guest>);
-
-impl Program {
-    pub(crate) fn imports(&self) -> Vec<String> {
-        let (engine, component) = (self.0.engine(), self.0.instance_pre().component());
-        let mut names = Vec::new();
-        for (interface, import) in component.component_type().imports(engine) {
-            if let ComponentItem::ComponentInstance(instance) = import.ty {
-                let functions = (instance.exports(engine))
-                    .filter(|(_, item)| matches!(item.ty, ComponentItem::ComponentFunc(_)));
-                names.extend(functions.map(|(name, _)| format!("{interface}#{name}")));
-            }
-        }
-        names
-    }
-}
-
 pub(crate) struct Sandbox {
-    engine: Engine,
     layout: Layout,
+    runtimes: Arc<Runtimes>,
+    // Declared last, so that its thread wakes after `runtimes` is dropped.
     ticker: Ticker,
-    plain: OnceLock<Linker<Guest>>,
-    with_wasi: OnceLock<Linker<Guest>>,
 }
 
 impl Sandbox {
-    pub(crate) fn new() -> wasmtime::Result<Self> {
+    /// One that is quick to set up, for a host that judges few events.
+    pub(crate) fn new() -> wasmtime::Result<Arc<Self>> {
+        Self::with(Layout::available(), Vec::new())
+    }
+
+    /// The one with pools, which all hosts of this process share.
+    pub(crate) fn pooled() -> wasmtime::Result<Arc<Self>> {
+        static SHARED: Mutex<Weak<Sandbox>> = Mutex::new(Weak::new());
+
+        let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(sandbox) = shared.upgrade() {
+            return Ok(sandbox);
+        }
         let layout = Layout::available();
-        Self::with(layout, layout.engine()?)
+        let pools = pool::runtimes(layout)
+            .inspect_err(|why| log::warn!("instances are not pooled, which is slower: {why:#}"));
+        let sandbox = Self::with(layout, pools.unwrap_or_default())?;
+        *shared = Arc::downgrade(&sandbox);
+        Ok(sandbox)
     }
 
-    fn pooled(pool: PoolingAllocationConfig) -> wasmtime::Result<Self> {
-        let layout = Layout::available();
-        wasmtime::ensure!(layout == Layout::Roomy, "`ulimit -v` or `-f` is set");
-        Self::with(
+    fn with(layout: Layout, pools: Vec<Runtime>) -> wasmtime::Result<Arc<Self>> {
+        let on_demand = Runtime::new(layout.engine()?);
+        let runtimes = Arc::new(Runtimes { pools, on_demand });
+        Ok(Arc::new(Self {
             layout,
-            Engine::new(layout.config().allocation_strategy(pool))?,
-        )
+            ticker: Ticker::start(Arc::downgrade(&runtimes))?,
+            runtimes,
+        }))
     }
 
-    fn with(layout: Layout, engine: Engine) -> wasmtime::Result<Self> {
-        Ok(Self {
-            ticker: Ticker::start(engine.clone())?,
-            engine,
-            layout,
-            plain: OnceLock::new(),
-            with_wasi: OnceLock::new(),
-        })
-    }
-
+    /// What it compiles can be loaded by [`Self::load`].
     pub(crate) fn engine(&self) -> &Engine {
-        &self.engine
+        &self.runtimes.on_demand.engine
     }
 
     pub(crate) fn layout(&self) -> Layout {
@@ -108,27 +101,16 @@ impl Sandbox {
         self.ticker.meanwhile(errand);
     }
 
+    /// Loads a compiled component, with an engine of its own choice.
+    pub(crate) fn load(
+        &self,
+        deserialize: impl Fn(&Engine) -> wasmtime::Result<Component>,
+    ) -> wasmtime::Result<Component> {
+        self.runtimes.load(deserialize)
+    }
+
     pub(crate) fn link(&self, component: &Component) -> wasmtime::Result<Program> {
-        // Defining all of WASI takes longer than a whole call of a guest that needs none.
-        let needs_wasi = (component.component_type().imports(&self.engine))
-            .any(|(name, _)| name.starts_with("wasi:"));
-        let slot = if needs_wasi {
-            &self.with_wasi
-        } else {
-            &self.plain
-        };
-        let linker = match slot.get() {
-            Some(linker) => linker,
-            None => {
-                let mut linker = Linker::new(&self.engine);
-                bindings::Hook::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
-                if needs_wasi {
-                    wasi::add_to_linker(&mut linker)?;
-                }
-                slot.get_or_init(|| linker)
-            }
-        };
-        bindings::HookPre::new(linker.instantiate_pre(component)?).map(Program)
+        self.runtimes.link(component)
     }
 
     /// Gives `outside` back, with what it has recorded.
@@ -141,20 +123,9 @@ impl Sandbox {
         outside: Outside,
     ) -> (Answer, Outside) {
         let started = Instant::now();
-        let budget = Budget::new(&plugin.limits, view.raw.len(), started, event_deadline);
-        let mut store = Store::new(
-            &self.engine,
-            Guest::new(plugin.clone(), view.clone(), budget, outside),
-        );
-
-        // No import ever yields. Going through `async` gives the guest a stack of
-        // its own, so that its recursion cannot overflow the caller's thread.
-        let ticking = self.ticker.run();
-        let returned = pollster::block_on(handle_paced(program, &mut store));
-        drop(ticking);
-
-        let fuel_left = store.get_fuel().unwrap_or(0);
-        let mut guest = store.into_data();
+        let budget = Budget::new(&plugin.limits, view.size, started, event_deadline);
+        let guest = Guest::new(plugin.clone(), view.clone(), budget, outside);
+        let (mut guest, returned, fuel_left) = self.run(program, guest);
         let fuel = guest.budget.fuel.saturating_sub(fuel_left);
         let concluded = guest.conclude(returned, fuel_left);
         let gauges = guest.gauges(concluded.as_ref().err());
@@ -174,29 +145,44 @@ impl Sandbox {
         answer.report.elapsed = started.elapsed();
         (answer, guest.outside)
     }
+
+    /// Also gives the fuel that is left.
+    fn run(&self, program: &Program, guest: Guest) -> (Guest, Returned, u64) {
+        // It outlives the store, and so a pool never has more instances than seats.
+        let (nth, seat) = self.runtimes.seat(program);
+        self.ticker.wake();
+        let linked = match program.on(nth, seat.runtime) {
+            Ok(linked) => linked,
+            Err(error) => return (guest, Err(budget::explain_refusal(error)), 0),
+        };
+        let mut store = Store::new(linked.engine(), guest);
+        let returned = drive(linked, &mut store);
+        let fuel_left = store.get_fuel().unwrap_or(0);
+        (store.into_data(), returned, fuel_left)
+    }
 }
 
 type Returned = wasmtime::Result<Result<Verdict, String>>;
 
+/// No import ever yields. Going through `async` gives the guest a stack of its own,
+/// so that its recursion cannot overflow the caller's thread.
+///
 /// Where calls are paced, the guest stops after each slice of fuel and needs leave to go on.
-async fn handle_paced(program: &Program, store: &mut Store<Guest>) -> Returned {
+fn drive(program: &Linked, store: &mut Store<Guest>) -> Returned {
     let guest = store.data();
-    let (Some(paced), deadline) = (guest.outside.paced.clone(), guest.budget.deadline.at) else {
-        return handle(program, store).await;
-    };
-    store.fuel_async_yield_interval(Some(SLICE_FUEL))?;
+    let (paced, deadline) = (guest.outside.paced.clone(), guest.budget.deadline.at);
+    store.fuel_async_yield_interval(paced.as_ref().map(|_| SLICE_FUEL))?;
     let mut call = pin!(handle(program, store));
-    poll_fn(|context| {
+    pollster::block_on(poll_fn(|context| {
         let returned = call.as_mut().poll(context);
-        if returned.is_pending() {
+        if let (Poll::Pending, Some(paced)) = (&returned, &paced) {
             paced.linger(Delay::Computing, deadline)?;
         }
         returned
-    })
-    .await
+    }))
 }
 
-async fn handle(program: &Program, store: &mut Store<Guest>) -> Returned {
+async fn handle(program: &Linked, store: &mut Store<Guest>) -> Returned {
     // Start functions are guest code too, so every limit is armed first.
     let budget = &store.data().budget;
     let (fuel, transfer) = (budget.fuel, budget.transfer);
@@ -216,7 +202,7 @@ async fn handle(program: &Program, store: &mut Store<Guest>) -> Returned {
         _ => Ok(()),
     });
 
-    let instance = program.0.instantiate_async(&mut *store).await;
+    let instance = program.instantiate_async(&mut *store).await;
     let hook = instance.map_err(budget::explain_refusal)?;
     if store.get_fuel()? == 0 {
         return Err(Cause::Fuel(fuel).into());

@@ -1,59 +1,53 @@
-//! Room for instances that is set aside once, for a host that lives long.
+//! Room for instances that is set aside once, for hosts that live long.
+//!
+//! Mapping a memory and a stack for each call takes several times as long as
+//! the call, and makes threads wait for each other in the kernel. A pool is
+//! only a short cut: a component that does not fit one, and a call that finds
+//! all full, get the same verdict without.
 
-use std::fmt;
-use std::sync::Arc;
+use std::num::NonZero;
+use std::thread;
 
-use wasmtime::{Enabled, PoolingAllocationConfig};
+use wasmtime::{Enabled, Engine, PoolingAllocationConfig};
 
-use super::Sandbox;
+use super::Layout;
 use super::budget::MAX_PARTS;
-use crate::SetupError;
+use super::runtime::Runtime;
 
+const MAX_POOLS: usize = 16;
+/// The most calls that are in one pool at once.
+pub(super) const CALLS: u32 = 64;
 /// For one component. Each call has room for as many, so that none can take another's.
-const MEMORIES: u32 = 4;
-const TABLES: u32 = 8;
-const TABLE_ELEMENTS: usize = 100_000;
+const MEMORIES: u32 = 1;
+const TABLES: u32 = 4;
+/// As many as fit the default `memory-mib`.
+const TABLE_ELEMENTS: usize = 16 << 20;
 /// How much of a used memory is wiped by hand, which is cheaper than having the kernel do it.
-const RESIDENT_BYTES: usize = 256 << 10;
+const RESIDENT_BYTES: usize = 512 << 10;
 
-/// An engine whose instances come from a pool. Every call still gets a fresh one.
-///
-/// The hosts that follow each other in a server share it, and so do their calls.
-#[derive(Clone)]
-pub struct Pool(pub(crate) Arc<Sandbox>);
-
-impl Pool {
-    /// Has room for `calls` at once. Where the address space has not, there is no pooling.
-    pub fn new(calls: u32) -> Result<Self, SetupError> {
-        let sandbox = Sandbox::pooled(config(calls)).or_else(|error| {
-            log::warn!("instances are not pooled, which is slower: {error:#}");
-            Sandbox::new()
-        });
-        Ok(Self(Arc::new(sandbox.map_err(SetupError)?)))
-    }
-}
-
-impl fmt::Debug for Pool {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Pool").finish_non_exhaustive()
-    }
-}
-
-fn config(calls: u32) -> PoolingAllocationConfig {
+/// One for each core: threads that share an engine and a component spend a third of a
+/// short call on its reference counts. Each reserves 300 GiB of addresses.
+pub(super) fn runtimes(layout: Layout) -> wasmtime::Result<Vec<Runtime>> {
+    wasmtime::ensure!(layout == Layout::Roomy, "`ulimit -v` or `-f` is set");
     let mut pool = PoolingAllocationConfig::new();
-    pool.total_component_instances(calls)
-        .total_stacks(calls)
-        .total_core_instances(calls.saturating_mul(MAX_PARTS as u32))
-        .total_memories(calls.saturating_mul(MEMORIES))
+    pool.total_component_instances(CALLS)
+        .total_stacks(CALLS)
+        .total_core_instances(CALLS * MAX_PARTS as u32)
+        .total_memories(CALLS * MEMORIES)
         .max_memories_per_component(MEMORIES)
         .max_memories_per_module(MEMORIES)
-        .total_tables(calls.saturating_mul(TABLES))
+        .total_tables(CALLS * TABLES)
         .max_tables_per_component(TABLES)
         .max_tables_per_module(TABLES)
         .table_elements(TABLE_ELEMENTS)
-        .max_unused_warm_slots(32)
+        .max_unused_warm_slots(CALLS)
         .linear_memory_keep_resident(RESIDENT_BYTES)
         .table_keep_resident(16 << 10)
         .pagemap_scan(Enabled::Auto);
-    pool
+    let mut config = layout.config();
+    config.allocation_strategy(pool);
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    (0..cores.min(MAX_POOLS))
+        .map(|_| Engine::new(&config).map(Runtime::new))
+        .collect()
 }

@@ -1,12 +1,13 @@
-//! Advances the engine's epoch while any guest runs, and sleeps otherwise.
+//! Advances the engines' epochs while any guest runs, and sleeps otherwise.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::mpsc::{self, Sender};
+use std::sync::{Arc, Weak};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use wasmtime::Engine;
+use super::runtime::Runtime;
+use super::runtimes::Runtimes;
 
 /// A guest overruns its deadline by at most this much.
 const TICK: Duration = Duration::from_millis(5);
@@ -14,67 +15,61 @@ const TICK: Duration = Duration::from_millis(5);
 type Errand = Box<dyn FnOnce() + Send>;
 
 pub(super) struct Ticker {
-    /// The number of running guests. The thread ends when this is gone.
-    running: Arc<AtomicUsize>,
+    /// Calls only read this, so that they do not slow each other down.
+    may_be_parked: Arc<AtomicBool>,
     errands: Sender<Errand>,
-    // Declared last, so that the thread wakes after `running` is dropped.
-    thread: WakeOnDrop,
+    thread: Thread,
 }
 
-/// Keeps the epoch advancing.
-pub(super) struct Ticking<'a>(&'a AtomicUsize);
-
-struct WakeOnDrop(Thread);
-
 impl Ticker {
-    pub(super) fn start(engine: Engine) -> std::io::Result<Self> {
-        let running = Arc::new(AtomicUsize::new(0));
-        let watched = Arc::downgrade(&running);
-        let (errands, inbox) = mpsc::channel::<Errand>();
+    /// The thread ends once `runtimes`, and after them the ticker, are dropped.
+    pub(super) fn start(runtimes: Weak<Runtimes>) -> std::io::Result<Self> {
+        let may_be_parked = Arc::new(AtomicBool::new(false));
+        let (flag, (errands, inbox)) = (may_be_parked.clone(), mpsc::channel::<Errand>());
         let builder = thread::Builder::new().name("hookwall-epoch".into());
         let handle = builder.spawn(move || {
-            while let Some(running) = watched.upgrade().map(|count| count.load(SeqCst)) {
-                if running == 0 {
-                    thread::park();
+            loop {
+                // Set first: a call that the next line misses then sees it.
+                flag.store(true, SeqCst);
+                match (runtimes.upgrade()).map(|it| it.all().all(Runtime::is_idle)) {
+                    Some(true) => thread::park(),
+                    Some(false) => {}
+                    None => return,
                 }
+                flag.store(false, SeqCst);
                 inbox.try_iter().for_each(|errand| errand());
                 // Also after a wake-up, so that a stream of short calls wakes it once a tick.
                 thread::sleep(TICK);
-                engine.increment_epoch();
+                if let Some(runtimes) = runtimes.upgrade() {
+                    runtimes.all().for_each(|it| it.engine.increment_epoch());
+                }
             }
         })?;
-        let thread = WakeOnDrop(handle.thread().clone());
         Ok(Self {
-            running,
+            may_be_parked,
             errands,
-            thread,
+            thread: handle.thread().clone(),
         })
     }
 
-    pub(super) fn run(&self) -> Ticking<'_> {
-        if self.running.fetch_add(1, SeqCst) == 0 {
-            self.thread.0.unpark();
+    /// Follows the taking of a seat. The epochs then advance until that is given up.
+    pub(super) fn wake(&self) {
+        if self.may_be_parked.load(SeqCst) {
+            self.thread.unpark();
         }
-        Ticking(&self.running)
     }
 
     /// Lends the thread, since starting another costs as much as it would save.
     /// The next tick waits for `errand`, which must be brief and must not panic.
     pub(super) fn meanwhile(&self, errand: impl FnOnce() + Send + 'static) {
         if self.errands.send(Box::new(errand)).is_ok() {
-            self.thread.0.unpark();
+            self.thread.unpark();
         }
     }
 }
 
-impl Drop for Ticking<'_> {
+impl Drop for Ticker {
     fn drop(&mut self) {
-        self.0.fetch_sub(1, SeqCst);
-    }
-}
-
-impl Drop for WakeOnDrop {
-    fn drop(&mut self) {
-        self.0.unpark();
+        self.thread.unpark();
     }
 }

@@ -96,11 +96,8 @@ impl Wasi {
 impl Guest {
     fn wasi(&mut self) -> &mut Wasi {
         (self.wasi).get_or_insert_with(|| {
-            Wasi::new(
-                self.view.event.time_ms,
-                self.budget.transfer,
-                self.outside.seed(),
-            )
+            let (time_ms, seed) = (self.view.event.time_ms, self.outside.seed());
+            Box::new(Wasi::new(time_ms, self.budget.transfer, seed))
         })
     }
 }

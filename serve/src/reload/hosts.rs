@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError, RwLock};
 
 use anyhow::{Result, bail};
-use hookwall_host::internal::{Pool, signature_file};
+use hookwall_host::internal::signature_file;
 use hookwall_host::{AuditLog, Host};
 
 use super::{Reload, Watched};
@@ -36,7 +36,6 @@ pub(crate) struct Hosts {
 struct Factory {
     setup: Box<dyn Setup>,
     scheduler: Arc<Scheduler>,
-    pool: Pool,
     /// Set if the callers are on other machines.
     token_file: Option<PathBuf>,
     watched: Watched,
@@ -65,7 +64,6 @@ impl Hosts {
         let factory = Factory {
             setup: Box::new(setup),
             scheduler: scheduler.clone(),
-            pool: Pool::new(scheduler.threads())?,
             token_file: token_file.map(Into::into),
             watched: Watched::default(),
         };
@@ -127,7 +125,7 @@ impl Factory {
         }
 
         let audit = self.setup.audit_log()?.rotated_by(&config);
-        let mut builder = self.setup.builder(config)?.pooled(self.pool.clone());
+        let mut builder = self.setup.builder(config)?.pooled();
         if let Some(token_file) = &self.token_file {
             builder = builder.remote(token_file);
         }

@@ -110,7 +110,7 @@ impl Corpus {
         let mut hash = Sha256::new();
         samples
             .iter()
-            .for_each(|it| hash.update(it.event.raw().as_bytes()));
+            .for_each(|it| hash.update(it.event.raw().unwrap_or_default().as_bytes()));
         let sha256 = hex::encode(hash.finalize());
         Ok(Self { samples, sha256 })
     }

@@ -101,7 +101,8 @@ impl<'a> Witness<'a> {
             Some(FailureKind::NotGranted) => {}
             Some(failure) => {
                 let is_made_up = |grant| ["http", "read", "stat"].contains(&grant);
-                robustness.beyond_ascii += u64::from(!sample.event.raw().is_ascii());
+                robustness.beyond_ascii +=
+                    u64::from(sample.event.raw().is_ok_and(|raw| !raw.is_ascii()));
                 robustness.after_made_up_answers +=
                     u64::from(trace.accesses.iter().any(|it| is_made_up(it.grant)));
                 robustness.failures.push(|| Failed {
