@@ -66,6 +66,7 @@ fn the_copied_crates_have_the_workspaces_dependencies() {
         for key in own
             .lines()
             .filter_map(|line| line.strip_suffix(".workspace = true"))
+            .filter(|key| !["readme", "keywords"].contains(key))
         {
             let line = match key.starts_with("hookwall") {
                 true => &format!("{key} = {{ path = \"../{key}\" }}"),

@@ -19,6 +19,9 @@
 //!
 //! An error or a panic is a failure, which before a tool runs is a deny. Its
 //! message goes to the plugin's log.
+//!
+//! The `allocator` feature sets a global allocator with which an ordinary call
+//! never grows its memory. Growing takes longer than all the rest of a small call.
 
 mod event;
 mod files;

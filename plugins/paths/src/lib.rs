@@ -18,11 +18,6 @@ use serde::Deserialize;
 
 use rules::{Access, Rules};
 
-// Unlike the standard library's copy, this one uses the initial heap before it grows the memory.
-#[cfg(target_family = "wasm")]
-#[global_allocator]
-static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
-
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 struct Settings {

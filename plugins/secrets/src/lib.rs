@@ -15,11 +15,6 @@ use serde::Deserialize;
 use formats::{FORMATS, Format};
 use scan::{Found, Scanner};
 
-// Unlike the standard library's copy, this one uses the initial heap before it grows the memory.
-#[cfg(target_family = "wasm")]
-#[global_allocator]
-static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Level {

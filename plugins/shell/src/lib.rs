@@ -14,11 +14,6 @@ use serde::Deserialize;
 
 use rules::RULES;
 
-// Unlike the standard library's copy, this one uses the initial heap before it grows the memory.
-#[cfg(target_family = "wasm")]
-#[global_allocator]
-static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
-
 /// A reason quotes no more of a path or a program's name, so that the advice is not cut off.
 const QUOTED_CHARS: usize = 200;
 

@@ -26,14 +26,50 @@ pub(crate) fn for_program(run: &Run) -> Vec<(&'static str, &'static str)> {
     let patterns = RULES
         .iter()
         .flat_map(|rule| rule.commands.iter().map(|&pattern| (rule.id, pattern)));
-    // No name starts with a wildcard, so a look at the first letters rules most patterns out.
-    let initial = run.program.as_bytes().first();
-    let is_named = |pattern: &str| {
-        let names = pattern.split_ascii_whitespace().next().unwrap_or_default();
-        let mut choices = names.as_bytes().split(|&byte| byte == b'|');
-        choices.any(|name| name.first() == initial) && run.matches(names)
-    };
-    patterns.filter(|(_, pattern)| is_named(pattern)).collect()
+    let initial = run.program.bytes().next().map_or(0, bit);
+    let is_named = |pattern: &str| run.matches(pattern.split(' ').next().unwrap_or_default());
+    (patterns.zip(&INITIALS))
+        .filter(|&((_, pattern), initials)| initials & initial != 0 && is_named(pattern))
+        .map(|(found, _)| found)
+        .collect()
+}
+
+/// For each pattern, the first letters of its programs, none of which starts with a wildcard.
+/// Reading every pattern would take longer than all the rest of a call.
+#[expect(clippy::indexing_slicing, reason = "this runs in the compiler")]
+static INITIALS: [u32; PATTERNS] = {
+    let (mut table, mut at, mut rules) = ([0; PATTERNS], 0, RULES);
+    while let [rule, later @ ..] = rules {
+        let mut patterns = rule.commands;
+        while let [pattern, later @ ..] = patterns {
+            table[at] = initials(pattern.as_bytes());
+            (at, patterns) = (at + 1, later);
+        }
+        rules = later;
+    }
+    table
+};
+const PATTERNS: usize = {
+    let (mut count, mut rules) = (0, RULES);
+    while let [rule, later @ ..] = rules {
+        (count, rules) = (count + rule.commands.len(), later);
+    }
+    count
+};
+
+const fn initials(mut pattern: &[u8]) -> u32 {
+    let (mut found, mut is_initial) = (0, true);
+    while let [byte @ b'!'..=b'~', rest @ ..] = pattern {
+        if is_initial {
+            found |= bit(*byte);
+        }
+        (is_initial, pattern) = (*byte == b'|', rest);
+    }
+    found
+}
+
+const fn bit(letter: u8) -> u32 {
+    1 << (letter % 32)
 }
 
 pub(crate) const RULES: &[Rule] = &[

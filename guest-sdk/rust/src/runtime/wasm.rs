@@ -15,6 +15,11 @@ pub mod bindings {
     wit_bindgen::generate!({ world: "hook", pub_export_macro: true });
 }
 
+// Unlike the standard library's copy, this one uses the initial heap before it grows the memory.
+#[cfg(feature = "allocator")]
+#[global_allocator]
+static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
+
 pub fn handle(handler: Handler) -> Result<handler::Verdict, String> {
     // Without this, a panic is a bare trap.
     std::panic::set_hook(Box::new(|panic| host::log(&panic.to_string())));
