@@ -4,6 +4,7 @@
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
 mod allowance;
+mod arguments;
 mod commands;
 mod config_file;
 mod consent;
@@ -30,82 +31,20 @@ use std::io;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::{Parser, Subcommand};
 use hookwall_host::EventKind;
 
+use arguments::{Cli, Command};
 use commands::{
-    add, allow, build, doctor, hook, init, keygen, list, log as audit, new, pull, push, remove,
-    replay, run, serve, sign, sync, test, trust, uninstall, verify, vet,
+    add, allow, build, completions, doctor, hook, init, keygen, list, log as audit, new, pull,
+    push, remove, replay, run, schema, serve, sign, sync, test, trust, uninstall, verify, vet,
 };
-use places::Places;
-
-/// Runs AI agents' hooks as WebAssembly components. A plugin gets only what it
-/// was granted, and when it fails before a tool runs, the tool does not run.
-#[derive(Parser)]
-#[command(name = "hookwall", version)]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-    #[command(flatten)]
-    places: Places,
-}
-
-#[derive(Subcommand)]
-enum Command {
-    /// Make agents call hookwall
-    Init(init::Args),
-    /// Undo `init`
-    Uninstall(uninstall::Args),
-    /// Prove that each agent's hooks hold, with simulated calls
-    Doctor(doctor::Args),
-    /// Let one held call through, once, where the agent cannot ask
-    Allow(allow::Args),
-    /// Install a plugin: show what it asks for, pin its hash and compile it
-    Add(add::Args),
-    /// Take a plugin out of the configuration, and delete its state
-    Remove(remove::Args),
-    /// Give a project's plugins what its hookwall.toml says
-    Trust(trust::Args),
-    /// Fetch, check and compile every plugin, so that no hook has to
-    Sync,
-    /// Show the plugins, and check that each one loads
-    List(list::Args),
-    /// Judge one call without running it, and show each plugin's verdict
-    Run(run::Args),
-    /// Show past decisions
-    Log(audit::Args),
-    /// Judge recorded events again, touching no state, file or server
-    Replay(replay::Args),
-    /// Start a plugin in Rust, JavaScript, TypeScript or Python
-    New(new::Args),
-    /// Make a component of a plugin's source, or of an existing hook script
-    Build(build::Args),
-    /// Run a file of cases against a plugin, or against a whole configuration
-    Test(test::Args),
-    /// Report what a stranger's plugin can do and what it does, and accept or reject it
-    Vet(vet::Args),
-    /// Make a key to sign with
-    Keygen(keygen::Args),
-    /// Sign plugins or reports, in minisign's format
-    Sign(sign::Args),
-    /// Check who has signed plugins or reports
-    Verify(verify::Args),
-    /// Upload a plugin to an OCI registry
-    Push(push::Args),
-    /// Download a plugin from an OCI registry, without installing it
-    Pull(pull::Args),
-    /// Judge the calls of frameworks and of other machines, over stdio or HTTP
-    Serve(serve::Args),
-    /// Answer an agent: its payload on stdin, its protocol on stdout
-    Hook(hook::Args),
-}
 
 fn main() -> ExitCode {
     hookwall_host::compile_if_asked();
     // Past `ulimit -f`, a write then fails as on a full disk, and does not kill.
     _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
 
-    let Cli { command, places } = match Cli::try_parse() {
+    let Cli { command, places } = match Cli::read() {
         Ok(cli) => cli,
         Err(error) => return usage(&error),
     };
@@ -145,6 +84,8 @@ fn main() -> ExitCode {
         Command::Push(args) => push::run(&args, &places),
         Command::Pull(args) => pull::run(&args, &places),
         Command::Serve(args) => serve::run(&args, &places),
+        Command::Completions(args) => completions::run(&args),
+        Command::Schema => schema::run(),
     };
     let code = outcome.unwrap_or_else(|error| {
         // Whoever pipes into `head` wants no complaint.

@@ -51,8 +51,8 @@ pub use signing::{SignatureError, Signatures, Signer, SignerError};
 pub mod internal {
     pub use crate::audit::{AUDIT_FILE, AuditReader};
     pub use crate::config::{
-        Entry, Layer, Layers, Pins, Project, SECRET_KEY_FILE, Standing, Trust, USER_FILE, get,
-        grants_line, read_text, read_toml,
+        Entry, Layer, Layers, Pins, Project, SCHEMA, SECRET_KEY_FILE, Standing, Trust, USER_FILE,
+        get, grants_line, read_text, read_toml,
     };
     pub use crate::grants::files::escape_glob;
     pub use crate::grants::state::erase_state;
@@ -61,7 +61,6 @@ pub mod internal {
     pub use crate::replay::{
         CallOutcome, Outcome, Recording, RecordingError, ReplayError, Replayer, Substitute,
     };
-    pub use crate::sandbox::Pool;
     pub use crate::scene::{CannedAnswer, Rehearsal, Scene, SceneError, Sent};
     pub use crate::signing::{KeyId, Refusal, Rules, Signature, signature_file};
     pub use crate::trace::{Access, Gauges, Trace};

@@ -3,6 +3,7 @@
 pub(crate) mod add;
 pub(crate) mod allow;
 pub(crate) mod build;
+pub(crate) mod completions;
 pub(crate) mod doctor;
 pub(crate) mod hook;
 pub(crate) mod init;
@@ -15,6 +16,7 @@ pub(crate) mod push;
 pub(crate) mod remove;
 pub(crate) mod replay;
 pub(crate) mod run;
+pub(crate) mod schema;
 pub(crate) mod serve;
 pub(crate) mod sign;
 pub(crate) mod sync;

@@ -11,6 +11,7 @@ mod cases;
 mod compiling;
 mod crowd;
 mod doctor;
+mod help;
 mod hook;
 mod init;
 mod log;

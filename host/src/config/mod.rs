@@ -7,6 +7,7 @@ mod permit;
 mod plugin;
 mod project;
 mod reader;
+mod schema;
 mod secret;
 mod trust;
 
@@ -25,6 +26,7 @@ pub use plugin::{Layer, Limits, Plugin, Source};
 pub use project::Project;
 pub(crate) use reader::suggest;
 pub use reader::{Entry, get, read_toml};
+pub use schema::SCHEMA;
 pub(crate) use secret::Secret;
 pub use secret::read_text;
 pub use trust::{Pins, Standing, Trust};

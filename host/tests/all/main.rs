@@ -9,7 +9,9 @@ mod layers;
 mod links;
 mod loading;
 mod misbehaving;
+mod pools;
 mod sandbox;
+mod schema;
 
 use hookwall_host::{
     Config, Decision, Event, FailureKind, Host, Plugin, Source, ToolCall, ToolKind, Verdict,

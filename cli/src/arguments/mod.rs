@@ -1,0 +1,164 @@
+//! The command line. `docs/reference.md` is generated from it.
+
+#[cfg(test)]
+mod tests;
+
+use std::env;
+
+use clap::{Parser, Subcommand};
+
+use crate::commands::{
+    add, allow, build, completions, doctor, hook, init, keygen, list, log as audit, new, pull,
+    push, remove, replay, run, serve, sign, test, trust, uninstall, verify, vet,
+};
+use crate::places::Places;
+
+macro_rules! examples {
+    ($($line:literal),+) => {
+        concat!("Examples:", $("\n  hookwall ", $line),+)
+    };
+}
+
+/// Runs AI agents' hooks as WebAssembly components. A plugin gets only what it
+/// was granted, and when it fails before a tool runs, the tool does not run.
+#[derive(Parser)]
+#[command(name = "hookwall", version)]
+#[command(after_help = examples!("init", "doctor", "run --shell 'git reset --hard'", "help add"))]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) places: Places,
+}
+
+/// What follows `hookwall hook`.
+#[derive(Parser)]
+struct HookLine {
+    #[command(flatten)]
+    args: hook::Args,
+    #[command(flatten)]
+    places: Places,
+}
+
+impl Cli {
+    /// Describing every command to the parser would take a twentieth of a hook's time.
+    pub(crate) fn read() -> Result<Self, clap::Error> {
+        if env::args_os().nth(1).is_some_and(|word| word == "hook")
+            && let Ok(HookLine { args, places }) = HookLine::try_parse_from(env::args_os().skip(1))
+        {
+            let command = Command::Hook(args);
+            return Ok(Self { command, places });
+        }
+        Self::try_parse()
+    }
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Make agents call hookwall
+    #[command(after_help = examples!(
+        "init",
+        "init claude-code codex --dry-run",
+        "init --project"
+    ))]
+    Init(init::Args),
+    /// Undo `init`
+    #[command(after_help = examples!("uninstall", "uninstall gemini --project"))]
+    Uninstall(uninstall::Args),
+    /// Prove that each agent's hooks hold, with simulated calls
+    #[command(after_help = examples!("doctor", "doctor codex --restricted 'npm publish'"))]
+    Doctor(doctor::Args),
+    /// Let one held call through, once, where the agent cannot ask
+    #[command(after_help = examples!("allow CODE"))]
+    Allow(allow::Args),
+    /// Install a plugin: show what it asks for, pin its hash and compile it
+    #[command(after_help = examples!(
+        "add their-guard.wasm",
+        "add builtin:rate-limit",
+        "add oci://registry.example.com/acme/guard:1.0.0 --signer acme.pub --grant state"
+    ))]
+    Add(add::Args),
+    /// Take a plugin out of the configuration, and delete its state
+    #[command(after_help = examples!("remove their-guard"))]
+    Remove(remove::Args),
+    /// Give a project's plugins what its hookwall.toml says
+    #[command(after_help = examples!("trust", "trust ~/work/shop --revoke"))]
+    Trust(trust::Args),
+    /// Fetch, check and compile every plugin, so that no hook has to
+    #[command(after_help = examples!("sync"))]
+    Sync,
+    /// Show the plugins, and check that each one loads
+    #[command(after_help = examples!("list", "list --config guards.toml --json"))]
+    List(list::Args),
+    /// Judge one call without running it, and show each plugin's verdict
+    #[command(after_help = examples!(
+        "run --shell 'git reset --hard'",
+        "run payload.json --plugin my-guard.wasm --grant state"
+    ))]
+    Run(run::Args),
+    /// Show past decisions
+    #[command(after_help = examples!("log --decision deny --since 2h", "log --follow --json"))]
+    Log(audit::Args),
+    /// Judge recorded events again, touching no state, file or server
+    #[command(after_help = examples!("replay --last 100", "replay --plugin my-guard.wasm"))]
+    Replay(replay::Args),
+    /// Start a plugin in Rust, JavaScript, TypeScript or Python
+    #[command(after_help = examples!("new my-guard --lang rust"))]
+    New(new::Args),
+    /// Make a component of a plugin's source, or of an existing hook script
+    #[command(after_help = examples!(
+        "build my-guard",
+        "build protect.py --event pre-tool-use --matcher 'Edit|Write'"
+    ))]
+    Build(build::Args),
+    /// Run a file of cases against a plugin, or against a whole configuration
+    #[command(after_help = examples!(
+        "test my-guard",
+        "test cases.toml --plugin my-guard.wasm --agent codex"
+    ))]
+    Test(test::Args),
+    /// Report what a stranger's plugin can do and what it does, and accept or reject it
+    #[command(after_help = examples!(
+        "vet their-guard.wasm --html report.html",
+        "vet new.wasm --against old.wasm --json"
+    ))]
+    Vet(vet::Args),
+    /// Make a key to sign with
+    #[command(after_help = examples!("keygen", "keygen --key ci.key --no-password"))]
+    Keygen(keygen::Args),
+    /// Sign plugins or reports, in minisign's format
+    #[command(after_help = examples!("sign my-guard.wasm", "sign their-guard.wasm --countersign"))]
+    Sign(sign::Args),
+    /// Check who has signed plugins or reports
+    #[command(after_help = examples!("verify their-guard.wasm --signer acme.pub"))]
+    Verify(verify::Args),
+    /// Upload a plugin to an OCI registry
+    #[command(after_help = examples!(
+        "push my-guard.wasm oci://registry.example.com/acme/my-guard:1.0.0"
+    ))]
+    Push(push::Args),
+    /// Download a plugin from an OCI registry, without installing it
+    #[command(after_help = examples!(
+        "pull oci://registry.example.com/acme/my-guard:1.0.0 --signer acme.pub"
+    ))]
+    Pull(pull::Args),
+    /// Judge the calls of frameworks and of other machines, over stdio or HTTP
+    #[command(after_help = examples!(
+        "serve --stdio",
+        "serve --listen 127.0.0.1:7411 --token-file token"
+    ))]
+    Serve(serve::Args),
+    /// Answer an agent: its payload on stdin, its protocol on stdout
+    #[command(after_help = examples!("hook claude-code pre-tool-use < payload.json"))]
+    Hook(hook::Args),
+    /// Print a script with which a shell completes hookwall's commands
+    #[command(after_help = examples!(
+        "completions bash > ~/.local/share/bash-completion/completions/hookwall",
+        "completions zsh > ~/.zfunc/_hookwall",
+        "completions fish > ~/.config/fish/completions/hookwall.fish"
+    ))]
+    Completions(completions::Args),
+    /// Print the configuration's JSON Schema, for an editor
+    #[command(after_help = examples!("schema > ~/.hookwall/config.schema.json"))]
+    Schema,
+}

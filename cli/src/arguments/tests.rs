@@ -1,0 +1,78 @@
+use clap::error::ErrorKind;
+use clap::{Arg, CommandFactory, Parser};
+
+use super::Cli;
+
+/// Stands for a file that the parser would open.
+const KEY: &str = "RWQf6LRCGA9i53mlYecO4IzT51TGPpvWucNSCh1CBM0QTaLn73Y7GFO3";
+
+fn built() -> clap::Command {
+    let mut program = Cli::command().disable_help_subcommand(true);
+    program.build();
+    program
+}
+
+fn examples(command: &clap::Command) -> Vec<String> {
+    let text = command.get_after_help().unwrap().to_string();
+    text.lines().skip(1).map(|it| it.trim().into()).collect()
+}
+
+#[test]
+fn every_command_has_examples_that_it_accepts() {
+    let program = built();
+    for command in program.get_subcommands().chain([&program]) {
+        for example in examples(command) {
+            let line = example.split(['<', '>']).next().unwrap();
+            let words = shlex::split(&line.replace("acme.pub", KEY)).unwrap();
+            assert!(words.iter().any(|word| word == command.get_name()));
+            if let Err(error) = Cli::try_parse_from(words) {
+                assert_eq!(error.kind(), ErrorKind::DisplayHelp, "{example}: {error}");
+            }
+        }
+    }
+}
+
+fn row(argument: &Arg) -> String {
+    let mut meaning = argument.get_help().unwrap().to_string();
+    if argument.get_action().takes_values() {
+        let choices = argument.get_possible_values();
+        let names = Vec::from_iter(choices.iter().map(|choice| choice.get_name()));
+        if !names.is_empty() {
+            meaning += &format!(" [one of: {}]", names.join(", "));
+        }
+        for default in argument.get_default_values() {
+            meaning += &format!(" [default: {}]", default.display());
+        }
+    }
+    let short = argument.get_short().map(|short| format!("`-{short}`, "));
+    let (short, meaning) = (short.unwrap_or_default(), meaning.replace('|', "\\|"));
+    format!("| {short}`{argument}` | {meaning} |\n")
+}
+
+fn section(command: &clap::Command, is_top: bool) -> String {
+    let usage = command.clone().render_usage().to_string();
+    let mut text = format!(
+        "## `{}`\n\n{}.\n\n```text\n{usage}\n```\n\n",
+        command.get_name(),
+        command
+            .get_about()
+            .unwrap()
+            .to_string()
+            .trim_end_matches('.'),
+    );
+    let is_own = |it: &&Arg| is_top || !(it.is_global_set() || it.get_id() == "help");
+    let shown = command.get_arguments().filter(|it| !it.is_hide_set());
+    let rows = String::from_iter(shown.filter(is_own).map(row));
+    if !rows.is_empty() {
+        text += &format!("| Argument | Meaning |\n| --- | --- |\n{rows}\n");
+    }
+    text + &format!("```sh\n{}\n```\n", examples(command).join("\n"))
+}
+
+#[test]
+fn the_reference_is_current() {
+    let program = built();
+    let mut sections = vec![section(&program, true)];
+    sections.extend(program.get_subcommands().map(|it| section(it, false)));
+    hookwall_tests::assert_generated("reference.md", &sections.join("\n"));
+}
