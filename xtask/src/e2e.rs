@@ -45,8 +45,9 @@ pub(crate) fn run(sh: &Shell, filter: Option<String>) -> Result<()> {
             toolchain.build(sh, guest)?,
         )?;
     }
+    toolchain.lint(sh, "bench-guest")?;
     for (name, package, folder, program) in AGENTS {
-        let program = install_agent(sh, package, folder, program)?;
+        let program = install_from_npm(sh, package, folder, program)?;
         symlink(program, kit.path().join(name))?;
     }
     install_openclaw(sh, kit.path())?;
@@ -97,7 +98,12 @@ fn test(sh: &Shell, name: &str, runner: &[&str], filter: Option<&str>) -> Result
     .run()?)
 }
 
-fn install_agent(sh: &Shell, package: &str, folder: &str, program: &str) -> Result<PathBuf> {
+pub(crate) fn install_from_npm(
+    sh: &Shell,
+    package: &str,
+    folder: &str,
+    program: &str,
+) -> Result<PathBuf> {
     let name = package.rsplit('/').next().unwrap_or(package);
     let prefix = target_dir(sh).join("tools").join(name.replace('@', "-"));
     let find = || {
@@ -124,7 +130,7 @@ fn install_openclaw(sh: &Shell, kit: &Path) -> Result<()> {
         .context("OpenClaw's Node comes from conda-forge; install micromamba")?;
     }
     let _path = sh.push_env("PATH", format!("{}:{}", bin.display(), sh.var("PATH")?));
-    let program = install_agent(sh, OPENCLAW, ".", "openclaw.mjs")?;
+    let program = install_from_npm(sh, OPENCLAW, ".", "openclaw.mjs")?;
     symlink(program, kit.join("openclaw"))?;
     Ok(symlink(bin.join("node"), kit.join("node-for-openclaw"))?)
 }

@@ -45,13 +45,21 @@ impl Toolchain {
 
     /// Builds a package of the workspace, and returns its component.
     pub(crate) fn build(&self, sh: &Shell, package: &str) -> Result<Vec<u8>> {
-        self.cargo(sh, &["build", "--profile", "guest", "--package", package])?;
-        let file = format!("guest/{TARGET}/guest/{}.wasm", package.replace('-', "_"));
-        let module = sh.read_binary_file(target_dir(sh).join(file))?;
+        let module = sh.read_binary_file(self.module(sh, package, "guest")?)?;
         ComponentEncoder::default()
             .validate(true)
             .module(&module)?
             .encode()
+    }
+
+    /// Builds a package of the workspace, and returns the file of its core module.
+    pub(crate) fn module(&self, sh: &Shell, package: &str, profile: &str) -> Result<PathBuf> {
+        self.cargo(sh, &["build", "--profile", profile, "--package", package])?;
+        let file = format!(
+            "guest/{TARGET}/{profile}/{}.wasm",
+            package.replace('-', "_")
+        );
+        Ok(target_dir(sh).join(file))
     }
 
     /// Lints a package as it is compiled for a guest, which a native run never sees.

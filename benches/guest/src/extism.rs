@@ -1,0 +1,13 @@
+#![allow(unsafe_code, reason = "the export that `plugin_fn` writes")]
+
+use extism_pdk::{FnResult, plugin_fn};
+
+// The one that hookwall's plugin has, so that neither grows its memory.
+#[global_allocator]
+static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
+
+/// Gives the reason for a deny, or nothing.
+#[plugin_fn]
+pub fn guard(line: String) -> FnResult<&'static str> {
+    Ok(crate::rule::objection(&line).unwrap_or_default())
+}
