@@ -6,6 +6,7 @@ mod e2e;
 mod fuzz;
 mod guest;
 mod load;
+mod package;
 mod plugins;
 
 use std::path::{Path, PathBuf};
@@ -27,8 +28,19 @@ enum Task {
         /// Run only the tests whose names contain this
         filter: Option<String>,
     },
-    /// Time one `hook` process beside hook scripts
+    /// Package the crates, and install and try the program from those packages
+    Package {
+        /// Also build each package on its own, as publishing does
+        #[arg(long)]
+        verify: bool,
+    },
+    /// Time `hook` and the library beside their peers
     Bench {
+        /// Run only this part
+        part: Option<bench::Part>,
+        /// How many turns each peer gets
+        #[arg(long, default_value_t = 200)]
+        rounds: usize,
         #[command(flatten)]
         program: Program,
     },
@@ -84,9 +96,14 @@ fn main() -> Result<()> {
     match task {
         Task::Plugins { check: true } => plugins::check(&sh),
         Task::Plugins { check: false } => plugins::build(&sh),
+        Task::Package { verify } => package::run(&sh, verify),
         Task::E2e { filter } => e2e::run(&sh, filter),
         Task::Fuzz { target, seconds } => fuzz::run(&sh, target.as_deref(), seconds),
-        Task::Bench { program } => bench::run(&sh, &program.find(&sh)?),
+        Task::Bench {
+            part,
+            rounds,
+            program,
+        } => bench::run(&sh, &program.find(&sh)?, part, rounds),
         Task::Load { seconds, program } => load::run(program.find(&sh)?, seconds),
     }
 }
