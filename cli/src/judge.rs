@@ -20,17 +20,16 @@ impl Request<'_> {
     pub(crate) fn decide(
         &self,
         config: Result<Config>,
-        read: impl FnOnce(&Arc<Config>) -> Result<Arc<Event>>,
+        read: impl FnOnce(&Config) -> Result<Arc<Event>>,
         judge: impl FnOnce(Config, &Event) -> Result<Decision>,
     ) -> Decision {
-        let (config, mut missing) = match config {
-            Ok(config) => (Arc::new(config), None),
-            Err(error) => (Arc::default(), Some(error)),
+        let (mut config, mut missing) = match config {
+            Ok(config) => (config, None),
+            Err(error) => (Config::default(), Some(error)),
         };
         // Even with a broken configuration: an agent whose payload goes unread may drop the answer.
         let event = read(&config);
 
-        let mut config = Arc::unwrap_or_clone(config);
         if self.with_project && missing.is_none() {
             // Agents start a hook in the project.
             let folder = (event.as_ref()).map_or_else(
@@ -41,12 +40,13 @@ impl Request<'_> {
         }
 
         let kind = event.as_ref().map_or(self.unread, |event| event.kind);
-        let fault = |fault, error: anyhow::Error| config.fault(kind, fault, format!("{error:#}"));
+        let outline = config.outline();
+        let fault = |fault, error: anyhow::Error| outline.fault(kind, fault, format!("{error:#}"));
         match (missing, event) {
             (Some(error), _) => fault(Fault::Config, error),
             (None, Err(error)) => fault(Fault::Input, error),
             (None, Ok(event)) => {
-                judge(config.clone(), &event).unwrap_or_else(|error| fault(Fault::Internal, error))
+                judge(config, &event).unwrap_or_else(|error| fault(Fault::Internal, error))
             }
         }
     }

@@ -144,9 +144,9 @@ fn watch(
 }
 
 impl Progress {
-    pub(crate) fn configured(&self, config: &Arc<Config>) {
+    pub(crate) fn configured(&self, config: &Config) {
         let mut state = self.state();
-        state.config = Some(config.clone());
+        state.config = Some(Arc::new(config.outline()));
         if let (Some(alarm), true) = (
             &mut state.alarm,
             config.event_deadline < Config::EVENT_DEADLINE,
@@ -216,7 +216,7 @@ mod tests {
     fn hurried(progress: &Progress) {
         let mut config = Config::default();
         config.event_deadline = Duration::from_millis(20);
-        progress.configured(&Arc::new(config));
+        progress.configured(&config);
     }
 
     fn hang() -> ! {

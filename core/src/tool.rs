@@ -39,8 +39,8 @@ pub trait Dialect: Debug + Send + Sync {
     fn effects(&self, call: &ToolCall) -> Result<Effects, InputError>;
 
     /// The other names that the MCP tool of `call` may have, where the agent leaves open which
-    /// server it belongs to. `server` is the one that somebody is looking for.
-    fn other_names(&self, _call: &ToolCall, _server: &str) -> Vec<String> {
+    /// server it belongs to. `glob` is the name that somebody is looking for.
+    fn other_names(&self, _call: &ToolCall, _glob: &str) -> Vec<String> {
         Vec::new()
     }
 

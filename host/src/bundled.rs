@@ -1,5 +1,7 @@
 //! The guards that are part of hookwall. `cargo xtask plugins` builds their components.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -84,30 +86,64 @@ impl Guard {
 /// Tells the `paths` guard where this host keeps its files, through settings
 /// that an operator could have written as well.
 pub(crate) fn protect(plugin: &mut Plugin, folders: &[PathBuf], files: &[PathBuf]) {
-    if !matches!(&plugin.source, Source::Builtin(name) if name == "paths") {
+    if !plugin.enabled || !matches!(&plugin.source, Source::Builtin(name) if name == "paths") {
         return;
     }
+    let mut speller = Speller::default();
     for (key, paths) in [("own-folders", folders), ("own-files", files)] {
         let setting = plugin
             .settings
             .entry(key)
             .or_insert(Value::Array(Vec::new()));
         if let Value::Array(list) = setting {
-            list.extend(
-                paths
-                    .iter()
-                    .flat_map(|path| spellings(path))
-                    .map(Value::String),
-            );
+            let spellings = paths.iter().flat_map(|path| speller.spell(path));
+            list.extend(spellings.map(Value::String));
         }
     }
 }
 
-/// A file behind a link can be changed under either name.
+/// A file behind a link can be changed under either name. Most files share a folder,
+/// whose links are followed once.
+#[derive(Default)]
+struct Speller(BTreeMap<OsString, Vec<String>>);
+
+impl Speller {
+    fn spell(&mut self, path: &Path) -> Vec<String> {
+        let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
+        let (Some(folder), Some(name), false) =
+            (path.parent(), path.file_name(), path.is_symlink())
+        else {
+            return spellings(&path);
+        };
+        let folders = (self.0.entry(folder.into())).or_insert_with(|| spellings(folder));
+        let inside =
+            |folder: &String| format!("{}/{}", folder.trim_end_matches('/'), name.display());
+        folders.iter().map(inside).collect()
+    }
+}
+
 fn spellings(path: &Path) -> Vec<String> {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
     let path = path.to_string_lossy();
     crate::links::spellings(&path).unwrap_or_else(|_| vec![path.into_owned()])
+}
+
+#[test]
+fn a_folder_that_is_followed_once_gives_the_same_spellings() {
+    let scratch = hookwall_tests::Scratch::default();
+    scratch.write("real/file", "");
+    scratch.link("folder", "real");
+    scratch.link("real/link", "file");
+    let mut speller = Speller::default();
+    for (name, count) in [
+        ("real/file", 1),
+        ("folder/file", 2),
+        ("folder/absent", 2),
+        ("folder/link", 3),
+    ] {
+        let path = scratch.path(name);
+        assert_eq!(speller.spell(&path), spellings(&path));
+        assert_eq!(spellings(&path).len(), count, "{name}");
+    }
 }
 
 #[test]

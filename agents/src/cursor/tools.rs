@@ -147,9 +147,10 @@ impl Dialect for Tools {
     }
 
     /// A tool of an unknown server may be any server's.
-    fn other_names(&self, call: &ToolCall, server: &str) -> Vec<String> {
+    fn other_names(&self, call: &ToolCall, glob: &str) -> Vec<String> {
+        let server = || glob.split("__").nth(1).unwrap_or_default();
         match mcp_parts(&call.name) {
-            Some((UNKNOWN_SERVER, tool)) => vec![mcp_name(server, tool)],
+            Some((UNKNOWN_SERVER, tool)) => vec![mcp_name(server(), tool)],
             _ => Vec::new(),
         }
     }

@@ -203,7 +203,7 @@ proptest! {
         let name = format!("mcp__{server}__{tool}");
         for agent in hookwall_agents::AGENTS {
             let call = event(agent.name(), &name, json!({})).tool.unwrap();
-            prop_assert!(call.name == name || call.dialect.other_names(&call, &server).contains(&name), "{}", agent.name());
+            prop_assert!(call.name == name || call.dialect.other_names(&call, &name).contains(&name), "{}", agent.name());
         }
     }
 }

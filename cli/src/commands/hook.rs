@@ -69,7 +69,7 @@ pub(crate) fn run(args: Args, places: &Places) -> ExitCode {
 }
 
 fn decide(args: Args, places: &Places, arrival: Instant, progress: &Progress) -> Decision {
-    let read = |config: &Arc<Config>| {
+    let read = |config: &Config| {
         progress.configured(config);
         let mut stdin = io::stdin().lock();
         if let Some(drill) = Drill::take(&mut stdin) {
@@ -93,7 +93,7 @@ fn decide(args: Args, places: &Places, arrival: Instant, progress: &Progress) ->
             None => places.host(config)?,
         };
         // It now has the project's plugins, whose `on-failure` counts too.
-        progress.configured(&Arc::new(host.config().clone()));
+        progress.configured(host.config());
         // The process is about to end, which unmaps the plugins faster than dropping them.
         let decision = ManuallyDrop::new(host).decide_since(event, arrival);
         if DRILL.get().is_some() {

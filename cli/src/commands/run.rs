@@ -78,7 +78,7 @@ fn decide(args: &Args, places: &Places) -> Decision {
         Some(file) => alone(file, args),
         None => places.upper_layers(),
     };
-    let read = |config: &Arc<Config>| {
+    let read = |config: &Config| {
         let mut event = payload::read(input(args)?, args.agent, config)?.event(None)?;
         if let Some(time) = args.time {
             event.time_ms = time.duration_since(UNIX_EPOCH)?.as_millis().try_into()?;

@@ -121,6 +121,25 @@ impl Config {
         plugin.signer.is_some() || self.signing.iter().any(|(_, rules)| rules.is_about_keys())
     }
 
+    /// A copy without the plugins, for which a failure of hookwall's own means the same.
+    /// A hook keeps one at hand, and copying many plugins would show in its time.
+    #[doc(hidden)]
+    pub fn outline(&self) -> Self {
+        let policies = EventKind::ALL
+            .iter()
+            .map(|&kind| (kind, self.on_fault(kind)));
+        Self {
+            plugins: Vec::new(),
+            event_policies: policies.collect(),
+            redis: self.redis.clone(),
+            files: self.files.clone(),
+            signing: self.signing.clone(),
+            broken: self.broken.clone(),
+            notes: self.notes.clone(),
+            ..*self
+        }
+    }
+
     /// [`Self::payload_mib`] in bytes.
     pub fn payload_bytes(&self) -> u64 {
         self.payload_mib.saturating_mul(1 << 20)

@@ -125,13 +125,12 @@ impl Plugin {
 /// Whether `glob` matches any name that the tool may have.
 fn is_named(call: &ToolCall, glob: &str) -> bool {
     let matches = |name: &String| fast_glob::glob_match(&*unslashed(glob), &*unslashed(name));
-    let server = glob.split("__").nth(1).unwrap_or_default();
-    matches(&call.name) || call.dialect.other_names(call, server).iter().any(matches)
+    matches(&call.name) || call.dialect.other_names(call, glob).iter().any(matches)
 }
 
 /// To a glob a slash is special, and a tool's name is not a path.
 fn unslashed(text: &str) -> Cow<'_, str> {
-    match text.contains('/') {
+    match text.bytes().any(|byte| byte == b'/') {
         true => text.replace('/', "_").into(),
         false => text.into(),
     }
