@@ -108,12 +108,18 @@ pub(crate) fn list<'a>(json: &'a Value, key: &str) -> impl Iterator<Item = &'a V
 pub(crate) struct Records<'a> {
     reader: AuditReader,
     filter: &'a Filter,
+    /// Whether the log has had a line, even one that the filter left out.
+    pub(crate) has_read_any: bool,
 }
 
 impl<'a> Records<'a> {
     pub(crate) fn new(places: &Places, filter: &'a Filter) -> Result<Self> {
         let reader = AuditReader::new(places.audit_log()?);
-        Ok(Self { reader, filter })
+        Ok(Self {
+            reader,
+            filter,
+            has_read_any: false,
+        })
     }
 
     pub(crate) fn next(&mut self) -> Result<Option<Record>> {
@@ -122,6 +128,7 @@ impl<'a> Records<'a> {
             .next_line()
             .context("cannot read the audit log")?
         {
+            self.has_read_any = true;
             match serde_json::from_slice(&line) {
                 Ok(json @ Value::Object(_)) => {
                     let record = Record { line, json };

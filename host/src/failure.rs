@@ -104,6 +104,10 @@ impl Cause {
             Self::NotGranted(permit) => {
                 format!("To allow it, the user can {}{place}", grant(plugin, permit))
             }
+            Self::Load(error) if error.is_changed() => format!(
+                "If that was meant, the user can add it again with `hookwall add --replace`, \
+                 or change `sha256`{place}"
+            ),
             Self::Load(_) | Self::Unavailable(_) => {
                 format!("The user can mend that, or set `enabled = false`{place}")
             }

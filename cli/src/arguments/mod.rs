@@ -13,7 +13,11 @@ use crate::commands::{
 };
 use crate::places::Places;
 
+/// The end of a command's help: perhaps a note and a `;`, then its examples.
 macro_rules! examples {
+    ($note:literal; $($line:literal),+) => {
+        concat!($note, "\n\n", examples!($($line),+))
+    };
     ($($line:literal),+) => {
         concat!("Examples:", $("\n  hookwall ", $line),+)
     };
@@ -66,7 +70,11 @@ pub(crate) enum Command {
     #[command(after_help = examples!("uninstall", "uninstall gemini --project"))]
     Uninstall(uninstall::Args),
     /// Prove that each agent's hooks hold, with simulated calls
-    #[command(after_help = examples!("doctor", "doctor codex --restricted 'npm publish'"))]
+    #[command(after_help = examples!(
+        "No call is run. Exits 0 if no check fails, and 1 otherwise.";
+        "doctor",
+        "doctor codex --restricted 'npm publish'"
+    ))]
     Doctor(doctor::Args),
     /// Let one held call through, once, where the agent cannot ask
     #[command(after_help = examples!("allow CODE"))]
@@ -92,6 +100,7 @@ pub(crate) enum Command {
     List(list::Args),
     /// Judge one call without running it, and show each plugin's verdict
     #[command(after_help = examples!(
+        "Exits 0 for pass or approve, 2 for deny and 3 for ask.";
         "run --shell 'git reset --hard'",
         "run payload.json --plugin my-guard.wasm --grant state"
     ))]
@@ -100,7 +109,11 @@ pub(crate) enum Command {
     #[command(after_help = examples!("log --decision deny --since 2h", "log --follow --json"))]
     Log(audit::Args),
     /// Judge recorded events again, touching no state, file or server
-    #[command(after_help = examples!("replay --last 100", "replay --plugin my-guard.wasm"))]
+    #[command(after_help = examples!(
+        "Exits 0 if every decision is the same, and 1 otherwise.";
+        "replay --since 2h",
+        "replay --plugin my-guard.wasm"
+    ))]
     Replay(replay::Args),
     /// Start a plugin in Rust, JavaScript, TypeScript or Python
     #[command(after_help = examples!("new my-guard --lang rust"))]
@@ -113,37 +126,58 @@ pub(crate) enum Command {
     Build(build::Args),
     /// Run a file of cases against a plugin, or against a whole configuration
     #[command(after_help = examples!(
+        "In a plugin's folder, it builds that plugin and tests it alone. Elsewhere, or with \
+         --config, it tests the whole configuration. Exits 0 if every case holds, and 1 \
+         otherwise.";
         "test my-guard",
         "test cases.toml --plugin my-guard.wasm --agent codex"
     ))]
     Test(test::Args),
     /// Report what a stranger's plugin can do and what it does, and accept or reject it
     #[command(after_help = examples!(
+        "State, files and servers are made up, so nothing real is touched. Exits 0 if every \
+         plugin is accepted, 1 if one is rejected, and 2 if vetting could not run.";
         "vet their-guard.wasm --html report.html",
         "vet new.wasm --against old.wasm --json"
     ))]
     Vet(vet::Args),
     /// Make a key to sign with
-    #[command(after_help = examples!("keygen", "keygen --key ci.key --no-password"))]
+    #[command(after_help = examples!(
+        "The public key goes beside it, as .pub. Without a terminal, the password is read from \
+         stdin.";
+        "keygen",
+        "keygen --key ci.key --no-password"
+    ))]
     Keygen(keygen::Args),
     /// Sign plugins or reports, in minisign's format
-    #[command(after_help = examples!("sign my-guard.wasm", "sign their-guard.wasm --countersign"))]
+    #[command(after_help = examples!(
+        "Without a terminal, the key's password is read from stdin.";
+        "sign my-guard.wasm",
+        "sign their-guard.wasm --countersign"
+    ))]
     Sign(sign::Args),
     /// Check who has signed plugins or reports
-    #[command(after_help = examples!("verify their-guard.wasm --signer acme.pub"))]
+    #[command(after_help = examples!(
+        "Exits 0 if the key has signed every file, and 1 otherwise.";
+        "verify their-guard.wasm --signer acme.pub"
+    ))]
     Verify(verify::Args),
     /// Upload a plugin to an OCI registry
     #[command(after_help = examples!(
+        "It logs in as `docker login` has stored.";
         "push my-guard.wasm oci://registry.example.com/acme/my-guard:1.0.0"
     ))]
     Push(push::Args),
     /// Download a plugin from an OCI registry, without installing it
     #[command(after_help = examples!(
+        "It logs in as `docker login` has stored. To install a plugin, use `hookwall add \
+         oci://…`.";
         "pull oci://registry.example.com/acme/my-guard:1.0.0 --signer acme.pub"
     ))]
     Pull(pull::Args),
     /// Judge the calls of frameworks and of other machines, over stdio or HTTP
     #[command(after_help = examples!(
+        "`openssl rand -hex 32 > token` makes a token.";
         "serve --stdio",
         "serve --listen 127.0.0.1:7411 --token-file token"
     ))]
@@ -153,12 +187,16 @@ pub(crate) enum Command {
     Hook(hook::Args),
     /// Print a script with which a shell completes hookwall's commands
     #[command(after_help = examples!(
+        "The folder must exist. For Zsh, it must be in `fpath` before `compinit` runs.";
         "completions bash > ~/.local/share/bash-completion/completions/hookwall",
         "completions zsh > ~/.zfunc/_hookwall",
         "completions fish > ~/.config/fish/completions/hookwall.fish"
     ))]
     Completions(completions::Args),
     /// Print the configuration's JSON Schema, for an editor
-    #[command(after_help = examples!("schema > ~/.hookwall/config.schema.json"))]
+    #[command(after_help = examples!(
+        "An editor finds it if config.toml starts with `#:schema ./config.schema.json`.";
+        "schema > ~/.hookwall/config.schema.json"
+    ))]
     Schema,
 }

@@ -12,16 +12,20 @@ fn built() -> clap::Command {
     program
 }
 
-fn examples(command: &clap::Command) -> Vec<String> {
+fn note_and_examples(command: &clap::Command) -> (String, Vec<String>) {
     let text = command.get_after_help().unwrap().to_string();
-    text.lines().skip(1).map(|it| it.trim().into()).collect()
+    let (note, examples) = text.split_once("Examples:\n").unwrap();
+    (
+        note.into(),
+        examples.lines().map(|it| it.trim().into()).collect(),
+    )
 }
 
 #[test]
 fn every_command_has_examples_that_it_accepts() {
     let program = built();
     for command in program.get_subcommands().chain([&program]) {
-        for example in examples(command) {
+        for example in note_and_examples(command).1 {
             let line = example.split(['<', '>']).next().unwrap();
             let words = shlex::split(&line.replace("acme.pub", KEY)).unwrap();
             assert!(words.iter().any(|word| word == command.get_name()));
@@ -66,7 +70,8 @@ fn section(command: &clap::Command, is_top: bool) -> String {
     if !rows.is_empty() {
         text += &format!("| Argument | Meaning |\n| --- | --- |\n{rows}\n");
     }
-    text + &format!("```sh\n{}\n```\n", examples(command).join("\n"))
+    let (note, examples) = note_and_examples(command);
+    format!("{text}{note}```sh\n{}\n```\n", examples.join("\n"))
 }
 
 #[test]

@@ -14,9 +14,6 @@ use crate::places::{Places, shown};
 use crate::terminal::{GOOD, field};
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "The public key goes beside it, as .pub. Without a terminal, the password is read from stdin."
-)]
 pub(crate) struct Args {
     #[command(flatten)]
     key: SecretKeyArg,

@@ -62,10 +62,11 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
     last.iter().try_for_each(print)?;
     if !args.follow {
         if !found && !args.json {
-            writeln!(
-                io::stderr(),
-                "No records. `hookwall hook` writes one each time an agent calls it."
-            )?;
+            let text = match records.has_read_any {
+                true => "No record matches.",
+                false => "No records. `hookwall hook` writes one each time an agent calls it.",
+            };
+            writeln!(io::stderr(), "{text}")?;
         }
         return Ok(ExitCode::SUCCESS);
     }

@@ -10,13 +10,10 @@ use hookwall_host::Signer;
 
 use crate::keys;
 use crate::places::{Places, absolute, shown};
-use crate::signed::Signed;
+use crate::signed::{self, Signed};
 use crate::terminal::{GOOD, field};
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "It logs in as `docker login` has stored. To install a plugin, use `hookwall add oci://…`."
-)]
 pub(crate) struct Args {
     /// Where from, as oci://REGISTRY/NAME:TAG
     reference: Reference,
@@ -40,7 +37,15 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
     }
     let plugin = Signed::pull(reference, args.sha256, &places.upper_layers()?)?;
     let signer = plugin.signer(args.signer)?;
+    let is_other = |old: Vec<u8>| old != plugin.artifact.wasm;
+    let replaces = signed::read(&file).is_ok_and(is_other);
     plugin.store(&file)?;
+    if replaces {
+        log::warn!(
+            "this replaced another {}, and any signatures beside it",
+            shown(&file)
+        );
+    }
 
     let mut out = anstream::stdout();
     writeln!(

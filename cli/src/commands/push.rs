@@ -13,7 +13,6 @@ use crate::signed::Signed;
 use crate::terminal::{GOOD, field};
 
 #[derive(clap::Args)]
-#[command(after_help = "It logs in as `docker login` has stored.")]
 pub(crate) struct Args {
     /// The component. A .minisig beside it goes along
     file: PathBuf,

@@ -18,7 +18,6 @@ use crate::trial;
 const NO_RECORDINGS: &str = "no such record has a recording; `record = true` under `[audit]` in the configuration makes them";
 
 #[derive(clap::Args)]
-#[command(after_help = "Exits 0 if every decision is the same, and 1 otherwise.")]
 pub(crate) struct Args {
     /// Run this component in the place of its recorded version, and list what changes
     #[arg(long, value_name = "FILE")]

@@ -20,10 +20,9 @@ use crate::terminal::{BAD, DIM, field, quoted, verdict_style};
 use crate::{payload, progress, records, trial};
 
 #[derive(clap::Args)]
-#[command(after_help = "Exits 0 for pass or approve, 2 for deny and 3 for ask.")]
+#[command(group(clap::ArgGroup::new("call").args(["file", "shell"]).required(true)))]
 pub(crate) struct Args {
     /// A file with the agent's payload, or - for stdin
-    #[arg(required_unless_present = "shell", conflicts_with = "shell")]
     file: Option<PathBuf>,
     /// Judge this command line. It is not run
     #[arg(long, value_name = "LINE", allow_hyphen_values = true)]

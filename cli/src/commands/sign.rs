@@ -15,7 +15,6 @@ use crate::terminal::GOOD;
 use crate::text_file;
 
 #[derive(clap::Args)]
-#[command(after_help = "Without a terminal, the key's password is read from stdin.")]
 pub(crate) struct Args {
     /// Plugins, reports, or any other files
     #[arg(required = true)]

@@ -69,7 +69,10 @@ pub(crate) fn run(args: &Args, places: &Places) -> Result<ExitCode> {
     if let Standing::Lapsed(why) = &standing {
         writeln!(out, "{shown} is no longer trusted, since {why}.")?;
     }
-    writeln!(out, "Trusted, {shown} runs these plugins like this:\n")?;
+    writeln!(
+        out,
+        "If you trust it, {shown} runs these plugins like this:\n"
+    )?;
     describe::plugins(&mut out, &plugins)?;
     project
         .notes(&trusted)

@@ -14,7 +14,6 @@ use crate::terminal::{GOOD, field, inline};
 use crate::{keys, signed};
 
 #[derive(clap::Args)]
-#[command(after_help = "Exits 0 if the key has signed every file, and 1 otherwise.")]
 pub(crate) struct Args {
     /// Files, each with its .minisig beside it
     #[arg(required = true)]
@@ -56,7 +55,7 @@ fn comment(file: &Path, signer: &Signer) -> Result<String> {
         ),
         None if ids.contains(&signer.id()) => bail!("{name} {}", Refusal::Mismatch),
         None => bail!(
-            "{name} is signed with the key {}, not {}",
+            "{name} is signed with the key {}, not {}, which is the id of {signer}",
             join(ids),
             signer.id()
         ),

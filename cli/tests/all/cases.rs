@@ -201,3 +201,19 @@ fn it_fails_if_no_case_was_run() {
         "no case was run"
     );
 }
+
+#[test]
+fn a_projects_plugin_reads_the_cases_project_once_it_is_trusted() {
+    let scratch = Scratch::default();
+    scratch.write("home/.hookwall/config.toml", NO_DEFAULTS);
+    let plugin = Guest::new().read("/home/user/project/list").pass();
+    scratch.write("project/p.wasm", plugin);
+    let table = "[plugins.p]\nsource = 'p.wasm'\ngrants.read = ['{project}/list']";
+    scratch.write("project/hookwall.toml", table);
+    let case = "[[case]]\nshell = 'ls'\nfiles.list = 'canned'\nverdict = 'pass'\nlog = 'canned'";
+    scratch.write("project/cases.toml", case);
+
+    assert_contains!(hookwall(&scratch, &["test"]).failed(), "not granted");
+    hookwall(&scratch, &["trust", "--yes"]).succeeded();
+    hookwall(&scratch, &["test"]).succeeded();
+}

@@ -126,3 +126,13 @@ fn only_a_recording_holds_prompts_arguments_and_files() {
         }
     }
 }
+
+#[test]
+fn an_empty_log_is_told_apart_from_a_filter_that_matches_nothing() {
+    let scratch = Scratch::default();
+    scratch.write("home/.hookwall/config.toml", NO_DEFAULTS);
+    let denials = || hookwall(&scratch, &["log", "--decision", "deny"]).succeeded();
+    assert_contains!(denials(), "No records.");
+    gate(&scratch, bash()).assert_silent();
+    assert_contains!(denials(), "No record matches.");
+}

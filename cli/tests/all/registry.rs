@@ -133,6 +133,18 @@ fn pull_writes_nothing_in_the_place_of_what_is_no_regular_file() {
 }
 
 #[test]
+fn pull_says_when_it_replaces_another_file() {
+    let (scratch, registry) = (Scratch::default(), Registry::with(Guest::new().pass()));
+    scratch.write("project/guard.wasm", "mine");
+    let warns = || {
+        hookwall(&scratch, &["pull", &registry.reference()])
+            .succeeded()
+            .contains("replaced")
+    };
+    assert_eq!([warns(), warns()], [true, false]);
+}
+
+#[test]
 fn only_sync_uses_the_network_and_only_for_what_is_missing() {
     let (scratch, registry) = (
         Scratch::default(),

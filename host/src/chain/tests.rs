@@ -312,6 +312,13 @@ proptest! {
     }
 
     #[test]
+    fn an_outline_fails_as_its_configuration_does(kind in sample::select(EventKind::ALL), scripts in scripts()) {
+        let plugins = scripts.into_iter().map(|script| script.plugin).collect();
+        let config = Config { plugins, ..Config::default() };
+        prop_assert_eq!(config.outline().on_fault(kind), config.on_fault(kind));
+    }
+
+    #[test]
     fn every_plugin_has_judged_the_input_that_runs(kind in gates(), scripts in scripts()) {
         let (decision, calls) = run(event(kind), &scripts);
         if !matches!(decision.verdict, Verdict::Deny(_)) {

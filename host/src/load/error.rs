@@ -66,6 +66,10 @@ impl LoadError {
         }
     }
 
+    pub(crate) fn is_changed(&self) -> bool {
+        matches!(self.problem, Problem::Changed(_))
+    }
+
     pub(super) fn because(mut self, detail: impl std::fmt::Display) -> Self {
         self.detail = Some(clean(&format!("{detail:#}")));
         self

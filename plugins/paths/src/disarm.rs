@@ -14,6 +14,6 @@ const COMMANDS: &[&str] = &[
 
 pub(crate) fn objection(run: &Run) -> Option<&'static str> {
     COMMANDS.iter().any(|pattern| run.matches(pattern)).then_some(
-        "This command changes which guards judge the agent. Ask the user to run it in a terminal of their own.",
+        "This command can change which guards judge the agent. Ask the user to run it in a terminal of their own.",
     )
 }

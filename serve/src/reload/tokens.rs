@@ -2,15 +2,16 @@
 //! without a moment in which callers fail.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError, RwLock};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use sha2::{Digest, Sha256};
 
 use super::{Reload, Watched};
 
+const FIX: &str = "`openssl rand -hex 32` makes one";
 const MAX_FILE_BYTES: usize = 64 << 10;
 const MIN_TOKEN_BYTES: usize = 16;
 
@@ -42,7 +43,11 @@ impl Tokens {
 
     fn read(&self) -> Result<Vec<[u8; 32]>> {
         let mut bytes = Vec::new();
-        (File::open(&self.file)?.take(MAX_FILE_BYTES as u64 + 1)).read_to_end(&mut bytes)?;
+        let file = File::open(&self.file).map_err(|error| match error.kind() {
+            ErrorKind::NotFound => anyhow!("it does not exist. It needs a token, and {FIX}"),
+            _ => error.into(),
+        });
+        (file?.take(MAX_FILE_BYTES as u64 + 1)).read_to_end(&mut bytes)?;
         ensure!(bytes.len() <= MAX_FILE_BYTES, "it is larger than 64 KiB");
         parse(&encoding_rs::UTF_8.decode(&bytes).0)
     }
@@ -69,8 +74,6 @@ impl Reload for Tokens {
 }
 
 fn parse(text: &str) -> Result<Vec<[u8; 32]>> {
-    const FIX: &str = "`openssl rand -hex 32` makes one";
-
     let mut digests = Vec::new();
     for (line, token) in (1..).zip(text.lines().map(str::trim)) {
         if token.is_empty() {

@@ -10,6 +10,7 @@ use toml_edit::Array;
 
 use super::Args;
 use crate::config_file::{ConfigFile, Document};
+use crate::describe::join;
 use crate::places::Places;
 use crate::signed::{self, Signed};
 
@@ -121,7 +122,10 @@ impl<'a> Entry<'a> {
             (true, false) => {
                 bail!("it has a plugin `{name}` already; pass --replace {name}, or another --name")
             }
-            (false, true) => bail!("it has no plugin `{name}` to replace"),
+            (false, true) => bail!(
+                "it has no plugin `{name}` to replace; it has {}",
+                join(document.names())
+            ),
             _ => {}
         }
         let mut table = document.plugin_mut(name)?;

@@ -22,7 +22,6 @@ use probe::Probe;
 use report::{AgentReport, Check, Report};
 
 #[derive(clap::Args)]
-#[command(after_help = "No call is run. Exits 0 if no check fails, and 1 otherwise.")]
 pub(crate) struct Args {
     /// The agents to check [default: all that are found]
     #[arg(value_name = "AGENT", value_parser = super::agent())]

@@ -198,7 +198,7 @@ fn restricted(
         Some(line) => Check::failed(
             ID,
             format!("no plugin stops `{line}`"),
-            "see why with `hookwall run --shell`",
+            "add a rule or a plugin for it, and try the line with `hookwall run --shell`",
         ),
         None if has_guard && probe.run(Drill::Denying, payload)?.is_refusal() => Check::warning(
             ID,

@@ -18,9 +18,6 @@ use subject::Subject;
 const ALL: &str = "all";
 
 #[derive(clap::Args)]
-#[command(after_help = "\
-In a plugin's folder, it builds that plugin and tests it alone. Elsewhere, or with --config, \
-it tests the whole configuration. Exits 0 if every case holds, and 1 otherwise.")]
 pub(crate) struct Args {
     /// Files of cases, or folders with a cases.toml
     #[arg(default_value = ".")]
@@ -108,7 +105,7 @@ fn read(path: &Path, args: &Args) -> Result<Vec<Case>> {
         file.push(CASES_FILE);
         ensure!(
             file.exists(),
-            "there is no {}; `hookwall new` writes one to start from",
+            "there is no {}; write one, or name a file of cases",
             file.display()
         );
     }

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use hookwall_author::build;
-use hookwall_author::cases::Case;
+use hookwall_author::cases::{Case, PROJECT};
+use hookwall_host::internal::Layer;
 use hookwall_host::{Host, Plugin};
 
 use crate::commands::build::request;
@@ -37,7 +38,16 @@ impl<'a> Subject<'a> {
             let host = places.host(places.config()?)?;
             (host.config().notes.iter()).for_each(|note| log::warn!("{note}"));
             progress::load(&host).for_each(drop);
-            return Ok(Self::Configuration(host));
+            // A project's `{project}` is its own folder, and no case happens there.
+            return Ok(Self::Configuration(host.adjusted(|plugin| {
+                if let Layer::Project {
+                    root,
+                    trusted: true,
+                } = &mut plugin.layer
+                {
+                    *root = PROJECT.into();
+                }
+            })));
         };
 
         let file = match path.extension().is_some_and(|ending| ending == "wasm") {

@@ -26,9 +26,6 @@ use crate::{keys, signed};
 pub(crate) const COULD_NOT_RUN: u8 = 2;
 
 #[derive(clap::Args)]
-#[command(after_help = "\
-State, files and servers are made up, so nothing real is touched. \
-Exits 0 if every plugin is accepted, 1 if one is rejected, and 2 if vetting could not run.")]
 pub(crate) struct Args {
     /// Components, folders of them, or builtin:NAME
     #[arg(required = true, value_name = "FILE")]
