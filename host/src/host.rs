@@ -399,7 +399,7 @@ mod tests {
 
     #[test]
     fn more_calls_at_once_than_the_pools_hold_all_get_their_verdict() {
-        let calls = 64 * thread::available_parallelism().unwrap().get().min(16) + 8;
+        let calls = 64 * thread::available_parallelism().unwrap().get().min(16) + 328;
         // No guest goes on until all are under way.
         let (arrived, all_here) = (Mutex::new(0), Condvar::new());
         let patience = Duration::from_secs(60);

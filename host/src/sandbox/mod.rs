@@ -78,7 +78,7 @@ impl Sandbox {
     }
 
     fn with(layout: Layout, pools: Vec<Runtime>) -> wasmtime::Result<Arc<Self>> {
-        let on_demand = Runtime::new(layout.engine()?);
+        let on_demand = Runtime::new(layout.engine()?, u32::MAX);
         let runtimes = Arc::new(Runtimes { pools, on_demand });
         Ok(Arc::new(Self {
             layout,

@@ -15,14 +15,23 @@ const SMALL_BYTES: usize = 2 << 20;
 #[derive(Clone)]
 pub(crate) struct Program {
     linked: Linked,
+    // Asking the component for these would read a cache line that its calls write to.
+    /// The position of its runtime among the sandbox's.
+    pub(super) home: usize,
+    pub(super) is_small: bool,
     /// One for each of the sandbox's runtimes, made when a call first goes there.
     copies: Arc<[OnceLock<Linked>]>,
 }
 
 impl Program {
-    pub(super) fn new(linked: Linked, runtimes: usize) -> Self {
-        let copies = (0..runtimes).map(|_| OnceLock::new()).collect();
-        Self { linked, copies }
+    pub(super) fn new(linked: Linked, home: usize, runtimes: usize) -> Self {
+        let image = linked.instance_pre().component().image_range();
+        Self {
+            linked,
+            home,
+            is_small: image.end.addr() - image.start.addr() <= SMALL_BYTES,
+            copies: (0..runtimes).map(|_| OnceLock::new()).collect(),
+        }
     }
 
     pub(crate) fn imports(&self) -> Vec<String> {
@@ -38,19 +47,14 @@ impl Program {
         names
     }
 
-    pub(super) fn component(&self) -> &Component {
+    fn component(&self) -> &Component {
         self.linked.instance_pre().component()
-    }
-
-    pub(super) fn is_small(&self) -> bool {
-        let image = self.component().image_range();
-        image.end.addr() - image.start.addr() <= SMALL_BYTES
     }
 
     /// This program as `runtime`, which is the sandbox's `nth`, can run it.
     #[allow(unsafe_code, reason = "wasmtime cannot verify native code")]
     pub(super) fn on(&self, nth: usize, runtime: &Runtime) -> wasmtime::Result<&Linked> {
-        if runtime.owns(self.component()) {
+        if nth == self.home {
             return Ok(&self.linked);
         }
         let slot = self.copies.get(nth).context("no such runtime")?;

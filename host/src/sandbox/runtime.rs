@@ -15,15 +15,18 @@ pub(super) type Linked = bindings::HookPre<Guest>;
 #[repr(align(128))]
 pub(super) struct Runtime {
     pub(super) engine: Engine,
+    /// The most calls that it has room for.
+    pub(super) capacity: u32,
     running: AtomicU32,
     plain: OnceLock<Linker<Guest>>,
     with_wasi: OnceLock<Linker<Guest>>,
 }
 
 impl Runtime {
-    pub(super) fn new(engine: Engine) -> Self {
+    pub(super) fn new(engine: Engine, capacity: u32) -> Self {
         Self {
             engine,
+            capacity,
             running: AtomicU32::new(0),
             plain: OnceLock::new(),
             with_wasi: OnceLock::new(),
@@ -40,10 +43,6 @@ impl Runtime {
             runtime: self,
             others,
         }
-    }
-
-    pub(super) fn owns(&self, component: &Component) -> bool {
-        Engine::same(&self.engine, component.engine())
     }
 
     pub(super) fn link(&self, component: &Component) -> wasmtime::Result<Linked> {

@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use wasmtime::Engine;
 use wasmtime::component::Component;
+use wasmtime::error::Context;
 
-use super::pool;
 use super::program::Program;
 use super::runtime::{Runtime, Seat};
 
@@ -37,19 +37,24 @@ impl Runtimes {
     }
 
     pub(super) fn link(&self, component: &Component) -> wasmtime::Result<Program> {
-        let pool = self.pools.iter().find(|pool| pool.owns(component));
-        let linked = pool.unwrap_or(&self.on_demand).link(component)?;
-        Ok(Program::new(linked, self.all().count()))
+        let (home, runtime) = (self.all().enumerate())
+            .find(|(_, runtime)| Engine::same(&runtime.engine, component.engine()))
+            .context("the component is another sandbox's")?;
+        Ok(Program::new(
+            runtime.link(component)?,
+            home,
+            self.all().count(),
+        ))
     }
 
     /// A place for one call, and its runtime's position in [`Self::all`].
     pub(super) fn seat(&self, program: &Program) -> (usize, Seat<'_>) {
         let on_demand = || (self.pools.len(), self.on_demand.enter());
-        if self.on_demand.owns(program.component()) {
+        if program.home == self.pools.len() {
             return on_demand();
         }
         let pools = || self.pools.iter().enumerate();
-        if program.is_small() {
+        if program.is_small {
             let from_last = pools().skip(LAST.get()).chain(pools());
             let mut seats = (from_last.filter(|(_, pool)| pool.is_idle()))
                 .map(|(nth, pool)| (nth, pool.enter()));
@@ -59,7 +64,7 @@ impl Runtimes {
             }
         }
         (pools().map(|(nth, pool)| (nth, pool.enter())))
-            .find(|(_, seat)| seat.others < pool::CALLS)
+            .find(|(_, seat)| seat.others < seat.runtime.capacity)
             .unwrap_or_else(on_demand)
     }
 }

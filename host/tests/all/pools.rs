@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use super::*;
 
-/// More calls than all pools hold, which is 64 for each core.
+/// More calls than all pools hold, which is 384 for the first core and 64 for each other.
 fn crowd() -> usize {
-    64 * thread::available_parallelism().unwrap().get().min(16) + 8
+    64 * thread::available_parallelism().unwrap().get().min(16) + 328
 }
 
 fn at_once(host: &Host) -> Vec<Decision> {
