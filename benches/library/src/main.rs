@@ -3,20 +3,19 @@
 mod bare;
 mod extism;
 mod table;
-mod worker;
+mod threads;
 
+use std::fs;
 use std::path::PathBuf;
-use std::{fs, thread};
 
 use clap::Parser;
 use hookwall_host::{Config, Event, Host, Plugin, Source, ToolCall, ToolKind, Verdict};
-use serde_json::{Value, json};
+use serde_json::json;
 use wasmtime::{Result, ensure};
 
 use bare::Bare;
 use extism::Extism;
 use table::Table;
-use worker::{Work, Worker};
 
 const HARMLESS: &str = "git add -A && git commit -m 'Mend the parser'";
 const FORBIDDEN: &str = "git add -A && git commit --no-verify";
@@ -33,10 +32,16 @@ struct Bench {
     home: PathBuf,
     /// How many turns each row gets
     rounds: usize,
+    /// Be the second process of another run
+    #[arg(long)]
+    second: bool,
 }
 
 fn main() -> Result<()> {
     let bench = Bench::parse();
+    if bench.second {
+        return bench.threads();
+    }
     bench.peers()?;
     bench.threads()?;
     bench.plugins()?;
@@ -57,7 +62,7 @@ impl Bench {
         ensure!(controls == [false; 3], "a peer does not apply the rule");
 
         let (guards, event) = (self.with(Config::default())?, shell(HARMLESS));
-        Table::with_turns_of(5)
+        Table::default()
             .row("hookwall", || decide(&host, &event))
             .row("Extism, fresh", || {
                 passed(extism.instantiate()?.passes(HARMLESS)?)
@@ -71,31 +76,18 @@ impl Bench {
             .print("One library decision", self.rounds)
     }
 
-    /// Two virtual cores need not be two real ones, so the machine's own gain stands beside it.
     fn threads(&self) -> Result<()> {
         let (host, event) = (self.host(1, 0)?, shell(HARMLESS));
+        let own = || decide(&host, &event);
+        if self.second {
+            return threads::second(&own);
+        }
         let bare = Bare::new(&fs::read(&self.plugin)?, true)?;
-        let text = json!(vec![json!({ "command": HARMLESS }); 100]).to_string();
-        let works: &[(&str, Work)] = &[
-            ("One host", &|| decide(&host, &event)),
-            ("Bare wasmtime", &|| passed(bare.passes(HARMLESS)?)),
-            ("Native code that shares nothing", &|| {
-                passed(serde_json::from_str::<Value>(&text)?.is_array())
-            }),
-        ];
-        works.iter().try_for_each(|&(name, work)| {
-            thread::scope(|scope| {
-                let worker = Worker::start(scope, work);
-                Table::with_turns_of(15)
-                    .row("one thread", work)
-                    .batch_row("two threads", |times| worker.share(times))
-                    .print(&format!("{name}, by threads"), self.rounds)
-            })
-        })
+        threads::print(&own, &|| passed(bare.passes(HARMLESS)?), self.rounds)
     }
 
     fn plugins(&self) -> Result<()> {
-        let mut table = Table::with_turns_of(5);
+        let mut table = Table::default();
         for (matching, others) in [(1, 0), (1, 19), (5, 0), (10, 0), (20, 0)] {
             let (host, event) = (self.host(matching, others)?, shell(HARMLESS));
             ensure!(host.decide(&event).plugins.len() == matching);
@@ -106,7 +98,7 @@ impl Bench {
     }
 
     fn payloads(&self) -> Result<()> {
-        let (mut table, host) = (Table::with_turns_of(5), &self.with(Config::default())?);
+        let (mut table, host) = (Table::default(), &self.with(Config::default())?);
         for kilobytes in [1, 10, 100, 1000, 10_000] {
             let content = "let total = price * count;\n".repeat(kilobytes * 37);
             let input = json!({ "path": "/home/user/project/main.rs", "content": content });

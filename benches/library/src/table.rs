@@ -5,44 +5,29 @@ use std::time::{Duration, Instant};
 use wasmtime::Result;
 use wasmtime::error::Context;
 
-/// Does its work so many times, and checks each answer.
-type Work<'a> = Box<dyn FnMut(u32) -> Result<()> + 'a>;
+const TURN: Duration = Duration::from_millis(5);
 
-pub(crate) struct Table<'a> {
-    rows: Vec<(String, Work<'a>)>,
-    turn: Duration,
-}
+/// Makes one call, and checks its answer.
+type Work<'a> = Box<dyn FnMut() -> Result<()> + 'a>;
+
+#[derive(Default)]
+pub(crate) struct Table<'a>(Vec<(String, Work<'a>)>);
 
 impl<'a> Table<'a> {
-    /// Each turn of a row takes at least so many milliseconds.
-    pub(crate) fn with_turns_of(millis: u64) -> Self {
-        let (rows, turn) = (Vec::new(), Duration::from_millis(millis));
-        Self { rows, turn }
-    }
-
     pub(crate) fn row(
-        self,
-        name: impl Into<String>,
-        mut once: impl FnMut() -> Result<()> + 'a,
-    ) -> Self {
-        self.batch_row(name, move |times| (0..times).try_for_each(|_| once()))
-    }
-
-    pub(crate) fn batch_row(
         mut self,
         name: impl Into<String>,
-        work: impl FnMut(u32) -> Result<()> + 'a,
+        work: impl FnMut() -> Result<()> + 'a,
     ) -> Self {
-        self.rows.push((name.into(), Box::new(work)));
+        self.0.push((name.into(), Box::new(work)));
         self
     }
 
     /// A ratio is the median of each round's own, which a machine's changing pace leaves alone.
-    /// The best turns, at the second percentile, are those that its other tenants left alone.
     pub(crate) fn print(mut self, title: &str, rounds: usize) -> Result<()> {
         let mut columns = Vec::new();
-        for (name, work) in &mut self.rows {
-            let times = batch_size(work, self.turn).context(name.clone())?;
+        for (name, work) in &mut self.0 {
+            let times = batch_size(work).context(name.clone())?;
             columns.push((name, work, times, Vec::new()));
         }
         for _ in 0..rounds {
@@ -52,36 +37,24 @@ impl<'a> Table<'a> {
         }
 
         println!("\n{title}");
-        let heads = ["median µs", "÷ first", "first ÷", "best µs", "first ÷"];
-        println!(
-            "{:30}{}",
-            "",
-            String::from_iter(heads.map(|it| format!("{it:>11}")))
-        );
+        let [time, ratio, inverse] = ["median µs", "÷ first", "first ÷"];
+        println!("{:30} {time:>10} {ratio:>9} {inverse:>9}", "");
         let mut first = None;
         for (name, _, _, samples) in &columns {
-            let first = *first.get_or_insert(samples);
-            let ratio = percentile(
-                50,
-                first.iter().zip(samples).map(|(first, own)| own / first),
-            );
-            let time = percentile(50, samples.iter().copied());
-            let [best, firsts_best] = [samples, first].map(|it| percentile(2, it.iter().copied()));
-            let cells = [time, ratio, ratio.recip(), best, firsts_best / best];
-            println!(
-                "{name:30}{}",
-                String::from_iter(cells.map(|it| format!("{it:11.3}")))
-            );
+            let first = first.get_or_insert(samples).iter();
+            let ratio = median(first.zip(samples).map(|(first, own)| own / first));
+            let time = median(samples.iter().copied());
+            println!("{name:30} {time:10.1} {ratio:9.3} {:9.3}", ratio.recip());
         }
         Ok(())
     }
 }
 
-/// Finding it also warms the work up.
-fn batch_size(work: &mut Work, turn: Duration) -> Result<u32> {
-    work(2)?;
-    let mut times = 2;
-    while time(work, times)? < turn {
+/// How many calls fill a turn. Finding that also warms the work up.
+fn batch_size(work: &mut Work) -> Result<u32> {
+    work()?;
+    let mut times = 1;
+    while time(work, times)? < TURN {
         times *= 2;
     }
     Ok(times)
@@ -89,13 +62,12 @@ fn batch_size(work: &mut Work, turn: Duration) -> Result<u32> {
 
 fn time(work: &mut Work, times: u32) -> Result<Duration> {
     let started = Instant::now();
-    work(times)?;
+    (0..times).try_for_each(|_| work())?;
     Ok(started.elapsed())
 }
 
-fn percentile(percent: usize, values: impl Iterator<Item = f64>) -> f64 {
+pub(crate) fn median(values: impl Iterator<Item = f64>) -> f64 {
     let mut values = Vec::from_iter(values);
     values.sort_unstable_by(f64::total_cmp);
-    let position = values.len().saturating_sub(1) * percent / 100;
-    values.get(position).copied().unwrap_or(f64::NAN)
+    values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
 }
