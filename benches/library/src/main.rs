@@ -43,9 +43,9 @@ fn main() -> Result<()> {
         return bench.threads();
     }
     bench.peers()?;
-    bench.threads()?;
     bench.plugins()?;
-    bench.payloads()
+    bench.payloads()?;
+    bench.threads()
 }
 
 impl Bench {
@@ -111,8 +111,11 @@ impl Bench {
 
     /// The `others` are for other tools, by a glob, which is the slowest way not to match.
     fn host(&self, matching: usize, others: usize) -> Result<Host> {
+        let wasm = fs::read(&self.plugin)?;
         let plugin = |nth| {
-            let mut plugin = Plugin::new(format!("p{nth}"), Source::File(self.plugin.clone()));
+            // A custom section sets each apart, or they would share their code in the CPU's cache.
+            let own = [&wasm[..], &[0, 2, 1, b'a' + nth as u8]].concat();
+            let mut plugin = Plugin::new(format!("p{nth}"), Source::Bytes(own.into()));
             plugin.tools = (nth >= matching).then(|| vec![format!("mcp__server{nth}__*")]);
             plugin
         };

@@ -45,7 +45,7 @@ struct HookLine {
 }
 
 impl Cli {
-    /// Describing every command to the parser would take a twentieth of a hook's time.
+    /// Describing every command to the parser would show in a hook's time.
     pub(crate) fn read() -> Result<Self, clap::Error> {
         if env::args_os().nth(1).is_some_and(|word| word == "hook")
             && let Ok(HookLine { args, places }) = HookLine::try_parse_from(env::args_os().skip(1))

@@ -28,8 +28,8 @@ const TABLE_ELEMENTS: usize = 16 << 20;
 /// How much of a used memory is wiped by hand, which is cheaper than having the kernel do it.
 const RESIDENT_BYTES: usize = 512 << 10;
 
-/// One for each core: threads that share an engine and a component spend a third of a
-/// short call on their reference counts. Each place reserves 4.5 GiB of addresses.
+/// One for each core: threads that share an engine and a component slow each other down
+/// with their reference counts. Each place reserves 4.5 GiB of addresses.
 pub(super) fn runtimes(layout: Layout) -> wasmtime::Result<Vec<Runtime>> {
     wasmtime::ensure!(layout == Layout::Roomy, "`ulimit -v` or `-f` is set");
     let cores = thread::available_parallelism().map_or(1, NonZero::get);
