@@ -184,7 +184,8 @@ fn mixed_calls_leave_the_host_flat_and_no_good_one_is_denied() {
     // A leak of 32 bytes in each call would break the first bound. A pooled connection may open late.
     let (early, late) = (usages.first().unwrap(), usages.last().unwrap());
     assert!(late.resident_kib < early.resident_kib + 2048);
-    assert!(late.mappings < early.mappings + 16);
+    // A plugin may first meet a pool, or a shard of one, late. Its place there has three mappings.
+    assert!(late.mappings < early.mappings + 16 + 3 * cases.len() * (THREADS + 1));
     assert_eq!(late.threads, early.threads);
     assert!(late.descriptors <= early.descriptors + THREADS);
 }

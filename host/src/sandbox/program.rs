@@ -1,6 +1,6 @@
 //! A linked component, and its copies for other engines.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use wasmtime::component::Component;
 use wasmtime::component::types::ComponentItem;
@@ -21,6 +21,7 @@ pub(crate) struct Program {
     pub(super) is_small: bool,
     /// One for each of the sandbox's runtimes, made when a call first goes there.
     copies: Arc<[OnceLock<Linked>]>,
+    copying: Arc<Mutex<()>>,
 }
 
 impl Program {
@@ -31,6 +32,7 @@ impl Program {
             home,
             is_small: image.end.addr() - image.start.addr() <= SMALL_BYTES,
             copies: (0..runtimes).map(|_| OnceLock::new()).collect(),
+            copying: Arc::default(),
         }
     }
 
@@ -58,6 +60,11 @@ impl Program {
             return Ok(&self.linked);
         }
         let slot = self.copies.get(nth).context("no such runtime")?;
+        if let Some(copy) = slot.get() {
+            return Ok(copy);
+        }
+        // Or each call of a crowd would make its own.
+        let _turn = self.copying.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(copy) = slot.get() {
             return Ok(copy);
         }

@@ -55,8 +55,9 @@ impl Runtimes {
         }
         let pools = || self.pools.iter().enumerate();
         if program.is_small {
-            let from_last = pools().skip(LAST.get()).chain(pools());
-            let mut seats = (from_last.filter(|(_, pool)| pool.is_idle()))
+            // Then from the first, so that no more pools come into use than there are threads.
+            let in_order = pools().nth(LAST.get()).into_iter().chain(pools());
+            let mut seats = (in_order.filter(|(_, pool)| pool.is_idle()))
                 .map(|(nth, pool)| (nth, pool.enter()));
             if let Some((nth, seat)) = seats.find(|(_, seat)| seat.others == 0) {
                 LAST.set(nth);

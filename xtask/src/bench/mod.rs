@@ -26,7 +26,7 @@ pub(crate) enum Part {
 pub(crate) fn run(sh: &Shell, hookwall: &Path, only: Option<Part>, rounds: usize) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let scratch = scratch.path();
-    // As an installation leaves it: the system caches a linker's output in smaller pieces.
+    // A copy, as an installation makes one.
     let installed = scratch.join("hookwall");
     sh.copy_file(hookwall, &installed)?;
     let (hookwall, toolchain) = (installed.as_path(), Toolchain::find(sh)?);
