@@ -184,9 +184,7 @@ fn interpreted<I: Interpreter>(
     let mut ending = producers(language);
     ending.extend(section(Manifest::SECTION, &serde_json::to_vec(&manifest)?));
     ending.extend(section(INPUTS_SECTION, &Sha256::digest(inputs.to_string())));
-    // The hash covers only the names of installed packages.
     if request.reuses
-        && scan.python_path.is_empty()
         && let Ok(wasm) = fs::read(&file)
         && wasm.ends_with(&ending)
     {
