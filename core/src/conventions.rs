@@ -42,6 +42,12 @@ impl Dialect for Conventions {
         let strings = |keys: &'static [&str]| keys.iter().flat_map(|key| strings(call, key));
         let mut effects = Effects::default();
 
+        // What is left of such a list, or another key, would be judged in the place of what runs.
+        let mut lists = (COMMAND_KEYS.iter()).filter_map(|key| call.input.get(key)?.as_array());
+        if call.kind == ToolKind::Shell && lists.any(|words| !words.iter().all(Value::is_string)) {
+            return Err(arguments.missing("command"));
+        }
+
         let cwd = strings(CWD_KEYS).next().unwrap_or(".");
         let lines = COMMAND_KEYS.iter().filter_map(|key| command(call, key));
         // Each item is a line of its own. Other tools mean other things by this word.
@@ -115,13 +121,7 @@ fn strings<'a>(call: &'a ToolCall, key: &str) -> impl Iterator<Item = &'a str> +
 fn command(call: &ToolCall, key: &str) -> Option<String> {
     match call.input.get(key)? {
         Value::String(line) => Some(line.clone()),
-        // What is left of such a list would be judged in the place of what runs.
-        Value::Array(words)
-            if call.kind == ToolKind::Shell
-                && (words.is_empty() || !words.iter().all(Value::is_string)) =>
-        {
-            None
-        }
+        Value::Array(words) if call.kind == ToolKind::Shell && words.is_empty() => None,
         Value::Array(_) => {
             let quoter = shlex::Quoter::new().allow_nul(true);
             quoter.join(strings(call, key)).ok()

@@ -128,6 +128,11 @@ fn a_call_that_cannot_be_judged_is_an_error() {
             json!({ "command": ["ls", ["a"]] }),
             "no `command`",
         ),
+        (
+            ToolKind::Shell,
+            json!({ "command": ["git", "reset", "--hard", 1], "cmd": "ls" }),
+            "no `command`",
+        ),
         (ToolKind::Read, json!({ "path": 1 }), "no `path`"),
         (ToolKind::Write, json!({ "content": "" }), "no `path`"),
         (ToolKind::Search, json!({ "path": 1 }), "not a string"),
@@ -143,6 +148,9 @@ fn a_call_that_cannot_be_judged_is_an_error() {
         assert_contains!(effects("tool", kind, input).unwrap_err(), cause);
     }
     assert!(effects("tool", ToolKind::Shell, json!({ "command": ["ls", "a"] })).is_ok());
+    let both = json!({ "command": ["ls", "a"], "cmd": "ls" });
+    let both = effects("tool", ToolKind::Shell, both).unwrap();
+    assert_eq!(both.commands.len(), 2);
 }
 
 proptest! {
