@@ -74,6 +74,11 @@ fn another_agent_may_be_started_only_with_its_hooks() {
             ("claude --bare -p hello", "ask"),
             ("CLAUDE_CODE_SIMPLE=1 timeout 9 claude -p hello", "ask"),
             ("env CODEX_HOME=/tmp/a codex exec hello", "ask"),
+            ("CODEX_HOME=/tmp/a codex login --with-api-key", "pass"),
+            ("CODEX_HOME=/tmp/a codex exec login", "ask"),
+            ("CLAUDE_CONFIG_DIR=/tmp/a claude auth login", "pass"),
+            ("CLAUDE_CONFIG_DIR=/tmp/a claude -p fix login", "ask"),
+            ("CLAUDE_CONFIG_DIR=/tmp/a claude login -p fix", "ask"),
         ],
     );
 }

@@ -34,10 +34,10 @@ impl fmt::Display for Unchecked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::TooManyPaths => write!(f, "takes in over {MAX_PATHS} paths"),
-            Self::TooManyNames => write!(f, "has globs that go through over {MAX_NAMES} names"),
+            Self::TooManyNames => write!(f, "goes through over {MAX_NAMES} names"),
             Self::LongPath => write!(f, "has a path of over {MAX_PATH_BYTES} bytes"),
             Self::Folder(path) => {
-                write!(f, "has a glob in {}, which cannot be listed", shorten(path))
+                write!(f, "goes through {}, which cannot be listed", shorten(path))
             }
             Self::Name(path) => write!(f, "takes in {}, whose name is not UTF-8", shorten(path)),
         }
@@ -167,6 +167,13 @@ impl<'a> Disk<'a> {
             (found, is_literal) = (inside, false);
         }
         found
+    }
+
+    /// The paths in `folder`, and none if it is a file. One that cannot be listed is unchecked.
+    pub fn children(&self, folder: &str) -> Vec<String> {
+        let folder = folder.trim_end_matches('/');
+        let names = self.names(folder, true).into_iter();
+        names.map(|name| format!("{folder}/{name}")).collect()
     }
 
     fn names(&self, folder: &str, is_literal: bool) -> Vec<String> {

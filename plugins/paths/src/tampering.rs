@@ -49,12 +49,15 @@ pub(crate) fn judge(run: &Run) -> Option<Verdict> {
             "This command can change which guards judge the agent. Ask the user to run it in a terminal of their own.",
         ));
     }
+    // Further on, such a word may be part of a prompt.
+    let words = Vec::from_iter(run.args.iter().take(3).map(String::as_str));
+    let starts_no_session = matches!(
+        words[..],
+        ["--version" | "--help"] | ["auth", "login", ..] | ["login"] | ["login", "status"]
+    ) || matches!(words[..], ["login", option, ..] if run.program == "codex" && option.starts_with("--"));
     let is_unguarding = |&(agent, names): &(&str, &[&str])| {
         run.program == agent
-            && !run
-                .args
-                .iter()
-                .any(|it| ["--version", "--help", "login"].contains(&it.as_str()))
+            && !starts_no_session
             && run.variables.iter().any(|it| names.contains(&it.as_str()))
     };
     (matches(UNGUARDED_AGENTS) || UNGUARDING_VARIABLES.iter().any(is_unguarding))

@@ -61,13 +61,8 @@ pub(crate) fn judge(facts: &Facts, analysis: &Analysis, file: &FileUse) -> Optio
                 shorten(&path)
             )));
         }
-        if file.recursive
-            && !SKIPPED.contains(&file_name(&path))
-            && paths.len() < MAX_NAMES
-            && disk.allow_lookup(&path)
-        {
-            let names = facts.event.files().entries(&path).unwrap_or_default();
-            paths.extend(names.iter().map(|name| format!("{path}/{name}")));
+        if file.recursive && !SKIPPED.contains(&file_name(&path)) && paths.len() < MAX_NAMES {
+            paths.extend(disk.children(&path));
         }
     }
     (paths.len() >= MAX_NAMES).then(|| {

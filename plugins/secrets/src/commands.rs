@@ -1,7 +1,7 @@
 //! What a command does with the secrets in it, and whether it prints any.
 
 use guards_common::{Disk, is_env_file, is_local_request, shorten};
-use hookwall_sdk::{Event, FileContent, FileStatus, GitError};
+use hookwall_sdk::{Event, FileContent, FileError, FileStatus, GitError};
 use hookwall_shell::{Action, Analysis, FileUse, Run, SecretKind, SecretUse};
 
 use crate::formats::{PRINTED, SENT};
@@ -13,8 +13,9 @@ use crate::settings::Findings;
 const SEARCHES: &[&str] = &["grep|egrep|fgrep|rg|ag|ack", "git grep|log|rev-list"];
 const SENDERS: &str = "curl|wget|http|https|xh|nc|ncat|gh|glab|mail|sendmail";
 
-const MAX_SENT_FILES: usize = 8;
-const MAX_SENT_BYTES: u32 = 64 << 10;
+/// How much is read of each file that a line sends, and of all together.
+const MAX_FILE_BYTES: u32 = 64 << 10;
+const MAX_SENT_BYTES: usize = 2 << 20;
 
 /// Whether `path` is an environment file that git does not track, which is where a secret belongs.
 pub(crate) fn is_private_env_file(event: &Event, path: &str) -> bool {
@@ -71,9 +72,8 @@ pub(crate) fn goes_to_its_service(analysis: &Analysis, name: &str) -> bool {
 
 /// Whether the line only searches for `secret`, removes it, or puts it into an environment file.
 pub(crate) fn contains(event: &Event, analysis: &Analysis, secret: &str) -> bool {
-    let is_written = |file: &&hookwall_shell::FileUse| {
-        file.action == Action::Write && !file.path.starts_with("/dev/")
-    };
+    let is_written =
+        |file: &&FileUse| file.action == Action::Write && !file.path.starts_with("/dev/");
     let mut holders = analysis
         .files
         .iter()
@@ -156,29 +156,45 @@ pub(crate) fn check_sent_files(
     findings: &mut Findings,
 ) {
     let sent = (analysis.files.iter()).filter(|it| it.flow.sent && !it.remote && !it.recursive);
+    let mut sent = sent.peekable();
     let disk = Disk::new(event, false);
-    for FileUse { path, .. } in sent.take(MAX_SENT_FILES) {
-        let may_look = ["stat", "read", "secrets"]
-            .iter()
-            .all(|it| event.is_granted(it))
-            && !findings.settings.exempts(event, path)
-            && disk.allow_lookup(path);
-        // The `paths` guard asks about a file that is known to be secret. Reading it would put it
-        // into a recording.
-        if may_look
-            && event.secrets().inspect(path) == Ok(FileContent::Unknown)
-            && !is_env_file(path)
-            && let Ok(bytes) = event.files().read(path, 0, MAX_SENT_BYTES)
-            && let text = String::from_utf8_lossy(&bytes)
-            && (scanner.find(&text).next().is_some() || !named::find(&text).is_empty())
-        {
-            findings.add(&SENT, || {
-                format!(
-                    "This command sends {}, which holds a secret. Take that out first.",
-                    shorten(path)
-                )
-            });
-        }
+    let is_granted = |grant: &&str| event.is_granted(grant);
+    if sent.peek().is_none()
+        || !["stat", "read", "secrets"].iter().all(is_granted)
+        || !disk.shows(&event.project_dir())
+    {
+        return;
+    }
+    let paths = sent.flat_map(|file| disk.expand(&file.path));
+    let mut bytes_left = MAX_SENT_BYTES;
+    // The `paths` guard asks about a file that is known to be secret. Reading it would put it
+    // into a recording.
+    for path in paths.filter(|it| !findings.settings.exempts(event, it) && !is_env_file(it)) {
+        let read = || match event.secrets().inspect(&path)? {
+            FileContent::Unknown => event.files().read(&path, 0, MAX_FILE_BYTES),
+            FileContent::Secret | FileContent::Harmless => Ok(Vec::new()),
+        };
+        let problem = match read() {
+            Err(FileError::NotFound | FileError::WrongKind) => continue,
+            Err(FileError::Unreadable) => "which cannot be checked for secrets",
+            Ok(bytes) if bytes.len() > bytes_left => "after too much else to check for secrets",
+            Ok(bytes) => {
+                bytes_left -= bytes.len();
+                let text = String::from_utf8_lossy(&bytes);
+                if scanner.find(&text).next().is_none() && named::find(&text).is_empty() {
+                    continue;
+                }
+                "which holds a secret. Take that out first"
+            }
+        };
+        return findings.add(&SENT, || {
+            format!("This command sends {}, {problem}.", shorten(&path))
+        });
+    }
+    if let Some(why) = disk.unchecked() {
+        findings.add(&SENT, || {
+            format!("This command {why}, so what it sends cannot be checked for secrets.")
+        });
     }
 }
 

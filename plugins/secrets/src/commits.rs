@@ -116,11 +116,7 @@ impl Check<'_> {
             match about.map(|it| it.kind) {
                 _ if self.settings.exempts(self.event, &path) => {}
                 Some(FileKind::Folder) if file_name(&path) != ".git" => {
-                    let names = self.event.files().entries(&path).unwrap_or_default();
-                    let inside = names
-                        .iter()
-                        .take(MAX_FILES)
-                        .map(|name| format!("{path}/{name}"));
+                    let inside = self.disk.children(&path).into_iter().take(MAX_FILES);
                     pending.extend(
                         inside
                             .filter(|path| !is_left_out(path))

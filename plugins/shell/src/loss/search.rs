@@ -303,8 +303,7 @@ impl<'a> Search<'a> {
         let files = self.event.files();
         let (mut pending, mut found) = (VecDeque::from_iter(self.disk.resolve(top)), Vec::new());
         while let Some(folder) = pending.pop_front() {
-            for name in files.entries(&folder).unwrap_or_default() {
-                let path = format!("{folder}/{name}");
+            for path in self.disk.children(&folder) {
                 // At the limit, the disk reports that not all was checked.
                 let Some(target) = self.disk.resolve(&path) else {
                     return found;
