@@ -125,6 +125,11 @@ pub trait Agent: Sync {
         (self.profile().settings_file)(scope)
     }
 
+    /// The settings of `project` that its team commits, if the agent has local ones besides.
+    fn shared_settings_file(&self, _project: &Path) -> Option<PathBuf> {
+        None
+    }
+
     /// Reads and edits the hooks in its settings file.
     fn format(&self) -> &'static dyn Format {
         self.profile().format

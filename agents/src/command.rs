@@ -94,13 +94,20 @@ impl Invocation<'_> {
     }
 
     fn call(&self, timer: &str) -> Result<String> {
-        let home = set_home(self.setup.user_home.as_deref())?;
+        let home = match self.setup.is_portable() {
+            true => r#"PATH="$PATH:${HOOKWALL_HOME:-$HOME/.hookwall}/bin";"#.into(),
+            false => set_home(self.setup.user_home.as_deref())?,
+        };
         Ok(format!("{home} {timer}{}", join(&self.words())?))
     }
 
     /// A test that the program is not empty. A shell runs an empty file as a script that succeeds.
     fn exists_check(&self) -> Result<String> {
-        Ok(format!("[ -s {} ]", quote(&self.setup.program)?))
+        let program = quote(&self.setup.program)?;
+        Ok(match self.setup.is_portable() {
+            true => format!(r#"[ -s "$(command -v {program})" ]"#),
+            false => format!("[ -s {program} ]"),
+        })
     }
 
     /// The shell commands that run when hookwall gives no answer.
@@ -155,11 +162,16 @@ fn quote(word: &str) -> Result<String> {
 
 /// The fallback message: what went wrong, and two ways to fix it.
 pub(crate) fn no_answer(agent: &str, blocks: bool, setup: &HookSetup) -> String {
-    format!(
-        "{NO_ANSWER}{}. Reinstall it and run hookwall init {agent}, or remove its hooks from {}",
-        if blocks { ", so this is blocked" } else { "" },
-        setup.settings_file,
-    )
+    let effect = if blocks { ", so this is blocked" } else { "" };
+    match setup.is_portable() {
+        true => format!(
+            "{NO_ANSWER}{effect}. It runs the guards of this project: install it, and run hookwall trust there"
+        ),
+        false => format!(
+            "{NO_ANSWER}{effect}. Reinstall it and run hookwall init {agent}, or remove its hooks from {}",
+            setup.settings_file,
+        ),
+    }
 }
 
 /// Wraps `command` in `/bin/sh -c`, for an agent that runs it in the user's shell, such as fish.

@@ -20,6 +20,8 @@ pub struct InstalledHooks<'a> {
     pub project: &'a Path,
     /// The scope of the settings file.
     pub scope: Scope<'a>,
+    /// The settings file.
+    pub file: &'a Path,
     /// hookwall's hooks in that file.
     pub hooks: &'a [Hook],
 }

@@ -7,13 +7,34 @@ use serde_json::{Value, json};
 
 use crate::command::{self, Invocation};
 use crate::document::{Document, Syntax, list};
-use crate::{Agent, Edit, Format, Hook, HookSetup, SettingsError};
+use crate::{Agent, Edit, Format, Hook, HookSetup, NativeHook, SettingsError};
 
 type Result<T> = std::result::Result<T, SettingsError>;
 
 /// The most hookwall hooks in one file. Removing each parses the whole file again, and an untrusted
 /// project could supply any number.
 const MAX_HOOKS: usize = 64;
+/// The most other hooks, for the same reason.
+const MAX_NATIVE_HOOKS: usize = 512;
+
+/// A handler of anyone's, and where it is.
+struct Handler<'a> {
+    event: &'a str,
+    /// The index of its group, and its index within that group.
+    position: (usize, usize),
+    matcher: Option<&'a Value>,
+    value: &'a Value,
+}
+
+impl Handler<'_> {
+    fn native(&self) -> NativeHook {
+        NativeHook {
+            event: self.event.into(),
+            matcher: self.matcher.and_then(Value::as_str).map(Into::into),
+            handler: self.value.clone(),
+        }
+    }
+}
 
 /// The details in which agents' JSON settings differ.
 pub(crate) struct Settings {
@@ -89,6 +110,41 @@ impl Format for Settings {
     fn shell(&self) -> &'static str {
         self.shell
     }
+
+    fn native_hooks(&self, text: &str) -> Result<Vec<NativeHook>> {
+        let settings = self.parse(text)?.value()?;
+        let others = self
+            .handlers(&settings)
+            .filter(|it| self.hook(it).is_none());
+        let hooks = Vec::from_iter(others.take(MAX_NATIVE_HOOKS + 1).map(|it| it.native()));
+        match hooks.len() > MAX_NATIVE_HOOKS {
+            true => Err(SettingsError::TooManyNativeHooks(MAX_NATIVE_HOOKS)),
+            false => Ok(hooks),
+        }
+    }
+
+    fn take_out(&self, text: &str, hooks: &[NativeHook]) -> Result<String> {
+        let mut document = self.parse(text)?;
+        let settings = document.value()?;
+        let chosen = self
+            .handlers(&settings)
+            .filter(|it| hooks.contains(&it.native()));
+        for handler in Vec::from_iter(chosen).iter().rev() {
+            remove(&mut document, handler.event, handler.position)?;
+            document.remove_if_empty(&["hooks", handler.event])?;
+        }
+        Ok(document.text())
+    }
+
+    fn put_back(&self, text: &str, hooks: &[NativeHook]) -> Result<String> {
+        let present = self.native_hooks(text)?;
+        let mut document = self.parse(text)?;
+        for hook in hooks.iter().filter(|hook| !present.contains(hook)) {
+            let entry = self.entry(hook.matcher.as_deref(), hook.handler.clone());
+            append(&mut document, &hook.event, &entry)?;
+        }
+        Ok(document.text())
+    }
 }
 
 impl Settings {
@@ -106,35 +162,29 @@ impl Settings {
     ///
     /// A new handler goes last. Codex trusts hooks by position, so the user's hooks must not move.
     fn set(&self, document: &mut Document, event: &str, handler: Value) -> Result<()> {
-        let entry = match self.layout {
-            Layout::Grouped => json!({ "hooks": [handler] }),
-            Layout::Flat => handler,
-        };
-        let settings = document.value()?;
-        let entries = match settings.get("hooks") {
-            None => return document.append(&[], Some("hooks"), &json!({ event: [entry] })),
-            Some(Value::Object(events)) => match events.get(event) {
-                None => return document.append(&["hooks"], Some(event), &json!([entry])),
-                Some(Value::Array(entries)) => entries,
-                Some(_) => return Err(SettingsError::Shape(format!("`hooks.{event}`"), "array")),
-            },
-            Some(_) => return Err(SettingsError::Shape("`hooks`".into(), "object")),
-        };
-
+        let (entry, settings) = (self.entry(None, handler), document.value()?);
         let mut ours = self.find(document)?;
         ours.retain(|hook| hook.event == event);
         match ours.as_slice() {
-            [_] if entries.contains(&entry) => Ok(()),
+            [_] if entries(&settings, event).contains(&entry) => Ok(()),
             // Replace an outdated handler in place, so that the user's handlers do not move.
-            [only] if is_alone(&settings, only) => {
+            [only] if is_alone(&settings, event, only.position.0) => {
                 document.replace(&["hooks", event, &only.position.0.to_string()], &entry)
             }
             _ => {
                 ours.iter()
                     .rev()
-                    .try_for_each(|hook| remove(document, hook))?;
-                document.append(&["hooks", event], None, &entry)
+                    .try_for_each(|hook| remove(document, event, hook.position))?;
+                append(document, event, &entry)
             }
+        }
+    }
+
+    fn entry(&self, matcher: Option<&str>, handler: Value) -> Value {
+        match (self.layout, matcher) {
+            (Layout::Flat, _) => handler,
+            (Layout::Grouped, None) => json!({ "hooks": [handler] }),
+            (Layout::Grouped, Some(matcher)) => json!({ "matcher": matcher, "hooks": [handler] }),
         }
     }
 
@@ -144,7 +194,7 @@ impl Settings {
         let mut ours = self.find(document)?;
         ours.retain(|hook| should_remove(&hook.event));
         for hook in ours.iter().rev() {
-            remove(document, hook)?;
+            remove(document, &hook.event, hook.position)?;
             document.remove_if_empty(&["hooks", &hook.event])?;
         }
         if !ours.is_empty() {
@@ -155,32 +205,52 @@ impl Settings {
 
     fn find(&self, document: &Document) -> Result<Vec<Hook>> {
         let settings = document.value()?;
-        let events = settings.get("hooks").and_then(Value::as_object);
-        let mut found = Vec::new();
-        for (event, entries) in events.into_iter().flatten() {
-            for (group, entry) in list(Some(entries)).iter().enumerate() {
-                let (handlers, matcher) = match self.layout {
-                    Layout::Flat => (std::slice::from_ref(entry), None),
-                    Layout::Grouped => (list(entry.get("hooks")), entry.get("matcher")),
-                };
-                for (index, handler) in handlers.iter().enumerate() {
-                    found.extend(self.hook(event, (group, index), handler, matcher));
-                    if found.len() > MAX_HOOKS {
-                        return Err(SettingsError::TooManyHooks(MAX_HOOKS));
-                    }
-                }
-            }
+        let ours = self.handlers(&settings).filter_map(|it| self.hook(&it));
+        let found = Vec::from_iter(ours.take(MAX_HOOKS + 1));
+        match found.len() > MAX_HOOKS {
+            true => Err(SettingsError::TooManyHooks(MAX_HOOKS)),
+            false => Ok(found),
         }
-        Ok(found)
     }
 
-    fn hook(
-        &self,
-        event: &str,
-        position: (usize, usize),
-        handler: &Value,
-        matcher: Option<&Value>,
-    ) -> Option<Hook> {
+    fn handlers<'a>(&self, settings: &'a Value) -> impl Iterator<Item = Handler<'a>> + use<'a> {
+        let (events, layout) = (
+            settings.get("hooks").and_then(Value::as_object),
+            self.layout,
+        );
+        events
+            .into_iter()
+            .flatten()
+            .flat_map(move |(event, entries)| {
+                list(Some(entries))
+                    .iter()
+                    .enumerate()
+                    .flat_map(move |(group, entry)| {
+                        let (handlers, matcher) = match layout {
+                            Layout::Flat => (std::slice::from_ref(entry), None),
+                            Layout::Grouped => (list(entry.get("hooks")), entry.get("matcher")),
+                        };
+                        handlers
+                            .iter()
+                            .enumerate()
+                            .map(move |(index, value)| Handler {
+                                event,
+                                position: (group, index),
+                                matcher,
+                                value,
+                            })
+                    })
+            })
+    }
+
+    /// `None` if the handler is not hookwall's.
+    fn hook(&self, handler: &Handler) -> Option<Hook> {
+        let &Handler {
+            event,
+            position,
+            matcher,
+            value: handler,
+        } = handler;
         let command = handler.get(self.command_key)?.as_str();
         let command = command.filter(|command| command::is_ours(self.agent.name(), command))?;
         let mut rest = handler.as_object()?.clone();
@@ -205,16 +275,37 @@ impl Settings {
     }
 }
 
-/// Whether the entry of `hook` holds no other handler.
-fn is_alone(settings: &Value, hook: &Hook) -> bool {
-    let entries = list(settings.get("hooks").and_then(|it| it.get(&hook.event)));
-    list(entries.get(hook.position.0).and_then(|it| it.get("hooks"))).len() <= 1
+fn entries<'a>(settings: &'a Value, event: &str) -> &'a [Value] {
+    list(settings.get("hooks").and_then(|it| it.get(event)))
 }
 
-fn remove(document: &mut Document, hook: &Hook) -> Result<()> {
-    let (group, index) = (hook.position.0.to_string(), hook.position.1.to_string());
-    match is_alone(&document.value()?, hook) {
-        true => document.remove(&["hooks", &hook.event, &group]),
-        false => document.remove(&["hooks", &hook.event, &group, "hooks", &index]),
+/// Whether the entry at the index `group` holds no more than one handler.
+fn is_alone(settings: &Value, event: &str, group: usize) -> bool {
+    list(
+        entries(settings, event)
+            .get(group)
+            .and_then(|it| it.get("hooks")),
+    )
+    .len()
+        <= 1
+}
+
+fn append(document: &mut Document, event: &str, entry: &Value) -> Result<()> {
+    match document.value()?.get("hooks") {
+        None => document.append(&[], Some("hooks"), &json!({ event: [entry] })),
+        Some(Value::Object(events)) => match events.get(event) {
+            None => document.append(&["hooks"], Some(event), &json!([entry])),
+            Some(Value::Array(_)) => document.append(&["hooks", event], None, entry),
+            Some(_) => Err(SettingsError::Shape(format!("`hooks.{event}`"), "array")),
+        },
+        Some(_) => Err(SettingsError::Shape("`hooks`".into(), "object")),
+    }
+}
+
+fn remove(document: &mut Document, event: &str, position: (usize, usize)) -> Result<()> {
+    let (group, index) = (position.0.to_string(), position.1.to_string());
+    match is_alone(&document.value()?, event, position.0) {
+        true => document.remove(&["hooks", event, &group]),
+        false => document.remove(&["hooks", event, &group, "hooks", &index]),
     }
 }

@@ -6,6 +6,8 @@ use std::time::Duration;
 use hookwall_core::EventKind;
 use serde_json::{Map, Value};
 
+use crate::NativeHook;
+
 /// Which of an agent's settings files is meant.
 #[derive(Clone, Copy, Debug)]
 pub enum Scope<'a> {
@@ -33,7 +35,7 @@ impl Scope<'_> {
 /// and `HOME`.
 #[derive(Clone, Debug)]
 pub struct HookSetup {
-    /// The `hookwall` program.
+    /// The `hookwall` program. In a file that a team shares, it is [`Self::PORTABLE`].
     pub program: String,
     /// The user's home folder, which `~` means in the configuration. With `None`, hookwall looks it
     /// up in the account of the user who runs the hook.
@@ -57,6 +59,14 @@ pub struct HookSetup {
 impl HookSetup {
     /// Time for the program to start and end, on top of its own deadline.
     pub const GRACE: Duration = Duration::from_secs(5);
+
+    /// The program as each user's `PATH` has it, or else as `bin` in their hookwall's folder does.
+    pub const PORTABLE: &str = "hookwall";
+
+    /// Whether its commands name nothing of one machine.
+    pub fn is_portable(&self) -> bool {
+        self.program == Self::PORTABLE
+    }
 
     /// The agent's timeout for the hook, in seconds.
     pub(crate) fn timeout(&self) -> u64 {
@@ -89,6 +99,11 @@ impl Hook {
     pub fn program(&self) -> Option<PathBuf> {
         program_in(&self.command).map(Into::into)
     }
+
+    /// Whether it was written for a [portable](HookSetup::is_portable) setup.
+    pub fn is_portable(&self) -> bool {
+        self.command.contains("HOOKWALL_HOME:-")
+    }
 }
 
 /// Adds hookwall's entries to one of an agent's files, and removes them.
@@ -107,6 +122,21 @@ pub trait Format: Edit {
 
     /// The shell that runs their commands.
     fn shell(&self) -> &'static str;
+
+    /// The other hooks in the text.
+    fn native_hooks(&self, _text: &str) -> Result<Vec<NativeHook>, SettingsError> {
+        Ok(Vec::new())
+    }
+
+    /// Returns `text` without these native hooks.
+    fn take_out(&self, text: &str, _hooks: &[NativeHook]) -> Result<String, SettingsError> {
+        Ok(text.into())
+    }
+
+    /// Returns `text` with those of the native hooks that it lacks.
+    fn put_back(&self, text: &str, _hooks: &[NativeHook]) -> Result<String, SettingsError> {
+        Ok(text.into())
+    }
 }
 
 /// Why a settings file could not be read or edited.
@@ -133,6 +163,9 @@ pub enum SettingsError {
     /// The file has far more hookwall hooks than `init` ever writes.
     #[error("it has more than {0} hooks that call hookwall")]
     TooManyHooks(usize),
+    /// The file has more hooks of its own than anyone writes.
+    #[error("it has more than {0} hooks")]
+    TooManyNativeHooks(usize),
     /// The file has the name of one that hookwall writes, but hookwall did not write it.
     #[error("hookwall did not write it; move it away")]
     NotOurs,

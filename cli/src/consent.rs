@@ -23,12 +23,17 @@ pub(crate) fn require(
 
 /// Asks any question, and fails unless the answer is yes.
 pub(crate) fn confirm(question: &str, hint: &str) -> Result<()> {
-    write!(io::stdout(), "\n{question} [y/N] ")?;
-    io::stdout().flush()?;
+    confirm_on(&mut io::stdout(), question, hint)
+}
+
+/// The same, with the question on `out`.
+pub(crate) fn confirm_on(out: &mut impl Write, question: &str, hint: &str) -> Result<()> {
+    write!(out, "\n{question} [y/N] ")?;
+    out.flush()?;
     let mut answer = String::new();
     let length = io::stdin().lock().take(1024).read_line(&mut answer)?;
     if length == 0 || !io::stdin().is_terminal() {
-        writeln!(io::stdout())?;
+        writeln!(out)?;
     }
     match answer.trim().to_lowercase().as_str() {
         "y" | "yes" => Ok(()),

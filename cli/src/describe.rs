@@ -4,9 +4,13 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use hookwall_core::text::clean;
-use hookwall_host::{Config, Grant, Limits, LoadError, Loaded, Manifest, Mode, Permit, Plugin};
+use hookwall_host::internal::missing_programs;
+use hookwall_host::{
+    Config, Grant, Limits, LoadError, Loaded, Manifest, Mode, Permit, Plugin, Source,
+};
 use hookwall_kernel::grants::grants_line;
 
+use crate::paths::display_path;
 use crate::terminal::{BAD, BOLD, CAUTION, DIM, GOOD, field, fields, inline, one_line};
 
 /// `None` for a plugin that is switched off.
@@ -35,7 +39,20 @@ fn plugin_details(out: &mut impl Write, plugin: &Plugin, status: Status) -> io::
         true => field(out, "layer", format!("{layer} (not trusted)"))?,
         false => field(out, "layer", layer)?,
     }
-    field(out, "source", one_line(&plugin.source))?;
+    match &plugin.source {
+        Source::Inline { text, .. } => field(out, "script", inline(text, 300))?,
+        command @ Source::Command { .. } => field(out, "command", one_line(command))?,
+        source => field(out, "source", one_line(source))?,
+    }
+    // These change what a program does as much as its arguments do.
+    if plugin.is_native() && !plugin.settings.is_empty() {
+        field(
+            out,
+            "settings",
+            one_line(serde_json::json!(plugin.settings)),
+        )?;
+    }
+    script(out, plugin)?;
     fields(out, "signer", plugin.signer)?;
     let events = plugin.events.iter().map(|&kind| {
         let on_failure = plugin.on_failure_at(kind).as_str();
@@ -64,9 +81,33 @@ fn plugin_details(out: &mut impl Write, plugin: &Plugin, status: Status) -> io::
     }
 }
 
+/// What only a hook script or a native guard has.
+pub(crate) fn script(out: &mut impl Write, plugin: &Plugin) -> io::Result<()> {
+    if plugin.is_native() {
+        field(
+            out,
+            "runs",
+            "as a program with all your rights: it is not sandboxed",
+        )?;
+    }
+    let missing = missing_programs(plugin);
+    for (label, names) in [
+        ("needs", &plugin.programs),
+        ("missing", &missing),
+        ("variables", &plugin.variables),
+    ] {
+        fields(out, label, (!names.is_empty()).then(|| join(names)))?;
+    }
+    Ok(())
+}
+
 pub(crate) fn identity(out: &mut impl Write, loaded: &Loaded, is_pinned: bool) -> io::Result<()> {
     let pinned = if is_pinned { " (pinned)" } else { "" };
     field(out, "sha256", format_args!("{}{pinned}", loaded.sha256))?;
+    if let Some(script) = loaded.script() {
+        let files = Vec::from_iter(script.sources.paths().map(display_path));
+        return fields(out, "covers", (!files.is_empty()).then(|| join(files)));
+    }
     let Some(manifest) = &loaded.manifest else {
         return field(out, "manifest", "none");
     };

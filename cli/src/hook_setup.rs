@@ -23,20 +23,28 @@ const TIMERS: [(&str, &[&str]); 2] = [
 ];
 
 pub(crate) fn hook_setup(paths: &Paths, config: &Config, file: &SettingsFile) -> Result<HookSetup> {
-    // Managed settings are for all users, each of whom has a folder of their own.
-    let is_personal = !matches!(file.scope, Scope::System);
+    // Managed and shared settings are for many users, each of whom has a folder of their own.
+    let is_personal = !matches!(file.scope, Scope::System) && !file.is_portable;
     let mut options = Vec::new();
     if is_personal {
         options.extend(["--home".into(), text(&paths.home()?)?]);
     }
-    if let Some(file) = paths.config_file()? {
+    if let Some(file) = paths.config_file()?.filter(|_| !file.is_portable) {
         options.extend(["--config".into(), text(&file)?]);
     }
-    let blocking = EventKind::ALL
-        .iter()
-        .filter(|&&kind| config.on_fault(kind) != OnFailure::Pass);
+    // A team's file must not depend on who has written it.
+    let policy = if file.is_portable {
+        &Config::default()
+    } else {
+        config
+    };
+    let blocking =
+        (EventKind::ALL.iter()).filter(|&&kind| policy.on_fault(kind) != OnFailure::Pass);
     Ok(HookSetup {
-        program: text(&program_path::stable(file)?)?,
+        program: match file.is_portable {
+            true => HookSetup::PORTABLE.into(),
+            false => text(&program_path::stable(file)?)?,
+        },
         user_home: is_personal.then(|| text(&file.folders.home)).transpose()?,
         options,
         settings_file: text(&file.path)?,

@@ -12,12 +12,14 @@ mod describe;
 mod downloads;
 mod hook_setup;
 mod keys;
+mod native_hooks;
 mod paths;
 mod program_path;
 mod progress;
 mod receipt;
 mod records;
 mod repeated_ask;
+mod scripts;
 mod self_test;
 mod server_log;
 mod settings_file;
@@ -36,8 +38,9 @@ use hookwall_host::EventKind;
 
 use arguments::{Cli, Command};
 use commands::{
-    add, allow, build, completions, doctor, hook, init, keygen, list, log as audit, new, pull,
-    push, remove, replay, run, schema, serve, sign, sync, test, trust, uninstall, verify, vet,
+    add, adopt, allow, build, completions, doctor, hook, init, keygen, list, log as audit, new,
+    pull, push, remove, replay, run, schema, serve, sign, sync, test, trust, uninstall, verify,
+    vet,
 };
 
 fn main() -> ExitCode {
@@ -51,9 +54,11 @@ fn main() -> ExitCode {
     match &command {
         Command::Serve(_) => server_log::start(),
         Command::Run(args) => terminal::log_to_stderr(args.json),
-        Command::Doctor(_) | Command::Replay(_) | Command::Test(_) | Command::Vet(_) => {
-            terminal::log_to_stderr(false)
-        }
+        Command::Adopt(_)
+        | Command::Doctor(_)
+        | Command::Replay(_)
+        | Command::Test(_)
+        | Command::Vet(_) => terminal::log_to_stderr(false),
         _ => terminal::log_to_stderr(true),
     }
     let failure = match command {
@@ -63,6 +68,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Hook(args) => return hook::run(args, &paths),
         Command::Init(args) => init::run(&args, &paths),
+        Command::Adopt(args) => adopt::run(&args, &paths),
         Command::Uninstall(args) => uninstall::run(&args, &paths),
         Command::Doctor(args) => doctor::run(&args, &paths),
         Command::Allow(args) => allow::run(&args, &paths),

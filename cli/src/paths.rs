@@ -31,6 +31,15 @@ impl Paths {
         absolute(&chosen.unwrap_or_else(|| "~/.hookwall".into()))
     }
 
+    /// Whether a hook finds the same folder without `--home`.
+    pub(crate) fn has_default_home(&self) -> bool {
+        let plain = Self {
+            home: None,
+            config: None,
+        };
+        self.home().ok() == plain.home().ok()
+    }
+
     /// The file that `--config` names.
     pub(crate) fn config_file(&self) -> Result<Option<PathBuf>> {
         self.config.as_deref().map(absolute).transpose()
@@ -91,6 +100,7 @@ impl Paths {
         let mut builder = Host::builder(config)
             .home(self.home()?)
             .compile_in(&program)
+            .allow_commands()
             .lazy();
         // A hook may start the program through a link, so protect the link too.
         let link = std::env::args_os().next().map(PathBuf::from);

@@ -5,23 +5,42 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::Result;
-use hookwall_agents::{Hook, Scope};
-use hookwall_platform::fs::User;
+use anyhow::{Context, Result};
+use hookwall_agents::{Hook, HookSetup, Scope};
+use hookwall_platform::fs::{User, replace_link};
 
-use crate::paths::program;
+use crate::paths::{Paths, program};
 use crate::settings_file::SettingsFile;
 
 /// The link that the hooks in `file` already name, or else the one by which this program was
 /// started or is found on `PATH`. Without any, it is the program's own path.
 pub(crate) fn stable(file: &SettingsFile) -> Result<PathBuf> {
-    let target = program()?;
-    let target = target.canonicalize().unwrap_or(target);
     let hooks = match file.scope {
         // Do not adopt a path from a project's file, which may be untrusted.
         Scope::Project(_) => Vec::new(),
         _ => file.agent.format().hooks(&file.text()).unwrap_or_default(),
     };
+    choose(&hooks, matches!(file.scope, Scope::System))
+}
+
+/// Links `bin/hookwall` in hookwall's folder to this program. A team's settings look there last,
+/// since an agent that starts from a desktop may lack the `PATH` of a shell.
+pub(crate) fn link(paths: &Paths) -> Result<()> {
+    let (link, target) = (
+        paths.home()?.join("bin").join(HookSetup::PORTABLE),
+        choose(&[], false)?,
+    );
+    match is_this_program(&link) {
+        true => Ok(()),
+        false => {
+            replace_link(&link, &target).with_context(|| format!("cannot write {}", link.display()))
+        }
+    }
+}
+
+fn choose(hooks: &[Hook], is_managed: bool) -> Result<PathBuf> {
+    let target = program()?;
+    let target = target.canonicalize().unwrap_or(target);
     let started = PathBuf::from(std::env::args_os().next().unwrap_or_default());
     let name = started.file_name().unwrap_or_default();
     let search_path = std::env::var_os("PATH").unwrap_or_default();
@@ -34,7 +53,7 @@ pub(crate) fn stable(file: &SettingsFile) -> Result<PathBuf> {
     let found = candidates.find(|path| {
         path.is_absolute()
             && path.canonicalize().is_ok_and(|resolved| resolved == target)
-            && (!matches!(file.scope, Scope::System) || is_as_safe(path, &target))
+            && (!is_managed || is_as_safe(path, &target))
     });
     Ok(found.unwrap_or(target))
 }

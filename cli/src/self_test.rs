@@ -82,9 +82,10 @@ impl SelfTest {
     }
 }
 
-/// A plugin with the `http` grant might ask a person to approve a call that nobody made.
+/// A plugin with the `http` grant might ask a person to approve a call that nobody made, and a
+/// native guard might do anything.
 pub(crate) fn is_left_out(plugin: &Plugin) -> bool {
-    plugin.permits().any(|it| matches!(it, Permit::Http(_)))
+    plugin.is_native() || plugin.permits().any(|it| matches!(it, Permit::Http(_)))
 }
 
 /// Tells `doctor` the decision behind the answer.

@@ -6,7 +6,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use hookwall_agents::{
-    AGENTS, Agent, Edit, Hook, HookSetup, InstalledHooks, Scope, SettingsError, SetupProblem,
+    AGENTS, Agent, Edit, Hook, HookSetup, InstalledHooks, NativeHook, Scope, SettingsError,
+    SetupProblem,
 };
 use hookwall_platform::fs::{Access, set_access};
 use similar::TextDiff;
@@ -51,12 +52,20 @@ impl Selection {
             );
         }
         let is_named = !self.agents.is_empty();
-        let agents = if is_named { &self.agents } else { AGENTS };
-        let agents = agents.iter().filter(|agent| agent.has_scope(scope));
+        let agents = self.agents().iter().filter(|agent| agent.has_scope(scope));
         let files = agents.map(|&agent| folders.file(agent, scope));
         let mut files = files.collect::<Result<Vec<_>>>()?;
         files.retain(|file| is_named || is_found(file));
         Ok(files)
+    }
+
+    /// The agents that were named, or else all.
+    pub(crate) fn agents(&self) -> &[&'static dyn Agent] {
+        if self.agents.is_empty() {
+            AGENTS
+        } else {
+            &self.agents
+        }
     }
 
     pub(crate) fn scope<'a>(&self, folders: &'a Folders) -> Scope<'a> {
@@ -96,12 +105,40 @@ impl Folders {
             Scope::Project(&self.project),
             Scope::System,
         ];
-        let scopes = scopes.into_iter().filter(|&scope| agent.has_scope(scope));
-        let files = scopes.map(|scope| self.file(agent, scope));
-        let mut files = files.collect::<Result<Vec<_>>>()?;
-        // In the home folder, a project's file may be the user's.
-        files.dedup_by(|later, earlier| later.path == earlier.path);
-        files.retain(SettingsFile::has_our_hooks);
+        let mut files = Vec::<SettingsFile>::new();
+        for scope in scopes {
+            for file in self.files(&[agent], scope)? {
+                // In the home folder, a project's file may be the user's.
+                if file.has_our_hooks() && files.iter().all(|it| it.path != file.path) {
+                    files.push(file);
+                }
+            }
+        }
+        Ok(files)
+    }
+
+    /// Each file that `agents` have in `scope`, a project's local one before its shared one.
+    pub(crate) fn files<'a>(
+        &'a self,
+        agents: &[&'static dyn Agent],
+        scope: Scope<'a>,
+    ) -> Result<Vec<SettingsFile<'a>>> {
+        let mut files = Vec::new();
+        for &agent in agents.iter().filter(|agent| agent.has_scope(scope)) {
+            let own = self.file(agent, scope)?;
+            let shared = match scope {
+                Scope::Project(project) if project != self.home => {
+                    agent.shared_settings_file(project)
+                }
+                _ => None,
+            };
+            let shared = shared.map(|path| SettingsFile {
+                path,
+                is_portable: true,
+                ..own.clone()
+            });
+            files.extend([own].into_iter().chain(shared));
+        }
         Ok(files)
     }
 
@@ -111,22 +148,31 @@ impl Folders {
             let path = absolute(&path)?;
             Ok(FileEdit { path, edit })
         });
-        Ok(SettingsFile {
+        let mut file = SettingsFile {
             folders: self,
             agent,
             scope,
             path,
+            is_portable: false,
             companions: companions.collect::<Result<_>>()?,
-        })
+        };
+        if let Scope::Project(_) = scope {
+            let hooks = agent.format().hooks(&file.text()).unwrap_or_default();
+            file.is_portable = hooks.iter().any(Hook::is_portable);
+        }
+        Ok(file)
     }
 }
 
 /// One file that holds an agent's hooks.
+#[derive(Clone)]
 pub(crate) struct SettingsFile<'a> {
     pub(crate) folders: &'a Folders,
     pub(crate) agent: &'static dyn Agent,
     pub(crate) scope: Scope<'a>,
     pub(crate) path: PathBuf,
+    /// Whether a team shares it, so that hookwall's hooks there name nothing of this machine.
+    pub(crate) is_portable: bool,
     /// Other files that must be edited for the agent to load this one.
     companions: Vec<FileEdit>,
 }
@@ -139,9 +185,19 @@ impl SettingsFile<'_> {
     pub(crate) fn command(&self, verb: &str) -> String {
         let command = format!("hookwall {verb} {}", self.agent.name());
         match self.scope {
+            _ if self.is_portable && verb == "init" => "hookwall adopt --project".into(),
             Scope::User(_) => command,
             scope => format!("{command} --{}", scope.name()),
         }
+    }
+
+    /// The last part of its path.
+    pub(crate) fn name(&self) -> String {
+        self.path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into()
     }
 
     /// Its text, which is empty if it cannot be read.
@@ -179,6 +235,7 @@ impl SettingsFile<'_> {
             home: &self.folders.home,
             project: &self.folders.project,
             scope: self.scope,
+            file: &self.path,
             hooks,
         })
     }
@@ -209,12 +266,60 @@ impl SettingsFile<'_> {
         Ok(changes)
     }
 
+    /// Adds hookwall's hooks if there is a `setup`, and takes the `moved` ones out, in one write.
+    /// The `earlier` ones are out already.
+    pub(crate) fn adopt(
+        &self,
+        paths: &Paths,
+        setup: Option<&HookSetup>,
+        (earlier, moved): (&[NativeHook], &[NativeHook]),
+        dry_run: bool,
+    ) -> Result<Changes> {
+        let (format, receipt) = (self.agent.format(), Receipt::of(paths, &self.path)?);
+        let change = text_file::change(&self.path, text_file::read, dry_run, |before| {
+            let text = before.unwrap_or_default();
+            let wired = setup.map_or(Ok(text.into()), |setup| format.install(text, setup))?;
+            let after = format.take_out(&wired, moved)?;
+            if !dry_run && after != text {
+                let original = before.map(|text| self.undone(text, earlier)).transpose()?;
+                let original = original.and_then(|it| {
+                    if it.as_deref() == before {
+                        it
+                    } else {
+                        receipt.restore(it)
+                    }
+                });
+                receipt.save(original.as_deref(), self.undone(&after, moved)?.as_deref());
+            }
+            Ok(Some(after))
+        })?;
+        Ok(vec![(self.path.clone(), change)])
+    }
+
+    /// `text` with the `adopted` hooks, and without hookwall's.
+    fn undone(&self, text: &str, adopted: &[NativeHook]) -> Result<Option<String>, SettingsError> {
+        let format = self.agent.format();
+        match adopted {
+            [] => format.uninstall(text),
+            _ => format.uninstall(&format.put_back(text, adopted)?),
+        }
+    }
+
     /// Edits the files in reverse order, so that no companion refers to a file that is already
-    /// gone.
-    pub(crate) fn uninstall(&self, paths: &Paths, dry_run: bool) -> Result<Changes> {
+    /// gone. The `adopted` hooks come back in the same write in which hookwall's go.
+    pub(crate) fn uninstall(
+        &self,
+        paths: &Paths,
+        adopted: &[NativeHook],
+        dry_run: bool,
+    ) -> Result<Changes> {
         let mut changes = Changes::new();
         for file_edit in self.file_edits().rev() {
-            let change = file_edit.uninstall(paths, dry_run)?;
+            let change =
+                file_edit.uninstall(paths, dry_run, |text| match file_edit.path == self.path {
+                    true => self.undone(text, adopted),
+                    false => file_edit.edit.uninstall(text),
+                })?;
             changes.insert(0, (file_edit.path, change));
         }
         Ok(changes)
@@ -262,13 +367,19 @@ impl FileEdit {
         })
     }
 
-    fn uninstall(&self, paths: &Paths, dry_run: bool) -> Result<Change> {
+    fn uninstall(
+        &self,
+        paths: &Paths,
+        dry_run: bool,
+        undo: impl Fn(&str) -> Result<Option<String>, SettingsError>,
+    ) -> Result<Change> {
         let receipt = Receipt::of(paths, &self.path)?;
         let change = text_file::change(&self.path, text_file::read, dry_run, |before| {
             let Some(before) = before else {
-                return Ok(None);
+                // The adopted hooks are about to lose their tables, so they need a file.
+                return Ok(undo("").ok().flatten().filter(|it| !it.is_empty()));
             };
-            let after = self.edit.uninstall(before)?;
+            let after = undo(before)?;
             Ok(match after.as_deref() == Some(before) {
                 true => after,
                 // Empty the file instead of deleting the link, which would leave the hooks in its

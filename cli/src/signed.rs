@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use hookwall_distribution::{Artifact, Reference};
-use hookwall_host::internal::{Rules, Signature, read_component, signature_file};
+use hookwall_host::internal::{Rules, Signature, read_component, read_script, signature_file};
 use hookwall_host::{Config, Plugin, Signatures, Signer, Source};
 use hookwall_platform::fs::check_replaceable;
 use sha2::{Digest, Sha256};
@@ -111,6 +111,13 @@ fn discard(file: &Path) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         outcome => outcome,
     }
+}
+
+/// The bytes that a signature of `file` is of. A script's include the files that it sources.
+pub(crate) fn covered(file: &Path) -> Result<Vec<u8>> {
+    let script = read_script(&Source::File(file.into()), MAX_FILE_MIB)
+        .map_err(|error| load_error(&error))?;
+    script.map_or_else(|| read(file), |sources| Ok(sources.bytes()))
 }
 
 /// The bytes of any file that is to be signed or verified.

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use hookwall_host::internal::missing_programs;
 use hookwall_host::{
     Config, Event, EventKind, FailureKind, Host, Layer, LoadError, Loaded, Plugin, Source,
 };
 
-use crate::describe::load_error;
+use crate::describe::{join, load_error};
 use crate::paths::Paths;
 use crate::progress;
 use crate::terminal::inline;
@@ -47,10 +48,18 @@ pub(crate) fn status(host: &Host) -> Result<Result<&Loaded, &LoadError>> {
     status.context("there is no plugin")
 }
 
-/// What a bundled guard objects to in its settings, since only it can check their values.
+/// The programs that a native guard lacks, or what a bundled guard objects to in its settings.
 ///
-/// It gets an event without a tool call, on which none of them acts.
+/// Only such a guard can check their values. It gets an event without a tool call, on which none of
+/// them acts.
 pub(crate) fn problem(paths: &Paths, plugin: &Plugin) -> Result<Option<String>> {
+    let missing = missing_programs(plugin);
+    if plugin.enabled && !missing.is_empty() {
+        return Ok(Some(format!(
+            "it needs what is not installed: {}",
+            join(missing)
+        )));
+    }
     Ok(failure(paths, plugin)?.map(|(_, why)| why))
 }
 

@@ -10,7 +10,7 @@ use crate::audit::{AUDIT_FILE, AuditLog};
 use crate::bundled::ANALYZER;
 use crate::config::{Config, Plugin, SECRET_KEY_FILE, Source, USER_FILE};
 use crate::host::{Host, Shared};
-use crate::load::{CompileIn, Engines, LazyPlugin, Loader};
+use crate::load::{CompileIn, Engines, LazyPlugin, Loader, Scripts};
 use crate::protect;
 use crate::world::{self, state};
 
@@ -28,6 +28,7 @@ pub struct HostBuilder {
     lazy: bool,
     keeps_state: bool,
     is_remote: bool,
+    allows_commands: bool,
 }
 
 /// The machine refused the WebAssembly engine or its timer thread.
@@ -54,6 +55,7 @@ impl Host {
             lazy: false,
             keeps_state: true,
             is_remote: false,
+            allows_commands: false,
         }
     }
 }
@@ -94,6 +96,13 @@ impl HostBuilder {
     /// only for components that you trust.
     pub fn compile_without_limits(mut self) -> Self {
         self.compiler = CompileIn::ThisProcess;
+        self
+    }
+
+    /// Lets a plugin be a `command`: a native program, which runs **outside the sandbox** with all
+    /// the rights of this process. Without this, each call of such a plugin fails.
+    pub fn allow_commands(mut self) -> Self {
+        self.allows_commands = true;
         self
     }
 
@@ -156,7 +165,18 @@ impl HostBuilder {
             true => Engines::pooled(),
             false => Engines::unpooled(),
         };
-        let loader = Loader::new(&config, home, self.compiler, engines.map_err(SetupError)?);
+        let scripts = Scripts {
+            allows_commands: self.allows_commands,
+            is_remote: self.is_remote,
+            ..Scripts::default()
+        };
+        let loader = Loader::new(
+            &config,
+            home,
+            self.compiler,
+            engines.map_err(SetupError)?,
+            scripts,
+        );
         let shared = Shared {
             loader: Arc::new(loader),
             analyzer: LazyPlugin::new(Plugin::new(

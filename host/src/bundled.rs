@@ -32,8 +32,14 @@ pub(crate) static GUARDS: &[Guard] = &[
     guard!("approval", false, 110, Role::Judges, true),
 ];
 
-/// The shell analysis. It is loaded as a guard is, but no configuration can name it.
+/// The shell analysis.
 pub(crate) static ANALYZER: Guard = guard!("analyzer", false, 0, Role::Informs, false);
+/// Runs hook scripts in Bash.
+pub(crate) static BASH: Guard = guard!("bash", false, 0, Role::Judges, false);
+/// Has native guards run.
+pub(crate) static SUPERVISOR: Guard = guard!("supervisor", false, 0, Role::Judges, false);
+/// These are loaded as guards are, but no configuration can name them.
+static HELPERS: [&Guard; 3] = [&ANALYZER, &BASH, &SUPERVISOR];
 
 /// What a bundled guard is for, as far as the host treats it differently from other plugins.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,6 +72,10 @@ pub(crate) fn find(name: &str) -> Option<&'static Guard> {
     GUARDS.iter().find(|guard| guard.name == name)
 }
 
+pub(crate) fn find_helper(name: &str) -> Option<&'static Guard> {
+    HELPERS.into_iter().find(|guard| guard.name == name)
+}
+
 impl Guard {
     fn stamped(&self, key: &str) -> Option<&'static str> {
         self.stamp.lines().find_map(|line| line.strip_prefix(key))
@@ -84,7 +94,7 @@ impl Guard {
 fn each_stamp_is_true_to_its_component() {
     use sha2::{Digest, Sha256};
 
-    for guard in GUARDS.iter().chain([&ANALYZER]) {
+    for guard in GUARDS.iter().chain(HELPERS) {
         assert_eq!(guard.sha256(), Some(Sha256::digest(guard.wasm).into()));
         let read = Manifest::read(guard.wasm).unwrap().unwrap();
         assert_eq!(read.name, guard.name);

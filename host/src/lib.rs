@@ -35,6 +35,7 @@ mod layers;
 mod load;
 mod manifest;
 mod protect;
+mod script;
 mod signing;
 mod world;
 
@@ -59,10 +60,13 @@ pub use world::state::frozen_memory_store;
 pub mod internal {
     pub use crate::audit::{AUDIT_FILE, AuditReader, recording};
     pub use crate::config::{
-        Entry, SCHEMA, SECRET_KEY_FILE, USER_FILE, get, read_signing, read_toml,
+        Adopted, Entry, SCHEMA, SECRET_KEY_FILE, USER_FILE, get, read_signing, read_toml,
     };
     pub use crate::layers::{Layers, Pins, Project, Trust, TrustStatus};
-    pub use crate::load::{CacheError, download_file, read_component};
+    pub use crate::load::{CacheError, download_file, read_component, read_script};
+    pub use crate::script::{
+        Language, Script, ScriptSettings, Sources, is_git_question, missing_programs,
+    };
     pub use crate::signing::{KeyId, Refusal, Rules, Signature, signature_file};
     pub use crate::world::known_secrets::{KnownSecrets, Machine};
     pub use crate::world::read_text;

@@ -17,6 +17,7 @@ pub(crate) fn own_files(config: &mut Config, home: Option<&Path>, mut files: Vec
     files.extend_from_slice(&config.files);
     // An untrusted project must not be able to change what the user's guard is told.
     for plugin in config.plugins.iter().filter(|it| !it.layer.is_untrusted()) {
+        files.extend(plugin.script_files(config.component_mib.saturating_mul(1 << 20)));
         if let Source::File(path) = &plugin.source {
             files.push(path.clone());
             if config.checks_signature(plugin) {
@@ -24,6 +25,7 @@ pub(crate) fn own_files(config: &mut Config, home: Option<&Path>, mut files: Vec
             }
         }
     }
+    files.dedup();
     let folders = home.into_iter();
     let folders = Vec::from_iter(folders.flat_map(|home| [home.into(), cache_folder(home)]));
 

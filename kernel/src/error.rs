@@ -41,6 +41,10 @@ pub enum PluginError {
     #[error("tried to use a socket, which no plugin is granted")]
     Socket,
 
+    /// A native guard's program did not run to its end. The text completes the sentence.
+    #[error("{}", clean(.0))]
+    Process(String),
+
     #[error("could not be loaded: {cause}")]
     Load { cause: String, has_changed: bool },
     #[error("was still being compiled at the event's deadline")]
@@ -95,9 +99,11 @@ impl PluginError {
             | Self::Starved(_) => FailureKind::Deadline,
             Self::Memory(_) => FailureKind::Memory,
             Self::Limit(_) | Self::Quota(_) => FailureKind::Limit,
-            Self::Returned | Self::Misuse(_) | Self::Unavailable(_) | Self::StoreDamaged(_) => {
-                FailureKind::Error
-            }
+            Self::Returned
+            | Self::Misuse(_)
+            | Self::Process(_)
+            | Self::Unavailable(_)
+            | Self::StoreDamaged(_) => FailureKind::Error,
             Self::NotGranted(_) | Self::Socket => FailureKind::NotGranted,
             Self::Load { .. } => FailureKind::Load,
             Self::Recorded(kind) => *kind,
@@ -151,7 +157,7 @@ impl PluginError {
                 "If that was meant, the user can add it again with `hookwall add --replace`, \
                  or change `sha256`{place}"
             ),
-            Self::Load { .. } | Self::Unavailable(_) => {
+            Self::Load { .. } | Self::Process(_) | Self::Unavailable(_) => {
                 format!("The user can mend that, or set `enabled = false`{place}")
             }
             Self::Recorded(_) => "The replay took that from the recording".into(),

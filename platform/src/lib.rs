@@ -4,6 +4,7 @@
 //!
 //! This crate serves hookwall's other crates, and its API may change in any release.
 
+pub mod child;
 pub mod fs;
 pub mod links;
 pub mod net;

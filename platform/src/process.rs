@@ -10,8 +10,10 @@ use std::{fs, io, iter};
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process_group, setrlimit};
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGSEGV};
 
-/// Ends the process at once, without running exit handlers or flushing buffers.
+/// Ends the process at once, without running exit handlers or flushing buffers. The programs that
+/// [`child::run`](crate::child::run) is waiting for end with it.
 pub fn exit_now(status: i32) -> ! {
+    crate::child::kill_all();
     signal_hook::low_level::exit(status)
 }
 

@@ -78,6 +78,7 @@ catalogue! {
     TooLarge "too-large" Error Enforced "It is over `size-kib`";
     NewAuthority "new-authority" Error Enforced "It asks for a grant or an event that the old version did not";
     SignerChanged "signer-changed" Error Enforced "The old version's signer has not signed it";
+    NeedsNative "needs-native" Error Enforced "It is a hook that needs what the sandbox lacks, so it would run unconfined";
     NoManifest "no-manifest" Warning Enforced "It declares nothing, so it gets no grant";
     ManifestFlaw "manifest-flaw" Warning Enforced "Its manifest names a grant or an event that cannot be";
     AsksForPower "asks-for-power" Warning Enforced "It asks for `approve`, `rewrite`, `inform`, `http`, `read`, `git` or `secrets`";

@@ -148,9 +148,10 @@ impl Component {
         })
     }
 
-    /// Compiles the component, with the default limits.
+    /// Compiles the component, with the default limits, or loads the `script` that it is.
     pub(crate) fn load(
         &self,
+        script: Option<&Plugin>,
         setup: &Setup,
         compiler: Option<&Path>,
         cache_in: Option<&Path>,
@@ -158,7 +159,12 @@ impl Component {
         let mut plugin = Plugin::new("vetted", Source::Bytes(self.wasm.clone()));
         plugin.layer = Layer::Trial;
         plugin.events = EventKind::ALL.into();
-        plugin.settings = setup.settings.clone();
+        if let Some(script) = script {
+            // A script's build depends on its events.
+            (plugin.source, plugin.events) = (script.source.clone(), script.events.clone());
+            (plugin.settings, plugin.sha256) = (script.settings.clone(), Some(self.sha256));
+        }
+        plugin.settings.extend(setup.settings.clone());
         let mut config = Config::default();
         config.plugins = vec![plugin];
         let mut builder = Host::builder(config);
@@ -174,19 +180,23 @@ impl Component {
         let loaded = status.map_err(|error| error.about("it"))?;
 
         let manifest = loaded.manifest.clone().unwrap_or_default();
-        let (asked, errors): (Vec<Permit>, Vec<_>) =
+        let (mut asked, errors): (Vec<Permit>, Vec<_>) =
             manifest.permits().into_iter().partition_result();
+        asked.extend(script.into_iter().flat_map(Plugin::permits));
         let mut flaws = Vec::from_iter(errors.iter().map(|it| excerpt(&it.to_string(), 300)));
         let unknown = (manifest.events.iter()).filter(|name| name.parse::<EventKind>().is_err());
         flaws.extend(unknown.map(|name| format!("\"{}\" is no event", excerpt(name, 64))));
-        let mut events = manifest.event_kinds();
+        let mut events = script.map_or_else(|| manifest.event_kinds(), |it| it.events.clone());
         if events.is_empty() {
             events.push(EventKind::PreToolUse);
         }
         let given = setup.grants.iter().flatten();
         Ok(Subject {
-            host: host.adjusted(|plugin| plugin.extend(asked.iter().chain(given.clone()).cloned())),
-            has_manifest: loaded.manifest.is_some(),
+            host: host.adjusted(|plugin| {
+                plugin.events = EventKind::ALL.into();
+                plugin.extend(asked.iter().chain(given.clone()).cloned());
+            }),
+            has_manifest: loaded.manifest.is_some() || script.is_some(),
             events,
             asked,
             flaws,

@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use anyhow::{Result, anyhow};
 use hookwall_author::cases::{Case, Setup};
-use hookwall_host::{LoadError, Signer, Source};
+use hookwall_host::{LoadError, Plugin, Signer, Source};
 
 use crate::catalogue::Id;
 use crate::changes::{self, Version};
@@ -30,6 +30,22 @@ pub struct Target {
     pub name: String,
     /// A file, or a bundled guard.
     pub source: Source,
+    /// What a hook script has in place of a manifest: its events, settings and grants.
+    pub script: Option<Plugin>,
+    /// Why a hook cannot run in the sandbox. If there is no `script`, nothing more is examined.
+    pub obstacle: Option<String>,
+}
+
+impl Target {
+    /// A component.
+    pub fn new(name: String, source: Source) -> Self {
+        Self {
+            name,
+            source,
+            script: None,
+            obstacle: None,
+        }
+    }
 }
 
 /// What the reviewer chooses.
@@ -51,6 +67,8 @@ pub struct Options {
     pub compiler: Option<PathBuf>,
     /// The folder whose cache is used. Without one, nothing is written anywhere.
     pub cache_in: Option<PathBuf>,
+    /// The folder in which the scripts among the targets have been built.
+    pub scripts_in: Option<PathBuf>,
 }
 
 /// Vets plugins, all by the same [`Options`].
@@ -137,16 +155,28 @@ impl Vetter {
     }
 
     fn examine(&self, target: &Target, vetted: &mut Vetted, findings: &mut Findings) -> Result<()> {
+        if let Some(why) = &target.obstacle {
+            findings.add(
+                Id::NeedsNative,
+                excerpt(&format!("It cannot run in the sandbox: {why}."), 400),
+            );
+            if target.script.is_none() {
+                return Ok(());
+            }
+        }
         let component = Component::read(&target.source)?;
         let identity = vetted.identity.insert(component.identity(&self.trusted));
         findings.check_file(&component, identity, self.options.signer);
-        if let Some(what) = component.wrong_file_type() {
+        if let Some(what) = component
+            .wrong_file_type()
+            .filter(|_| target.script.is_none())
+        {
             findings.add(Id::Invalid, format!("It is no plugin: it {what}."));
             return Ok(());
         }
 
         let started = Instant::now();
-        let subject = self.load(&component)?;
+        let subject = self.load(target, &component)?;
         let compile_ms = started.elapsed().as_millis() as u64;
         let enforced = vetted.enforced.insert(subject.enforced());
         findings.check_manifest(&subject, enforced);
@@ -173,15 +203,20 @@ impl Vetter {
         Ok(())
     }
 
-    fn load(&self, component: &Component) -> Result<Subject> {
-        let options = &self.options;
-        let (compiler, cache_in) = (options.compiler.as_deref(), options.cache_in.as_deref());
-        component.load(&options.setup, compiler, cache_in)
+    fn load(&self, target: &Target, component: &Component) -> Result<Subject> {
+        let (options, script) = (&self.options, target.script.as_ref());
+        let home = script.map_or(&options.cache_in, |_| &options.scripts_in);
+        component.load(
+            script,
+            &options.setup,
+            options.compiler.as_deref(),
+            home.as_deref(),
+        )
     }
 
     fn compare(&self, old: &Target, new: &Version) -> Result<Changes> {
         let component = Component::read(&old.source)?;
-        let subject = self.load(&component)?;
+        let subject = self.load(old, &component)?;
         let old = Version {
             component: &component,
             identity: &component.identity(&self.trusted),

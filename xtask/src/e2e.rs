@@ -125,7 +125,9 @@ fn install_fixtures(sh: &Shell, toolchain: &Toolchain, kit: &Path) -> Result<()>
             toolchain.build(sh, guest)?,
         )?;
     }
-    toolchain.lint(sh, "bench-guest")?;
+    for guest in ["bench-guest", "bash", "supervisor"] {
+        toolchain.lint(sh, guest)?;
+    }
     for (name, package, folder, program) in AGENTS {
         symlink(
             install_from_npm(sh, package, folder, program)?,

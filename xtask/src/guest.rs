@@ -24,6 +24,8 @@ pub(crate) const FLAGS: &[&str] = &[
     "--remap-path-prefix={rust-src}=/rustc/{commit}",
     // The SDK's allocator starts with this heap, so an ordinary call never grows its memory.
     "-Clink-arg=--initial-heap=262144",
+    // The target has no random source, so the Bash interpreter brings its own.
+    "--cfg=getrandom_backend=\"custom\"",
 ];
 
 /// Rust [`RUST_VERSION`], with the standard library for [`TARGET`].

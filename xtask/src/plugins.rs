@@ -19,9 +19,10 @@ use xshell::{Shell, cmd};
 use crate::crates;
 use crate::guest::{FLAGS, RUST_VERSION, TARGET, Toolchain};
 
+/// Builds the guards whose stamps are out of date. The Bash interpreter takes minutes.
 pub(crate) fn build(sh: &Shell) -> Result<()> {
     let (toolchain, crates) = (Toolchain::prepare(sh)?, crates(sh));
-    for guard in guards(&crates) {
+    for guard in guards(&crates).filter(|it| !is_current(sh, &crates, it).unwrap_or(false)) {
         let (component, path) = (toolchain.build(sh, guard)?, file(guard, "wasm"));
         sh.write_file(&path, &component)?;
         sh.write_file(file(guard, "stamp"), stamp(sh, &crates, guard)?)?;
@@ -34,7 +35,7 @@ pub(crate) fn check(sh: &Shell) -> Result<()> {
     let crates = crates(sh);
     for guard in guards(&crates) {
         ensure!(
-            sh.read_file(file(guard, "stamp"))? == stamp(sh, &crates, guard)?,
+            is_current(sh, &crates, guard)?,
             "the bundled `{guard}` guard does not match its sources; run `cargo xtask plugins`"
         );
     }
@@ -64,6 +65,10 @@ fn guards(crates: &[Crate]) -> impl Iterator<Item = &str> {
 
 fn file(guard: &str, extension: &str) -> PathBuf {
     format!("host/bundled/{guard}.{extension}").into()
+}
+
+fn is_current(sh: &Shell, crates: &[Crate], guard: &str) -> Result<bool> {
+    Ok(sh.read_file(file(guard, "stamp"))? == stamp(sh, crates, guard)?)
 }
 
 fn stamp(sh: &Shell, crates: &[Crate], guard: &str) -> Result<String> {

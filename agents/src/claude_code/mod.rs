@@ -5,20 +5,22 @@ mod managed;
 mod mods;
 mod names;
 mod output;
+mod plugins;
 mod problems;
 mod script;
 mod setup;
 mod synthetic;
 mod tools;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use hookwall_core::{Decision, Event, EventKind, Payload, ToolCall, ToolKind};
 use serde_json::{Value, json};
 
-pub(crate) use names::EVENTS;
 use names::TOOL_FAILED;
+pub(crate) use names::{EVENTS, SKILL_COMMAND};
+pub use plugins::ClaudePlugin;
 pub use script::ScriptHook;
 
 use crate::document::Syntax;
@@ -119,6 +121,10 @@ impl Agent for ClaudeCode {
 
     fn answer(&self, event: &Event, decision: &Decision) -> Option<Value> {
         answer::answer(event, decision)
+    }
+
+    fn shared_settings_file(&self, project: &Path) -> Option<PathBuf> {
+        Some(project.join(setup::SHARED_FILE))
     }
 
     fn setup_problems(&self, installed: &InstalledHooks) -> Vec<SetupProblem> {

@@ -2,13 +2,13 @@
 //! can overrule every hook that is not managed.
 
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
 use walkdir::WalkDir;
 
+use super::plugins::ClaudePlugin;
 use super::setup::folder;
-use crate::document::list;
 use crate::problems::{items, setting, text};
 use crate::{InstalledHooks, SetupProblem, SetupProblemKind};
 
@@ -43,14 +43,8 @@ pub(super) fn setup_problems(
             })
         }));
     }
-    let plugin_list = setting(&own.join("plugins/installed_plugins.json"), "/plugins");
-    for (id, copies) in plugin_list.iter().filter_map(Value::as_object).flatten() {
-        if switch(id).is_some_and(|on| on != false) {
-            let paths =
-                (list(Some(copies)).iter()).filter_map(|it| it.get("installPath")?.as_str());
-            plugins.extend(paths.map(PathBuf::from));
-        }
-    }
+    let copies = ClaudePlugin::installed(installed.home, switch);
+    plugins.extend(copies.into_iter().map(|copy| copy.root));
     plugins.sort();
     plugins.dedup();
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::managed::Policy;
 use super::mods;
-use super::setup::file;
+use super::setup::{SHARED_FILE, file};
 use crate::problems::{entries, setting};
 use crate::{Format, InstalledHooks, Scope, SetupProblem};
 
@@ -12,7 +12,7 @@ pub(super) fn find(installed: &InstalledHooks, format: &'static dyn Format) -> V
     let policy = Policy::read(installed.home, format);
     let by_priority = [
         file(Scope::Project(installed.project)),
-        installed.project.join(".claude/settings.json"),
+        installed.project.join(SHARED_FILE),
         file(Scope::User(installed.home)),
     ];
     let in_files = |pointer: &str| {
@@ -45,15 +45,15 @@ pub(super) fn find(installed: &InstalledHooks, format: &'static dyn Format) -> V
 
     // Claude Code ignores the whole file if any value has the wrong type. Check the common
     // mistakes.
-    let own = file(installed.scope);
+    let own = installed.file;
     let is_group = |entry: &Value| entry.get("hooks").is_some_and(Value::is_array);
-    if !entries(&own).iter().all(is_group) {
-        found.push(installed.invalid_file(&own, "a hook that is in no group's `hooks`"));
+    if !entries(own).iter().all(is_group) {
+        found.push(installed.invalid_file(own, "a hook that is in no group's `hooks`"));
     }
     for key in ["allow", "ask", "deny"] {
-        if setting(&own, &format!("/permissions/{key}")).is_some_and(|rules| !rules.is_array()) {
+        if setting(own, &format!("/permissions/{key}")).is_some_and(|rules| !rules.is_array()) {
             found.push(
-                installed.invalid_file(&own, &format!("a `permissions.{key}` that is no list")),
+                installed.invalid_file(own, &format!("a `permissions.{key}` that is no list")),
             );
         }
     }

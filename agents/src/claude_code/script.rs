@@ -4,11 +4,10 @@ use std::path::Path;
 
 use hookwall_core::EventKind;
 use serde::Serialize;
-use serde_json::Value;
 
+use super::SETTINGS;
 use super::names::{EVENTS, SKILL_COMMAND};
-use crate::document::{Document, Syntax, list};
-use crate::{SettingsError, events};
+use crate::{Format, SettingsError, events};
 
 /// One Claude Code hook that runs a script.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -39,32 +38,26 @@ impl ScriptHook {
 
     /// The hooks in the text of a settings file that run `script`, which is an absolute path.
     pub fn find(settings: &str, script: &Path) -> Result<Vec<Self>, SettingsError> {
-        let settings = Document::parse(settings, Syntax::Json)?.value()?;
-        let events = settings.get("hooks").and_then(Value::as_object);
-        let mut found = Vec::new();
-        for (event, groups) in events.into_iter().flatten() {
-            for group in list(Some(groups)) {
-                let matcher = group.get("matcher").and_then(Value::as_str);
-                for handler in list(group.get("hooks")) {
-                    let words = words(handler);
-                    let Some(at) = words.iter().position(|word| names(word, script)) else {
-                        continue;
-                    };
-                    let rest = words.iter().skip(at + 1);
-                    let arguments =
-                        Vec::from_iter(rest.take_while(|word| !is_syntax(word)).cloned());
-                    found.push(Self {
-                        event: event.clone(),
-                        matcher: matcher.unwrap_or_default().into(),
-                        has_more: handler.get("if").is_some()
-                            || words.iter().take(at).any(|word| word.contains('='))
-                            || words.iter().any(|word| is_syntax(word)),
-                        arguments,
-                    });
-                }
-            }
-        }
-        Ok(found)
+        let running = SETTINGS
+            .native_hooks(settings)?
+            .into_iter()
+            .filter_map(|hook| {
+                let words = match hook.words() {
+                    Some(words) => words.into_iter().map(Into::into).collect(),
+                    None => shlex::split(hook.text("command")?)?,
+                };
+                let at = words.iter().position(|word| names(word, script))?;
+                let rest = words.iter().skip(at + 1);
+                Some(Self {
+                    has_more: hook.handler.get("if").is_some()
+                        || words.iter().take(at).any(|word| word.contains('='))
+                        || words.iter().any(|word| is_syntax(word)),
+                    arguments: rest.take_while(|word| !is_syntax(word)).cloned().collect(),
+                    event: hook.event,
+                    matcher: hook.matcher.unwrap_or_default(),
+                })
+            });
+        Ok(running.collect())
     }
 
     /// The hook's event, or `None` if hookwall does not handle it.
@@ -82,18 +75,6 @@ impl ScriptHook {
             arguments: Vec::new(),
             has_more: false,
         }
-    }
-}
-
-/// The words of a handler's command. If it has `args`, Claude Code runs it without a shell.
-fn words(handler: &Value) -> Vec<String> {
-    let command = handler.get("command").and_then(Value::as_str);
-    match handler.get("args") {
-        None => command.and_then(shlex::split).unwrap_or_default(),
-        arguments => (command.into_iter())
-            .chain(list(arguments).iter().filter_map(Value::as_str))
-            .map(Into::into)
-            .collect(),
     }
 }
 

@@ -10,6 +10,9 @@ use crate::settings::command_handler;
 use crate::setup::{managed_folder, path_from_env};
 use crate::{Scope, SettingsError};
 
+/// The project's settings that its team commits.
+pub(super) const SHARED_FILE: &str = ".claude/settings.json";
+
 pub(super) fn folder(home: &Path) -> PathBuf {
     path_from_env("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.join(".claude"))
 }

@@ -6,7 +6,7 @@ use hookwall_kernel::grants::escape_glob;
 use serde_json::{Value, json};
 
 /// Marks a part of a scanned path that is known only when the script runs.
-const UNKNOWN: char = '\0';
+pub(super) const UNKNOWN: char = '\0';
 const PROJECT: &str = "{project}";
 
 /// Reads a list such as `["state", "read={project}/CODEOWNERS"]`.
@@ -57,7 +57,7 @@ pub(super) fn covering(key: &str, path: &str) -> Option<Permit> {
 }
 
 /// Removes duplicates, and each permit that another one ending in `**` already covers.
-pub(super) fn minimize(mut permits: Vec<Permit>) -> Vec<Permit> {
+pub(crate) fn minimize(mut permits: Vec<Permit>) -> Vec<Permit> {
     permits.sort_by_cached_key(Permit::to_string);
     permits.dedup();
     let texts = Vec::from_iter(permits.iter().map(Permit::to_string));

@@ -16,7 +16,7 @@ mod tool;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use hookwall_host::{EventKind, Manifest};
 use hookwall_platform::fs::{Access, check_replaceable, replace_file};
 use serde_json::json;
@@ -35,6 +35,7 @@ use crate::language::Language;
 use interpreter::Interpreter;
 use javascript::Node;
 use python::Python;
+use scan::Scan;
 use source::Source;
 
 /// A component's last section. It holds a hash of the build's inputs, so that an unchanged plugin
@@ -71,15 +72,7 @@ pub fn build<P: Progress>(
     };
     let entry = entry.as_path();
     let work = TempDir::with_prefix("hookwall-build-")?;
-    assets::extract(&assets::WIT, &work.path().join("wit"))?;
-    let interpreter: Box<dyn Interpreter<P>> = match language {
-        Language::Python => Box::new(Python::prepare(request, work.path(), progress)?),
-        _ => Box::new(Node::prepare(request, work.path(), progress)?),
-    };
-    let anchors = script::anchors(entry, request.home.as_deref());
-    let input = json!({ "entry": entry, "anchors": anchors });
-    let mut scan = interpreter.scan(entry, input, progress)?;
-    scan.sort_findings();
+    let (interpreter, mut scan) = scan(request, entry, language, work.path(), progress)?;
 
     let mut manifest = Manifest::new(&stem(entry));
     let mut script = None;
@@ -131,6 +124,37 @@ pub fn build<P: Progress>(
         interpreter.componentize(entry, &scan, &component)
     })?;
     write(&[fs::read(component)?, sections].concat(), file)
+}
+
+/// What a hook script in Python or JavaScript needs.
+pub(crate) fn scan_script<P: Progress>(request: &Request, progress: &P) -> Result<Script> {
+    let Source::Interpreted(entry, language, _) = Source::locate(&request.path)? else {
+        bail!("{} is no script", request.path.display());
+    };
+    let work = TempDir::with_prefix("hookwall-build-")?;
+    let (_, scan) = scan(request, &entry, language, work.path(), progress)?;
+    Script::new(&entry, &scan, &request.script, None)
+}
+
+/// Installs the language's tools if need be, and has them read the source.
+fn scan<P: Progress>(
+    request: &Request,
+    entry: &Path,
+    language: Language,
+    work: &Path,
+    progress: &P,
+) -> Result<(Box<dyn Interpreter<P>>, Scan)> {
+    assets::extract(&assets::WIT, &work.join("wit"))?;
+    let interpreter: Box<dyn Interpreter<P>> = match language {
+        Language::Python => Box::new(Python::prepare(request, work, progress)?),
+        _ => Box::new(Node::prepare(request, work, progress)?),
+    };
+    let anchors = script::anchors(entry, request);
+    let input =
+        json!({ "entry": entry, "anchors": anchors, "own-path": request.plugin_root.as_slice() });
+    let mut scan = interpreter.scan(entry, input, progress)?;
+    scan.sort_findings();
+    Ok((interpreter, scan))
 }
 
 fn refuse_script_options(request: &Request) -> Result<()> {

@@ -23,6 +23,11 @@ pub struct Request {
     pub tools: PathBuf,
     /// The user's home folder.
     pub home: Option<PathBuf>,
+    /// The project that a script is for, or `Some(None)` if it is for any. By default it is the one
+    /// that the script lies in.
+    pub project: Option<Option<PathBuf>>,
+    /// The Claude Code plugin that a script belongs to, from whose folder it may import.
+    pub plugin_root: Option<PathBuf>,
     /// Whether to keep an existing component that was built from the same inputs.
     pub reuses: bool,
     /// Whether a type error stops the build of a plugin in JavaScript, TypeScript or Python.

@@ -7,13 +7,15 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 /// What a language's scanner found in the source, without running it.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) struct Scan {
     pub(super) uses_sdk: bool,
     pub(super) findings: Vec<Finding>,
     /// The words in the source that could be keys or values of a hook's JSON.
     pub(super) words: Vec<String>,
+    /// The author's own files.
+    pub(super) files: Vec<PathBuf>,
     /// Folders with the Python packages that it imports.
     #[serde(default)]
     pub(super) python_path: Vec<PathBuf>,
@@ -43,6 +45,14 @@ pub enum FindingKind {
     Variable,
     /// A file that is appended to.
     Log,
+    /// The arguments of a `git` command, one on each line.
+    Git,
+    /// A program that is started.
+    Program,
+    /// A program that is looked for.
+    Probe,
+    /// A script that would be run, if it were there.
+    Absent,
     /// A module that is not installed.
     Missing,
     /// Something that fails the call when it is reached.
@@ -50,6 +60,15 @@ pub enum FindingKind {
 }
 
 impl Finding {
+    /// The finding that the same line does `what`, and so fails.
+    pub(super) fn cannot(&self, what: &str) -> Self {
+        Self {
+            kind: FindingKind::Cannot,
+            place: self.place.clone(),
+            subject: format!("it would {}", what.replace('\0', "…")),
+        }
+    }
+
     pub(super) fn is_problem(&self) -> bool {
         matches!(self.kind, FindingKind::Missing | FindingKind::Cannot)
     }

@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use hookwall_agents::ScriptHook;
+use hookwall_host::internal::{Sources, is_git_question};
 use hookwall_host::{EventKind, Grant, Manifest, Permit};
 use serde_json::json;
 
-use super::grants;
-use super::request::ScriptOptions;
+use super::grants::{self, UNKNOWN};
+use super::request::{Request, ScriptOptions};
 use super::scan::{Finding, FindingKind, Scan};
 
 /// Where Claude Code's hooks are set up, from any folder above the script.
@@ -21,7 +22,7 @@ const SETTINGS_FILES: &[&str] = &[
     "hooks/hooks.json",
 ];
 /// The plugin's runtime sets these, so they need no setting.
-const BUILTIN_VARIABLES: &[&str] = &["HOME", "PWD", "CLAUDE_PROJECT_DIR"];
+const BUILTIN_VARIABLES: &[&str] = &["HOME", "PWD", "CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT"];
 /// The setting for variables that the build could not see.
 const OTHER_VARIABLES: &str = "env";
 
@@ -40,6 +41,19 @@ pub struct Script {
     pub variables: BTreeSet<String>,
     /// Its log files, and what will not work.
     pub findings: Vec<Finding>,
+    /// The programs that it starts.
+    pub(crate) programs: BTreeSet<String>,
+    /// The programs that it looks for.
+    pub(crate) probed: BTreeSet<String>,
+    /// Whether it reads a file whose path is known only when it runs.
+    pub(crate) reads_anywhere: bool,
+    /// Its own files.
+    pub(crate) files: Vec<PathBuf>,
+    pub(crate) is_scanned: bool,
+    /// Whether it is in Python or JavaScript.
+    pub(crate) needs_build: bool,
+    /// What keeps it out of the sandbox, apart from its `findings`.
+    pub(crate) other_problem: Option<String>,
 }
 
 impl Script {
@@ -50,22 +64,104 @@ impl Script {
         options: &ScriptOptions,
         declared: Option<&[EventKind]>,
     ) -> Result<Self> {
-        let mut script = Self::default();
+        let mut script = Self {
+            files: scan.files.clone(),
+            is_scanned: true,
+            needs_build: true,
+            ..Self::default()
+        };
         script.schedule(entry, &scan.words, options, declared.unwrap_or_default())?;
 
         for finding in &scan.findings {
             let subject = finding.subject.as_str();
             match finding.kind {
-                FindingKind::Read => script.permits.extend(grants::covering("read", subject)),
-                FindingKind::Stat => script.permits.extend(grants::covering("stat", subject)),
+                FindingKind::Read => {
+                    script.reads_anywhere |= subject.starts_with(UNKNOWN);
+                    script.permits.extend(grants::covering("read", subject));
+                    let is_log =
+                        |it: &Finding| it.kind == FindingKind::Log && it.subject == subject;
+                    if !subject.ends_with(UNKNOWN) && scan.findings.iter().any(is_log) {
+                        script
+                            .findings
+                            .push(finding.cannot(&format!("keep state in {subject}")));
+                    }
+                }
+                FindingKind::Stat | FindingKind::Absent => {
+                    script.permits.extend(grants::covering("stat", subject))
+                }
+                FindingKind::Git => script.ask_git(finding),
+                FindingKind::Program => _ = script.programs.insert(subject.into()),
+                FindingKind::Probe => {
+                    script.programs.insert(subject.into());
+                    script.probed.insert(subject.into());
+                }
                 FindingKind::Variable if BUILTIN_VARIABLES.contains(&subject) => {}
                 FindingKind::Variable => _ = script.variables.insert(subject.into()),
                 _ => script.findings.push(finding.clone()),
             }
         }
+        (script.programs).retain(|it| !it.is_empty() && !it.contains([UNKNOWN, '/']));
         let flags = script.flags(&scan.words).into_iter().map(Permit::Flag);
         script.permits = flags.chain(grants::minimize(script.permits)).collect();
         Ok(script)
+    }
+
+    /// `report` is what the Bash interpreter has found.
+    pub(crate) fn of_shell(
+        sources: &Sources,
+        report: &str,
+        options: &ScriptOptions,
+    ) -> Result<Self> {
+        let texts = Vec::from_iter(sources.texts().map(|(_, text)| text));
+        let lines = texts.iter().flat_map(|text| text.lines());
+        let code = lines.filter(|line| !line.trim_start().starts_with('#'));
+        let words = code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric()));
+        let scan = Scan {
+            findings: serde_json::from_str(report)?,
+            words: BTreeSet::from_iter(words)
+                .into_iter()
+                .map(Into::into)
+                .collect(),
+            ..Scan::default()
+        };
+        let script = Self::new(&sources.entry, &scan, options, None)?;
+        Ok(Self {
+            needs_build: false,
+            ..script
+        })
+    }
+
+    /// The first thing that would fail in the sandbox.
+    pub fn problem(&self) -> Option<String> {
+        let found = self.findings.iter().find(|it| it.is_problem());
+        found
+            .map(ToString::to_string)
+            .or(self.other_problem.clone())
+    }
+
+    /// Says which of its log files it will no longer write.
+    pub(crate) fn logs(&self) -> Vec<String> {
+        let logs = self
+            .findings
+            .iter()
+            .filter(|it| it.kind == FindingKind::Log);
+        logs.take(3).map(ToString::to_string).collect()
+    }
+
+    fn ask_git(&mut self, finding: &Finding) {
+        let arguments = Vec::from_iter(finding.subject.split('\n').map(String::from));
+        if !is_git_question(&arguments) {
+            let what = format!("run `git {}`", arguments.join(" "));
+            return self.findings.push(finding.cannot(&what));
+        }
+        self.permits.push(Permit::Flag(Grant::Git));
+        // Another repository takes a grant for its folder.
+        let is_elsewhere = arguments.iter().any(|it| it == "-C");
+        self.permits.extend(
+            is_elsewhere
+                .then(|| grants::covering("stat", "\0"))
+                .flatten(),
+        );
     }
 
     /// Chooses the events. The first of these that gives any wins: the flags, Claude Code's
@@ -179,14 +275,18 @@ impl Script {
 
 /// The project and home folders, nearest first. A script's path is stored relative to one of them,
 /// so that it is still right on another machine.
-pub(super) fn anchors(entry: &Path, home: Option<&Path>) -> Vec<(&'static str, PathBuf)> {
-    let home = home.and_then(|home| home.canonicalize().ok());
+pub(super) fn anchors(entry: &Path, request: &Request) -> Vec<(&'static str, PathBuf)> {
+    let home = request
+        .home
+        .as_ref()
+        .and_then(|home| home.canonicalize().ok());
     let is_project =
         |folder: &&Path| folder.join(".claude").exists() || folder.join(".git").exists();
     // Claude Code's plugins are repositories under `~/.claude`, and belong to no project.
     let is_in_claude_home = (home.iter()).any(|home| entry.starts_with(home.join(".claude")));
     let project = (entry.ancestors().skip(1).find(is_project))
         .filter(|&folder| !is_in_claude_home && Some(folder) != home.as_deref());
+    let project = request.project.as_ref().map_or(project, Option::as_deref);
     let project = project.map(|folder| ("{project}", folder.into()));
     chain(project, home.map(|home| ("~", home))).collect()
 }

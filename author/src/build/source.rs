@@ -10,7 +10,8 @@ use crate::language::Language;
 
 const CARGO_FILE: &str = "Cargo.toml";
 const MAX_MIB: u64 = 16;
-const NATIVE: &str = "Shell scripts and other programs stay native hooks.";
+const NO_BUILD: &str = "A script in Bash needs no build, and another program runs as a `command`. \
+    `hookwall adopt` sets up both.";
 
 pub(super) enum Source {
     /// The folder of a Cargo package.
@@ -73,6 +74,6 @@ fn language(file: &Path) -> Result<Language> {
         Some("rs") => bail!("to build Rust, name the folder with its {CARGO_FILE}"),
         None if runs("python") || runs("uv run") => Language::Python,
         None if runs("node") => Language::JavaScript,
-        _ => bail!("{name} is not Python, JavaScript or TypeScript. {NATIVE}"),
+        _ => bail!("{name} is not Python, JavaScript or TypeScript. {NO_BUILD}"),
     })
 }

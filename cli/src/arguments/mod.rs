@@ -8,8 +8,8 @@ use std::env;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    add, allow, build, completions, doctor, hook, keygen, list, log as audit, new, pull, push,
-    remove, replay, run, serve, sign, test, trust, verify, vet,
+    add, adopt, allow, build, completions, doctor, hook, keygen, list, log as audit, new, pull,
+    push, remove, replay, run, serve, sign, test, trust, verify, vet,
 };
 use crate::paths::Paths;
 use crate::settings_file::Selection;
@@ -28,7 +28,7 @@ macro_rules! examples {
 /// was granted, and when it fails before a tool runs, the tool does not run.
 #[derive(Parser)]
 #[command(name = "hookwall", version)]
-#[command(after_help = examples!("init", "doctor", "run --shell 'git reset --hard'", "help add"))]
+#[command(after_help = examples!("init", "adopt", "doctor", "run --shell 'git reset --hard'", "help add"))]
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
@@ -68,7 +68,15 @@ pub(crate) enum Command {
         "init --project"
     ))]
     Init(Selection),
-    /// Undo `init`
+    /// Make plugins of the guard hooks that agents have, so that their failures deny
+    #[command(after_help = examples!(
+        "Each hook becomes `sandboxed` or `supervised`, or is `left`. None is run outside the \
+         sandbox to find out which.";
+        "adopt",
+        "adopt --project --dry-run"
+    ))]
+    Adopt(adopt::Args),
+    /// Undo `init` and `adopt`
     #[command(after_help = examples!("uninstall", "uninstall gemini --project"))]
     Uninstall(Selection),
     /// Prove that each agent's hooks hold, with simulated calls

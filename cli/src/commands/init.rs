@@ -10,9 +10,9 @@ use hookwall_host::Config;
 use crate::describe::{self, join};
 use crate::hook_setup::hook_setup;
 use crate::paths::Paths;
-use crate::progress;
 use crate::settings_file::{self, Folders, Selection, SettingsFile};
 use crate::terminal::{CAUTION, GOOD, field, fields};
+use crate::{native_hooks, progress};
 
 pub(crate) fn run(selection: &Selection, paths: &Paths) -> Result<ExitCode> {
     // Go on with a broken configuration, because people run `init` to repair things.
@@ -30,6 +30,14 @@ pub(crate) fn run(selection: &Selection, paths: &Paths) -> Result<ExitCode> {
     let code = settings_file::for_each(&files, |file| {
         init(&mut out, file, selection.dry_run, paths, &config)
     });
+    let mut here = config.clone();
+    paths.add_project(&mut here, &folders.project)?;
+    for (_, problem, fix) in native_hooks::failing_open(&folders, &here) {
+        writeln!(
+            out,
+            "{CAUTION}Note:{CAUTION:#} {problem}. `{fix}` makes that a deny."
+        )?;
+    }
     if selection.dry_run {
         return Ok(code);
     }
@@ -76,6 +84,7 @@ fn init(
         field(out, "to undo", file.command("uninstall"))?;
     }
     let note = match file.scope {
+        Scope::Project(_) if file.is_portable => None,
         Scope::Project(_) => Some("the file names paths of this machine: keep it out of git"),
         Scope::System => Some("every user must be able to run that program, and none to change it"),
         Scope::User(_) => None,

@@ -1,6 +1,7 @@
 //! One module for each subcommand.
 
 pub(crate) mod add;
+pub(crate) mod adopt;
 pub(crate) mod allow;
 pub(crate) mod build;
 pub(crate) mod completions;

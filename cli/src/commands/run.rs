@@ -81,7 +81,7 @@ pub(crate) fn run(args: &Args, paths: &Paths) -> Result<ExitCode> {
 /// An error means that there is no configuration, and so the payload has not been read.
 fn decide(args: &Args, paths: &Paths) -> Result<Decision> {
     let mut config = match &args.plugin {
-        Some(file) => alone(file, args),
+        Some(file) => alone(file, args, paths),
         None => paths.upper_layers(),
     }?;
     let hook = Hook {
@@ -130,11 +130,12 @@ fn read(hook: Hook, args: &Args) -> Result<HookCall> {
     Ok(call)
 }
 
-fn alone(file: &Path, args: &Args) -> Result<Config> {
+fn alone(file: &Path, args: &Args, paths: &Paths) -> Result<Config> {
     let mut plugin = trial::plugin(&absolute(file)?);
     plugin.events = EventKind::ALL.to_vec();
     plugin.extend(args.grant.concat());
     plugin.settings = args.settings.clone().unwrap_or_default();
+    crate::scripts::build(paths, &plugin)?;
     Ok(trial::config(plugin))
 }
 

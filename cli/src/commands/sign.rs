@@ -34,7 +34,7 @@ pub(crate) fn run(args: &Args, paths: &Paths) -> Result<ExitCode> {
     let signer = key.signer();
     for file in &args.files {
         let file = absolute(file)?;
-        let bytes = signed::read(&file)?;
+        let bytes = signed::covered(&file)?;
         let mut text = String::new();
         if !args.force {
             let earlier = signed::signatures(&file)

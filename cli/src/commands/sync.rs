@@ -9,13 +9,16 @@ use anyhow::{Result, bail};
 use crate::describe::load_error;
 use crate::paths::Paths;
 use crate::terminal::{BAD, GOOD, one_line, quoted};
-use crate::{downloads, progress};
+use crate::{downloads, progress, scripts};
 
 pub(crate) fn run(paths: &Paths) -> Result<ExitCode> {
     let host = paths.host(paths.config()?)?;
     let config = host.config();
     let plugins = config.plugins.iter();
-    let fetches = Vec::from_iter(plugins.map(|it| downloads::refresh(paths, config, it)));
+    let fetches = Vec::from_iter(plugins.map(|it| {
+        scripts::build(paths, it)?;
+        downloads::refresh(paths, config, it)
+    }));
 
     let plugins = Vec::from_iter(progress::load(&host));
     let uncacheable = host.uncacheable();

@@ -9,7 +9,7 @@ use hookwall_host::internal::{Pins, Project, Trust, TrustStatus};
 
 use crate::paths::{Paths, absolute};
 use crate::terminal::{GOOD, one_line};
-use crate::{consent, describe, downloads, progress};
+use crate::{consent, describe, downloads, program_path, progress, scripts};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -49,6 +49,7 @@ pub(crate) fn run(args: &Args, paths: &Paths) -> Result<ExitCode> {
     // Fetch first, so that the user can be shown the plugins before trusting them.
     for plugin in project.written() {
         downloads::refresh(paths, &config, &plugin)?;
+        scripts::build(paths, &plugin)?;
     }
     let pins = Pins::take(&project, &paths.home()?, config.component_mib)
         .context("a plugin cannot be pinned")?;
@@ -80,11 +81,21 @@ pub(crate) fn run(args: &Args, paths: &Paths) -> Result<ExitCode> {
 
     if !args.yes {
         let permits = plugins.iter().flat_map(|(plugin, _)| plugin.permits());
-        consent::require("Trust it?", permits, "pass --yes to trust it")?;
+        let question = match plugins
+            .iter()
+            .any(|(plugin, _)| plugin.enabled && plugin.is_native())
+        {
+            true => "Trust it, and the programs that are not sandboxed?",
+            false => "Trust it?",
+        };
+        consent::require(question, permits, "pass --yes to trust it")?;
     }
     trust
         .grant(&project, &pins)
         .context("cannot record the trust")?;
+    if plugins.iter().any(|(plugin, _)| !plugin.adopted.is_empty()) {
+        program_path::link(paths)?;
+    }
     writeln!(
         out,
         "\n{GOOD}Trusted{GOOD:#}, until the file or a plugin changes. `hookwall trust --revoke` takes that back."

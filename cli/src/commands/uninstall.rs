@@ -1,4 +1,5 @@
-//! `hookwall uninstall`: undoes `init`. It reads no configuration, so a broken one cannot stop it.
+//! `hookwall uninstall`: undoes `init` and `adopt`. It reads the configuration only as TOML, so a
+//! broken plugin cannot stop it.
 
 use std::fs::Metadata;
 use std::io::{self, Write};
@@ -10,18 +11,29 @@ use hookwall_agents::Scope;
 use indicatif::DecimalBytes;
 use walkdir::WalkDir;
 
+use super::adopt::AdoptedHooks;
 use crate::describe::join;
 use crate::paths::Paths;
 use crate::settings_file::{self, Folders, Selection};
-use crate::terminal::{field, one_line};
+use crate::terminal::{field, fields, inline, one_line};
 
 /// How many entries of hookwall's folder are named.
 const LARGEST: usize = 4;
 
 pub(crate) fn run(selection: &Selection, paths: &Paths) -> Result<ExitCode> {
     let (folders, mut out) = (Folders::here()?, anstream::stdout());
-    let files = selection.files(&folders, |file| file.has_our_hooks())?;
-    let hint = match selection.scope(&folders) {
+    let scope = selection.scope(&folders);
+    let adopted = AdoptedHooks::read(paths, scope)?;
+    let mut files = selection.files(&folders, |file| file.has_our_hooks())?;
+    for file in folders.files(selection.agents(), scope)? {
+        let is_ours = file.has_our_hooks() || !adopted.taken_from(&file)?.is_empty();
+        if is_ours && files.iter().all(|it| it.path != file.path) {
+            files.push(file);
+        }
+    }
+    // The shared settings go last, since they call hookwall for the local ones too.
+    files.sort_by_key(|file| file.is_portable);
+    let hint = match scope {
         Scope::User(_) => " For a project's, add --project.",
         _ => "",
     };
@@ -29,7 +41,8 @@ pub(crate) fn run(selection: &Selection, paths: &Paths) -> Result<ExitCode> {
         writeln!(out, "No agent's settings have hookwall's hooks.{hint}")?;
     }
     let code = settings_file::for_each(&files, |file| {
-        let changes = file.uninstall(paths, selection.dry_run)?;
+        let hooks = adopted.taken_from(file)?;
+        let changes = file.uninstall(paths, &hooks, selection.dry_run)?;
         let changed = Vec::from_iter(changes.iter().filter(|(_, change)| change.is_any()));
         if selection.dry_run {
             settings_file::show(&mut out, &changes)?;
@@ -39,6 +52,11 @@ pub(crate) fn run(selection: &Selection, paths: &Paths) -> Result<ExitCode> {
         } else {
             let names = join(changed.iter().map(|(path, _)| one_line(path.display())));
             writeln!(out, "Removed hookwall's hooks from {names}.")?;
+            fields(
+                &mut out,
+                "put back",
+                hooks.iter().map(|hook| inline(hook.command(), 100)),
+            )?;
         }
         let settings = changes.first().and_then(|(_, own)| own.before.as_deref());
         if let Some(note) = file.agent.after_uninstall(settings.unwrap_or_default()) {
@@ -47,6 +65,9 @@ pub(crate) fn run(selection: &Selection, paths: &Paths) -> Result<ExitCode> {
         Ok(())
     });
     if !selection.dry_run {
+        if code == ExitCode::SUCCESS {
+            adopted.remove_tables(paths, selection.agents())?;
+        }
         show_leftovers(&mut out, &paths.home()?)?;
     }
     Ok(code)

@@ -44,7 +44,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
 
 /// Verifies `file`, and returns the trusted comment of its signature.
 fn comment(file: &Path, signer: &Signer) -> Result<String> {
-    let (bytes, signatures) = (signed::read(file)?, signed::signatures(file)?);
+    let (bytes, signatures) = (signed::covered(file)?, signed::signatures(file)?);
     let ids = Vec::from_iter(signatures.all().iter().map(|it| it.key_id()));
     let name = display_path(file);
     match signatures.by(signer, &bytes) {

@@ -4,6 +4,7 @@
 
 use anyhow::{Context, Result, bail};
 use hookwall_host::Permit;
+use hookwall_host::internal::Adopted;
 use serde_json::Value as Json;
 use toml_edit::{
     Array, Decor, DocumentMut, InlineTable, Item, Key, RawString, Table, TableLike, Value,
@@ -46,6 +47,29 @@ impl Document {
         let plugins = self.0.get("plugins").and_then(Item::as_table_like);
         let entries = plugins.into_iter().flat_map(|plugins| plugins.iter());
         entries.map(|(name, _)| name).collect()
+    }
+
+    /// The hooks that the plugin has taken the place of.
+    pub(crate) fn adopted(&self, name: &str) -> Vec<Adopted> {
+        let list = self
+            .plugin(name)
+            .and_then(|table| table.get("adopted"))
+            .cloned();
+        let list = list.and_then(|item| item.into_value().ok());
+        let tables = list.iter().filter_map(Value::as_array).flatten();
+        let records = tables
+            .filter_map(Value::as_inline_table)
+            .filter_map(|table| {
+                let text = |key| Some(table.get(key)?.as_str()?.to_owned());
+                Some(Adopted {
+                    agent: text("agent")?,
+                    file: text("file")?,
+                    event: text("event")?,
+                    matcher: text("matcher"),
+                    hook: text("hook")?,
+                })
+            });
+        records.collect()
     }
 
     /// Sets a key at the top level.
@@ -164,6 +188,15 @@ impl PluginTable<'_> {
             }
             _ => _ = self.0.insert(key, value.into()),
         }
+    }
+
+    pub(crate) fn remove(&mut self, key: &str) {
+        self.0.remove(key);
+    }
+
+    /// Removes a key of an inner table, if there is that table.
+    pub(crate) fn remove_in(&mut self, table: &str, key: &str) {
+        (self.0.get_mut(table).and_then(Item::as_table_like_mut)).map(|table| table.remove(key));
     }
 
     pub(crate) fn grant(&mut self, permit: &Permit) -> Result<()> {

@@ -10,7 +10,7 @@ use hookwall_host::internal::{Project, USER_FILE, download_file, erase_state};
 use hookwall_host::{Config, Layer, Source};
 use toml_edit::TableLike;
 
-pub(crate) use document::{Document, edited};
+pub(crate) use document::{Document, PluginTable, edited};
 
 use crate::paths::{Paths, path_hash, working_folder};
 use crate::text_file;
@@ -19,7 +19,7 @@ pub(crate) struct ConfigFile {
     pub(crate) path: PathBuf,
     pub(crate) layer: Layer,
     /// Where `add` keeps its copies of components.
-    copies: PathBuf,
+    pub(crate) copies: PathBuf,
     home: PathBuf,
 }
 
@@ -53,7 +53,25 @@ impl ConfigFile {
         let repository = here.ancestors().find(|folder| folder.join(".git").exists());
         let path =
             Project::find(&here).unwrap_or_else(|| repository.unwrap_or(&here).join(Project::FILE));
-        let root = path.parent().unwrap_or(&here).to_owned();
+        Self::of_project_at(home, path)
+    }
+
+    /// The file in `root` itself, which the hooks of that folder's settings go into.
+    pub(crate) fn at_top_of(paths: &Paths, root: &Path) -> Result<Self> {
+        let (nearest, path) = (Self::locate(paths, true)?, root.join(Project::FILE));
+        // Only the nearest file counts, so a second one would switch plugins off.
+        if nearest.path != path && nearest.path.exists() {
+            bail!(
+                "{} applies here, but the agents' settings are in {}; keep both in one folder",
+                nearest.path.display(),
+                root.display()
+            );
+        }
+        Self::of_project_at(nearest.home, path)
+    }
+
+    fn of_project_at(home: PathBuf, path: PathBuf) -> Result<Self> {
+        let root = path.parent().unwrap_or(&path).to_owned();
         let copies = root.join(".hookwall/plugins");
         // Otherwise a cloned repository could use links to make these commands write anywhere.
         for path in [&path, &root.join(".hookwall"), &copies] {
@@ -72,6 +90,10 @@ impl ConfigFile {
             copies,
             home,
         })
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
     }
 
     /// The file's text, which is empty if there is no file.

@@ -4,6 +4,8 @@ import { readFileSync } from "node:fs";
 import { isBuiltin, SourceMap, type SourceMapPayload, type SourceMapping } from "node:module";
 import { basename, dirname, relative, resolve } from "node:path";
 
+import { type CatchClause, parse } from "acorn";
+import { simple } from "acorn-walk";
 import { build, type BuildFailure, type Plugin, transform } from "esbuild";
 
 import * as sdk from "../sdk/index.js";
@@ -16,7 +18,7 @@ export interface Request {
 }
 
 export interface Finding {
-  kind: "read" | "stat" | "log" | "variable" | "missing" | "cannot";
+  kind: "read" | "stat" | "log" | "variable" | "git" | "program" | "missing" | "cannot";
   subject: string;
   place: string;
 }
@@ -25,6 +27,8 @@ export interface Bundled {
   code: string;
   places: string[];
   files: string[];
+  /** The path of each of the author's own files. */
+  ownFiles: string[];
   usesSdk: boolean;
   missing: Finding[];
 }
@@ -42,7 +46,7 @@ export const RUNTIME_MODULES = "given";
 export async function bundle(request: Request): Promise<Bundled> {
   const folder = dirname(request.entry);
   const files = [place(request.entry, request)];
-  const found: Bundled = { code: "", places: [], files, usesSdk: false, missing: [] };
+  const found: Bundled = { code: "", places: [], files, ownFiles: [], usesSdk: false, missing: [] };
   const linked = await build({
     stdin: {
       contents: `import * as all from ${JSON.stringify(request.entry)}; __hookwall.exports = all;`,
@@ -66,7 +70,7 @@ export async function bundle(request: Request): Promise<Bundled> {
 
   const text = linked.outputFiles.map((file) => file.text.replace(NOT_BUNDLED, NODE_LOOKUP));
   const { code, map } = await transform(text.join(""), {
-    supported: NO_ASYNC,
+    supported: { ...NO_ASYNC, "optional-catch-binding": false },
     treeShaking: false,
     sourcemap: "external",
   });
@@ -83,7 +87,23 @@ export async function bundle(request: Request): Promise<Bundled> {
       ? `${file}:${origin.originalLine + 1}`
       : "";
   });
-  return { ...found, code, places };
+  return { ...found, code: reportingCaught(code), places };
+}
+
+/** Has each `catch` tell the runtime of its error. No line moves. */
+function reportingCaught(code: string): string {
+  const clauses: CatchClause[] = [];
+  simple(parse(code, { ecmaVersion: "latest" }), { CatchClause: (it) => void clauses.push(it) });
+  let [text, done] = ["", 0];
+  for (const { param, body } of clauses.sort((a, b) => a.start - b.start)) {
+    if (!param) continue;
+    const written = code.slice(param.start, param.end);
+    const isName = param.type === "Identifier";
+    const [name, rest] = isName ? [written, ""] : ["__error", ` let ${written} = __error;`];
+    text += `${code.slice(done, param.start)}${name}) { __hookwall.caught?.(${name});${rest}`;
+    done = body.start + 1;
+  }
+  return text + code.slice(done);
 }
 
 function explain({ errors, message }: BuildFailure): never {
@@ -151,6 +171,7 @@ function fileLocations(found: Bundled, request: Request): Plugin {
     setup(builder) {
       builder.onLoad({ filter: /./, namespace: "file" }, async ({ path }) => {
         const isEntry = path === request.entry;
+        if (!path.includes("/node_modules/")) found.ownFiles.push(path);
         // This drops a byte-order mark, which would hide a `#!` line.
         const source = new TextDecoder().decode(readFileSync(path));
         const asks =

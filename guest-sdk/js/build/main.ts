@@ -16,7 +16,7 @@ const TOOLS = fileURLToPath(new URL("..", import.meta.url));
 
 /** Prints what the source needs, without running any of it. */
 async function report(request: Request): Promise<void> {
-  const { usesSdk, missing, ...bundled } = await bundle(request);
+  const { usesSdk, missing, ownFiles, ...bundled } = await bundle(request);
   const { platform } = process;
   const recipe: Recipe = {
     ...bundled,
@@ -25,9 +25,8 @@ async function report(request: Request): Promise<void> {
     script: null,
   };
   const { findings, words } = scan(recipe, await unsupported(TOOLS, recipe));
-  process.stdout.write(
-    JSON.stringify({ "uses-sdk": usesSdk, findings: [...missing, ...findings], words, recipe }),
-  );
+  const found = { "uses-sdk": usesSdk, findings: [...missing, ...findings], files: ownFiles };
+  process.stdout.write(JSON.stringify({ ...found, words, recipe }));
 }
 
 async function component(request: { recipe: Recipe; wit: string; output: string }): Promise<void> {

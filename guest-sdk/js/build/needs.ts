@@ -5,6 +5,7 @@ import { isBuiltin } from "node:module";
 import { type AnyNode, type CallExpression, parse } from "acorn";
 import { full } from "acorn-walk";
 
+import { plainWords } from "../runtime/plain_words.ts";
 import type { Recipe } from "../runtime/recipe.ts";
 import type { Finding } from "./bundle.ts";
 import { keysOf, Modules } from "./modules.ts";
@@ -70,6 +71,7 @@ function ofCall(call: CallExpression, paths: Paths): Need[] {
   if (/^toLocale(Date|Time)String$/.test(callee) && call.arguments.length > 0) {
     return [["cannot", `\`${callee}\` takes no locale in the sandbox`]];
   }
+  if (/^(exec|execFile|spawn)Sync$/.test(callee)) return ofProcess(callee, call, paths);
   let need = NEEDS.find(([pattern]) => pattern.test(callee))?.[1];
   if (!need) return [];
   const flag = callee === "openSync" ? name(call.arguments[1]) || "r" : option(call, /^flags?$/);
@@ -85,12 +87,37 @@ function ofCall(call: CallExpression, paths: Paths): Need[] {
   });
 }
 
+function ofProcess(callee: string, call: CallExpression, paths: Paths): Need[] {
+  const text = (node: AnyNode | null | undefined): string =>
+    node?.type === "TemplateLiteral"
+      ? node.quasis.map((part) => part.value.cooked).join(UNKNOWN)
+      : node?.type === "Literal"
+        ? String(node.value)
+        : UNKNOWN;
+  const [first, second] = call.arguments;
+  const listed = second?.type === "ArrayExpression" ? second.elements.map(text) : [];
+  const [program, ...rest] =
+    callee === "execSync" ? plainWords(text(first)) : [text(first), ...listed];
+  const started: Need = ["program", text(first).split(" ")[0] ?? ""];
+  if (program !== "git" || property(call, /^env$/)) {
+    return [started, ["cannot", `\`${callee}\` would start a process`]];
+  }
+  const folder = property(call, /^cwd$/);
+  const folders = (folder ? paths.of(folder) : []).map((path): Need => ["stat", path]);
+  return [started, ["git", rest.join("\n")], ...folders];
+}
+
 function option(call: CallExpression, key: RegExp): string | undefined {
+  const value = property(call, key);
+  return value && name(value);
+}
+
+function property(call: CallExpression, key: RegExp): AnyNode | undefined {
   const properties = call.arguments.flatMap((part) =>
     part.type === "ObjectExpression" ? part.properties : [],
   );
   const found = properties.find(
     (property) => property.type === "Property" && key.test(name(property.key)),
   );
-  return found && "value" in found ? name(found.value) : undefined;
+  return found && "value" in found ? found.value : undefined;
 }

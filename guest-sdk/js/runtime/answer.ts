@@ -20,7 +20,7 @@ export interface ScriptResult {
 /** Returns the verdict, and also applies the answer's warnings, context and rewrites. */
 export function verdict(payload: Payload, result: ScriptResult): Verdict {
   const [stdout, stderr] = [result.stdout.trim(), result.stderr.trim()];
-  if (result.code === 2) return deny(text(stderr || NO_REASON));
+  if (result.code === 2) return deny(text(stderr || stdout || NO_REASON));
   if (stderr) event.log(stderr);
   if (result.code !== 0) throw new Failure(`the script exited with ${result.code}`);
   if (stdout.startsWith("{")) return structured(payload, parse(stdout));

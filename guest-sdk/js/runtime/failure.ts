@@ -41,6 +41,22 @@ export function refuse(attempt: string): never {
   return end(new Failure(`it tried to ${attempt}, which a plugin cannot do${trace(new Error())}`));
 }
 
+/**
+ * Fails the call if a script handles an error that Node may not have thrown: a limit of the engine,
+ * a function that it lacks, or a pattern that it cannot read.
+ */
+export function caught(error: unknown): void {
+  if (!recipe.script || !(error instanceof Error)) return;
+  const { name, message, stack = "" } = error;
+  const isGap =
+    name === "InternalError" ||
+    (name === "RangeError" && message.includes("stack")) ||
+    (name === "TypeError" && /not a (function|constructor)/.test(message)) ||
+    (name === "SyntaxError" && /^\s*at RegExp /.test(stack));
+  const what = `it went on after \`${name}: ${message}\`, which may be the sandbox's`;
+  if (isGap) outcome ??= new Failure(`${what}${trace(error)}`);
+}
+
 /** Maps each name that has an {@link unsupportedStub} to what it does in Node, for the build. */
 export const unsupported = new Map<string, string | undefined>();
 

@@ -69,6 +69,7 @@ declare module "hookwall:plugin/files@1.2.0" {
 declare module "hookwall:plugin/git@1.2.0" {
   const git: Omit<import("hookwall-sdk").Git, "uniqueCommits"> & {
     uniqueCommits(path: string, branches: string[], kept: string | null): number;
+    command(folder: string, values: string[]): { status: number; stdout: string } | null;
   };
   export default git;
 }

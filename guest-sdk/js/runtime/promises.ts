@@ -4,6 +4,8 @@ import "./loop.ts";
 import "core-js/es/promise";
 import "core-js/es/array/from-async";
 
+import { caught } from "./failure.ts";
+
 let waiting = 0;
 let isRacing = false;
 
@@ -26,6 +28,7 @@ Promise.prototype.then = function <A, B>(
     const settled = (): void => void (waiting -= 1);
     void then.call(this, settled, settled);
   }
+  if (onError) void then.call(this, null, caught);
   return then.call(this, onValue, onError) as Promise<A | B>;
 };
 

@@ -29,6 +29,8 @@ export interface Hook {
 export interface Bridge {
   /** Keyed by `f` followed by the index in {@link Recipe.files}. */
   files: Record<string, { filename: string; dirname: string; url: string; main: boolean }>;
+  /** Is told of each error that a script catches. */
+  caught?: (error: unknown) => void;
   /** The entry file's exports, once it has run. */
   exports?: { default?: unknown };
 }

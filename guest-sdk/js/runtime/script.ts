@@ -5,7 +5,7 @@ import type { Verdict } from "hookwall-sdk";
 
 import { type ScriptResult, strictest, verdict } from "./answer.ts";
 import { event } from "./event.ts";
-import { end, Failure, takeExitCode } from "./failure.ts";
+import { caught, end, Failure, takeExitCode } from "./failure.ts";
 import * as loop from "./loop.ts";
 import { resolved } from "./node/fs.ts";
 import { pathToFileURL, require } from "./node/index.ts";
@@ -49,20 +49,21 @@ function run(start: Start, input: string, values: string[]): ScriptResult {
     output: (text) => void (stdout += text),
     errors: (text) => void (stderr += text),
   });
-  const files = fileLocations();
-  process.argv.push(files.f0?.filename ?? "", ...values);
   process.env = environment();
+  const files = fileLocations(process.env.CLAUDE_PROJECT_DIR ?? event.projectDir);
+  process.argv.push(files.f0?.filename ?? "", ...values);
   process.install();
 
   loop.reset();
   promises.reset();
   const uncaught = process.uncaught.bind(process);
   const onunhandledrejection = ({ reason }: { reason: unknown }): void => {
+    if (process.listenerCount("unhandledRejection") > 0) caught(reason);
     if (!process.emit("unhandledRejection", reason)) uncaught(reason);
   };
   Object.assign(globalThis, { onunhandledrejection });
   const steps = [
-    () => void start(require, { files }).catch(uncaught),
+    () => void start(require, { files, caught }).catch(uncaught),
     () => void process.emit("beforeExit", process.exitCode ?? 0),
     () => {
       // Node would exit with 0 here, and the call would run unchecked.
@@ -78,11 +79,11 @@ function run(start: Start, input: string, values: string[]): ScriptResult {
   return { code: takeExitCode() ?? 1, stdout, stderr };
 }
 
-function fileLocations(): Bridge["files"] {
+function fileLocations(project: string): Bridge["files"] {
   const files: Bridge["files"] = {};
   for (const [position, place] of recipe.files.entries()) {
     const filename = place.replace(/^(\{project\}|~)/, (start) =>
-      start === "~" ? event.homeDir : event.projectDir,
+      start === "~" ? event.homeDir : project,
     );
     const dirname = filename.slice(0, filename.lastIndexOf("/"));
     resolved.add(filename).add(dirname);

@@ -29,7 +29,7 @@ def verdict(event: Event, payload: Payload, result: ScriptResult) -> Verdict:
     """Returns the verdict, and also applies the answer's warnings, context and rewrites."""
     stdout, stderr = result.stdout.lstrip("\ufeff").strip(), result.stderr.strip()
     if result.code == 2:
-        return Verdict.deny(_text(stderr or NO_REASON))
+        return Verdict.deny(_text(stderr or stdout or NO_REASON))
     if stderr:
         event.log(stderr)
     if result.code != 0:

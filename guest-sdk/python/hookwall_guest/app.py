@@ -11,7 +11,7 @@ from hookwall_sdk import Event, Verdict
 from wit_world import exports
 from wit_world.exports import handler
 
-from . import call, files, modules, plugin, seeds, system
+from . import call, files, gaps, modules, plugin, seeds, system
 from .script import Script
 
 _recipe = json.loads(Path(__file__).with_name("recipe.json").read_bytes())
@@ -26,6 +26,7 @@ _judge: Callable[[Event], Verdict]
 try:
     if _recipe["script"]:
         _judge = Script(_recipe["script"]["hooks"], _recipe["sources"]).judge
+        gaps.install()
     else:
         _judge = plugin.load(_recipe["sources"])
     call.check()

@@ -47,7 +47,8 @@ class Script(Loader):
     def exec_module(self, module: ModuleType) -> None:
         event, place = call.current(), self._sources[module.__name__]["place"]
         start, _, rest = place.partition("/")
-        folder = {"{project}": event.project_dir, "~": event.home_dir}.get(start, "")
+        project = event.settings.get("env", {}).get("CLAUDE_PROJECT_DIR", event.project_dir)
+        folder = {"{project}": project, "~": event.home_dir}.get(start, "")
         module.__file__ = f"{folder}/{rest}"
         files.resolved.update([module.__file__, os.path.dirname(module.__file__)])
         if hasattr(module, "__path__"):

@@ -11,9 +11,8 @@ from contextlib import suppress
 from types import ModuleType
 from typing import Any, NoReturn
 
-from . import call, modules
+from . import call, modules, process
 
-PROCESS = "start a process"
 NETWORK = "use the network"
 THREAD = "start a thread"
 # Keyed by the name of the interpreter's audit event (see `sys.addaudithook`).
@@ -106,7 +105,7 @@ def _asyncio(asyncio: ModuleType) -> None:
         "_write_to_self": _no_op,
     }
     members["run_in_executor"] = lambda loop, _, work, *values: loop.create_task(run(work, values))
-    members["_make_subprocess_transport"] = call.refusal(PROCESS)
+    members["_make_subprocess_transport"] = call.refusal(process.ATTEMPT)
     members["_make_read_pipe_transport"] = call.refusal("read a pipe through asyncio")
     # Native Python only prints a task's unhandled error and exits with 0, which would be a pass.
     members["call_exception_handler"] = call.refusal("leave a task's error unhandled")
@@ -135,7 +134,7 @@ def _linecache(linecache: ModuleType) -> None:
 
 def _os(os: ModuleType) -> None:
     vars(os).update(get_terminal_size=_no_terminal, set_blocking=_no_op)
-    vars(os).update(system=call.refusal(PROCESS))
+    vars(os).update(system=call.refusal(process.ATTEMPT))
     _refusing("dup", "uname")(os)
 
 
@@ -175,7 +174,7 @@ _ADAPTERS: dict[str, Callable[[ModuleType], None]] = {
     "signal": _signal,
     "socket": lambda socket: setattr(socket.socket, "__init__", call.refusal(NETWORK)),
     "stat": _refusing("S_IMODE", "filemode"),
-    "subprocess": lambda subprocess: setattr(subprocess.Popen, "__init__", call.refusal(PROCESS)),
+    "subprocess": process.adapt,
     "tempfile": lambda tempfile: vars(tempfile).update(tempdir="/tmp"),
     "threading": lambda threading: setattr(threading.Thread, "start", call.refusal(THREAD)),
     "warnings": _warnings,

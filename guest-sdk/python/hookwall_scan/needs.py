@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from .paths import UNKNOWN, Paths
 from .source import Source
 
+STARTS = r"subprocess\.(run|call|check_\w+|Popen|get\w*output)"
+PLAIN_LINE = r"([\w ./=:@,+-]+?)( +2> */dev/null)? *"
 CANNOT_WORK = {
-    r"subprocess\.(run|call|check_\w+|Popen|get\w*output)|os\.(system|popen|fork|exec.*|spawn.*)"
+    STARTS + r"|os\.(system|popen|fork|exec.*|spawn.*)"
     r"|asyncio\.create_subprocess_\w+": "would start a process",
     r"urllib\.request\.url(open|retrieve)|http\.client\.\w+|socket\.(socket|create_\w+|getaddrinfo)"
     r"|asyncio\.open_connection": "would use the network",
@@ -76,7 +78,13 @@ def _call(call: ast.expr, paths: Paths, source: Source) -> Iterator[tuple[str, s
     if callee.startswith(".") and isinstance(call.func, ast.Attribute):
         arguments = [call.func.value, *arguments]
 
-    if why := _look_up(CANNOT_WORK, callee):
+    command = _command(call.args[0]) if call.args and re.fullmatch(STARTS, callee) else []
+    yield from (("program", name) for name in command[:1])
+    if command[:1] == ["git"] and "env" not in options:
+        yield "git", "\n".join(command[1:])
+        if "cwd" in options:
+            yield from (("stat", path) for path in paths.of(options["cwd"], source))
+    elif why := _look_up(CANNOT_WORK, callee):
         yield "cannot", f"`{callee.lstrip('.')}` {why}"
     elif callee == "logging.basicConfig" and "filename" in options:
         yield from (("log", path) for path in paths.of(options["filename"], source))
@@ -99,6 +107,16 @@ def _call(call: ast.expr, paths: Paths, source: Source) -> Iterator[tuple[str, s
             elif path not in (source.place, f"{source.place}/.."):
                 # An unknown part may be absolute.
                 yield need, UNKNOWN if UNKNOWN in path else path
+
+
+def _command(node: ast.expr) -> list[str]:
+    """The words of the command that `subprocess` is given, as far as they are written there."""
+    if isinstance(node, ast.List | ast.Tuple):
+        return [str(it.value) if isinstance(it, ast.Constant) else UNKNOWN for it in node.elts]
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        line = re.fullmatch(PLAIN_LINE, node.value)
+        return line[1].split() if line else [*node.value.split()[:1], UNKNOWN]
+    return []
 
 
 def _look_up(table: dict[str, str], callee: str) -> str | None:

@@ -17,7 +17,7 @@ SKIPPED_MODULES = {"antigravity", "this"}
 def main() -> None:
     request = json.load(sys.stdin)
     try:
-        found = Sources(Path(request["entry"]), request["anchors"], request["search-path"])
+        found = Sources(Path(request["entry"]), request["anchors"], request["search-path"], request["own-path"])
     except SyntaxError as error:
         sys.exit(f"{error.filename}:{error.lineno}: {error.msg}")
     paths = Paths(found.sources.values())
@@ -25,6 +25,7 @@ def main() -> None:
         "uses-sdk": "hookwall_sdk" in found.imports,
         "findings": [*found.findings, *findings(paths)],
         "words": sorted({word for source in paths.sources for word in words(source.tree)}),
+        "files": [str(Path(request["entry"]).parent / source.name) for source in paths.sources],
         "python-path": sorted(found.folders),
         "recipe": {
             "sources": [source.describe() for source in paths.sources],

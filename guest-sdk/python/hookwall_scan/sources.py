@@ -21,8 +21,11 @@ CANNOT_WORK = {
 
 
 class Sources:
-    def __init__(self, entry: Path, anchors: Sequence[list[str]], search: Sequence[str]) -> None:
-        """`anchors` pairs `{project}` and `~` with their folders. `search` has installed packages."""
+    def __init__(self, entry: Path, anchors: Sequence[list[str]], search: Sequence[str], own: Sequence[str]) -> None:
+        """`anchors` pairs `{project}` and `~` with their folders.
+
+        `search` has installed packages, and `own` has more of the author's.
+        """
         self.sources: dict[str, Source] = {}
         self.imports: set[str] = set()
         self.missing: set[str] = set()
@@ -33,7 +36,7 @@ class Sources:
         # seems to be missing may then be found when the script runs natively.
         self.is_path_known = True
         self._entry, self._anchors = entry, anchors
-        self._own, self._installed = [str(entry.parent)], [*search, *sys.path[1:]]
+        self._own, self._installed = [str(entry.parent), *own], [*search, *sys.path[1:]]
         self._add("__main__", entry, is_package=False)
 
     def _add(self, module: str, file: Path, is_package: bool) -> None:

@@ -3,15 +3,15 @@
 use std::io;
 use std::sync::Arc;
 
+use hookwall_core::Event;
 use hookwall_core::text::clean;
-use hookwall_core::{Event, EventKind};
 use hookwall_kernel::{ChainSpec, Judgement, PluginSpec, SymlinkResolver};
 use parking_lot::Mutex;
 
 use super::recording::{
     Aliases, RecordedHostCall, RecordedPlugin, RecordedTranscript, Recording, VERSION,
 };
-use crate::load::LazyPlugin;
+use crate::load::{LazyPlugin, Loaded};
 
 /// Stands in for the event's symlink resolver, since a replay needs its answers too.
 pub(crate) struct Recorder {
@@ -56,7 +56,7 @@ impl Recorder {
         };
         let (indices, matched): (Vec<_>, Vec<_>) = (chain.plugins.iter().zip(plugins).enumerate())
             .filter(|(_, (spec, _))| spec.selector.matches(&self.event))
-            .map(|(index, (spec, lazy))| (index, record_plugin(spec, lazy, self.event.kind)))
+            .map(|(index, (spec, lazy))| (index, record_plugin(spec, lazy, &self.event)))
             .unzip();
         let transcripts = history.iter().map(|call| {
             let host_calls = call.result.transcript.host_calls.iter();
@@ -80,7 +80,7 @@ impl Recorder {
     }
 }
 
-fn record_plugin(spec: &PluginSpec, lazy: &LazyPlugin, kind: EventKind) -> RecordedPlugin {
+fn record_plugin(spec: &PluginSpec, lazy: &LazyPlugin, event: &Event) -> RecordedPlugin {
     let (plugin, loaded, limits) = (&lazy.plugin, lazy.loaded(), &spec.limits);
     let manifest = loaded.and_then(|loaded| loaded.manifest.as_ref());
     RecordedPlugin {
@@ -89,12 +89,17 @@ fn record_plugin(spec: &PluginSpec, lazy: &LazyPlugin, kind: EventKind) -> Recor
         source: plugin.source.to_string(),
         sha256: (loaded.map(|loaded| loaded.sha256.clone())).or(plugin.sha256.map(hex::encode)),
         mode: spec.mode,
-        on_failure: spec.on_failure.at(kind).as_str().into(),
+        on_failure: spec.on_failure.at(event.kind).as_str().into(),
         grants: spec.grants.iter().map(ToString::to_string).collect(),
         fuel: limits.fuel,
         fuel_per_byte: limits.fuel_per_byte,
         memory_mib: limits.memory_mib,
         deadline_ms: (limits.deadline).and_then(|time| time.as_millis().try_into().ok()),
-        settings: plugin.settings.clone(),
+        settings: match loaded.and_then(Loaded::script) {
+            Some(script) => script.runtime_settings(plugin, event),
+            None => plugin.settings.clone(),
+        },
+        runtime: (loaded.and_then(Loaded::runtime))
+            .map(|(source, sha256)| (source.to_string(), sha256.into())),
     }
 }

@@ -219,7 +219,11 @@ pub struct RecordedPlugin {
     pub fuel_per_byte: u64,
     pub memory_mib: u64,
     pub deadline_ms: Option<u64>,
+    /// For a script, these are its runtime's, and so include a Bash script's text.
     pub settings: Map<String, Value>,
+    /// For a script, the source and the hash of the component that ran it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runtime: Option<(String, String)>,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]

@@ -5,17 +5,17 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use hookwall_core::text::suggest;
 use hookwall_core::{EventKind, Mode, ToolKind};
 use hookwall_kernel::grants::{Permit, Secret};
 use hookwall_kernel::{Limits, OnFailure};
 
+use super::adopted::Adopted;
 use super::entry::{Entry, Result, get};
 use super::error::ConfigError;
 use super::merged::Config;
 use super::plugin::{Plugin, Source};
 use super::signing::{read_signing, sha256, signer};
-use super::{grants, reader};
+use super::{grants, reader, source};
 use crate::bundled;
 use crate::signing::Rules;
 
@@ -35,6 +35,8 @@ const TOP_KEYS: &[&str] = &[
 const AUDIT_KEYS: &[&str] = &["record", "max-mib", "keep"];
 const PLUGIN_KEYS: &[&str] = &[
     "source",
+    "script",
+    "command",
     "sha256",
     "signer",
     "enabled",
@@ -47,6 +49,9 @@ const PLUGIN_KEYS: &[&str] = &[
     "limits",
     "grants",
     "settings",
+    "variables",
+    "programs",
+    "adopted",
 ];
 const LIMIT_KEYS: &[&str] = &[
     "fuel",
@@ -210,14 +215,22 @@ fn plugin(table: Entry) -> Result<Plugin> {
     // Check the keys first. Otherwise a misspelt `source` would be reported as a missing one.
     let entries = table.table_with_keys(PLUGIN_KEYS)?;
 
-    let source = source(table, get(&entries, "source"))?;
+    let source = source::read(table, &entries)?;
     let guard = source.guard();
     let mut plugin = guard.map_or_else(|| Plugin::new(name, source), Plugin::bundled);
     plugin.name = name.into();
 
     for entry in entries {
         match entry.key {
-            "source" => {}
+            "source" | "script" | "command" => {}
+            "variables" => plugin.variables = entry.list(|it| it.string().map(Into::into))?,
+            "programs" if !matches!(plugin.source, Source::Command { .. }) => {
+                return Err(
+                    entry.error("only a `command` has `programs`; the sandbox brings its own")
+                );
+            }
+            "programs" => plugin.programs = entry.list(|it| it.string().map(Into::into))?,
+            "adopted" => plugin.adopted = entry.list(Adopted::read)?,
             "sha256" => plugin.sha256 = Some(sha256(entry)?),
             "signer" if guard.is_some() => {
                 return Err(entry.error("a bundled guard is part of hookwall, and has no `signer`"));
@@ -260,41 +273,6 @@ fn plugin(table: Entry) -> Result<Plugin> {
         }
     }
     Ok(plugin)
-}
-
-fn source(table: Entry, entry: Option<Entry>) -> Result<Source> {
-    let name = table.key;
-    let guard = bundled::find(name);
-    let is_default = guard.is_some_and(|guard| guard.is_default);
-    let guards: Vec<_> = bundled::GUARDS.iter().map(|guard| guard.name).collect();
-    let Some(entry) = entry else {
-        if guard.is_some() {
-            return Ok(Source::Builtin(name.into()));
-        }
-        return Err(table.error(format!(
-            "`{name}` has no `source`; add `source = \"./{name}.wasm\"`, \
-             or if you meant a bundled guard, {}",
-            suggest(name, &guards)
-        )));
-    };
-
-    let text = entry.string()?;
-    let reference = (text.strip_prefix(Source::OCI))
-        .filter(|rest| rest.contains('/') && rest.chars().all(|c| c.is_ascii_graphic()));
-    match text.strip_prefix(Source::BUILTIN) {
-        other if is_default && other != Some(name) => Err(entry.error(format!(
-            "`{name}` is a bundled guard and cannot be replaced; give your plugin another name"
-        ))),
-        Some(guard) if guards.contains(&guard) => Ok(Source::Builtin(guard.into())),
-        Some(guard) => Err(entry.error(format!(
-            "no bundled guard is called `{guard}`; {}",
-            suggest(guard, &guards)
-        ))),
-        None if let Some(reference) = reference => Ok(Source::Oci(reference.into())),
-        None if text.is_empty() || text.contains("://") => Err(entry
-            .expected("the path of a .wasm file, \"builtin:NAME\" or \"oci://REGISTRY/NAME:TAG\"")),
-        None => entry.path().map(Source::File),
-    }
 }
 
 /// Reads a list that selects when a plugin runs, and so must not be empty.

@@ -1,5 +1,6 @@
 //! Which plugins run, and under what limits: the configuration's files, and the data that they make.
 
+mod adopted;
 mod entry;
 mod error;
 mod faults;
@@ -11,7 +12,9 @@ mod plugin;
 pub(crate) mod reader;
 mod schema;
 mod signing;
+mod source;
 
+pub use adopted::Adopted;
 pub use entry::{Entry, get};
 pub use error::ConfigError;
 #[cfg(feature = "redis")]

@@ -12,8 +12,9 @@ use hookwall_kernel::grants::{Grant, Grants, Permit};
 use hookwall_kernel::{FailurePolicy, Layer, Limits, OnFailure, PluginSpec, Selector};
 use serde_json::{Map, Value};
 
+use super::adopted::Adopted;
 use super::error::ConfigError;
-use crate::bundled::{self, ANALYZER, Guard, Role};
+use crate::bundled::{self, Guard, Role};
 use crate::signing::{Signatures, Signer};
 
 /// One `[plugins.NAME]` table. The fields mean what the keys of that name do.
@@ -51,8 +52,17 @@ pub struct Plugin {
     pub grants: BTreeSet<Grant>,
     /// Handed to the plugin as JSON.
     pub settings: Map<String, Value>,
+    /// The environment variables that a hook script inherits.
+    pub variables: Vec<String>,
+    /// The programs that a native guard needs. If one is missing, it fails.
+    pub programs: Vec<String>,
+    /// The native hooks that it replaces.
+    #[doc(hidden)]
+    pub adopted: Vec<Adopted>,
     /// Whose plugin it is.
     pub layer: Layer,
+    /// Whether hookwall has built its component from a script that has been verified.
+    pub(crate) is_built: bool,
     /// Its grants that name a path or an origin.
     pub(crate) scoped: Grants,
     /// The `[on-failure]` table of the file that named it.
@@ -80,7 +90,11 @@ impl Plugin {
             limits: Limits::default(),
             grants: BTreeSet::new(),
             settings: Map::new(),
+            variables: Vec::new(),
+            programs: Vec::new(),
+            adopted: Vec::new(),
             layer: Layer::User,
+            is_built: false,
             scoped: Grants::default(),
             event_policies: HashMap::new(),
             origin: None,
@@ -204,13 +218,28 @@ impl Extend<Permit> for Plugin {
 pub enum Source {
     /// The bundled guard of this name.
     Builtin(String),
-    /// A `.wasm` file, read once by each [`Host`](crate::Host).
+    /// A `.wasm` file or a hook script, read once by each [`Host`](crate::Host).
     File(PathBuf),
     /// A component in memory.
     Bytes(Arc<[u8]>),
     /// What `hookwall sync` has fetched from this `REGISTRY/NAME:TAG` into the host's
     /// [`home`](crate::HostBuilder::home). A host never uses the network to load it.
     Oci(String),
+    /// A hook script in Bash.
+    Inline {
+        /// The script.
+        text: String,
+        /// Where the files that it sources are looked for.
+        folder: PathBuf,
+    },
+    /// A native program, which runs **outside the sandbox**. A host refuses it unless it was built
+    /// with [`allow_commands`](crate::HostBuilder::allow_commands).
+    Command {
+        /// The program and its arguments.
+        arguments: Vec<String>,
+        /// Where those that start with `./` or `../` start from.
+        folder: PathBuf,
+    },
 }
 
 impl Source {
@@ -225,9 +254,8 @@ impl Source {
 
     pub(crate) fn guard(&self) -> Option<&'static Guard> {
         match self {
-            Self::Builtin(name) if name == ANALYZER.name => Some(&ANALYZER),
-            Self::Builtin(name) => bundled::find(name),
-            Self::File(_) | Self::Bytes(_) | Self::Oci(_) => None,
+            Self::Builtin(name) => bundled::find(name).or_else(|| bundled::find_helper(name)),
+            _ => None,
         }
     }
 }
@@ -239,6 +267,8 @@ impl fmt::Display for Source {
             Self::File(path) => path.display().fmt(f),
             Self::Bytes(bytes) => write!(f, "a component of {} bytes", bytes.len()),
             Self::Oci(reference) => write!(f, "{}{reference}", Self::OCI),
+            Self::Inline { .. } => f.write_str("its `script`"),
+            Self::Command { arguments, .. } => f.write_str(&arguments.join(" ")),
         }
     }
 }

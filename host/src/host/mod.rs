@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use hookwall_core::{Decision, Event, EventKind, Fault};
-use hookwall_kernel::calls::HostCalls;
+use hookwall_kernel::calls::{Caller, HostCalls};
 use hookwall_kernel::{
     ChainSpec, Deadlines, Judgement, Options, PluginCall, PluginError, PluginResult, Runner,
     SymlinkResolver, World,
@@ -23,6 +23,7 @@ use tokio::time::timeout_at;
 use crate::audit::{AuditLog, Recorder};
 use crate::config::{Config, Plugin};
 use crate::load::{CacheError, LazyPlugin, LoadError, Loaded, Loader};
+use crate::script::Programs;
 use analysis::{Analyses, WithAnalysis};
 
 /// Judges events with a fixed set of plugins.
@@ -260,13 +261,19 @@ impl Host {
 
     /// Makes `call` with the component of the plugin at its index, loading that if need be.
     /// `host_calls` answers the plugin's requests.
-    pub fn run_plugin(&self, call: PluginCall, host_calls: Arc<dyn HostCalls>) -> PluginResult {
+    pub fn run_plugin(&self, mut call: PluginCall, host_calls: Arc<dyn HostCalls>) -> PluginResult {
         let loader = &self.0.shared.loader;
         let Some(plugin) = self.0.plugins.get(call.index) else {
             return PluginError::Unavailable("its component".into()).into();
         };
         match plugin.load_by(loader, call.chain_deadline) {
-            Some(Ok(loaded)) => loader.engines.run(&loaded.program, call, host_calls),
+            Some(Ok(loaded)) => {
+                if let Some(script) = loaded.script() {
+                    let settings = script.runtime_settings(&plugin.plugin, &call.input.event);
+                    Arc::make_mut(&mut call.spec).settings = Value::from(settings).to_string();
+                }
+                loader.engines.run(&loaded.program, call, host_calls)
+            }
             Some(Err(error)) => error.into(),
             None => PluginError::Compiling.into(),
         }
@@ -295,8 +302,20 @@ impl Host {
     fn runner(&self) -> impl Runner + Send + Sync + use<> {
         let (host, analyses) = (self.clone(), self.analyses(self.0.shared.world.clone()));
         move |call: PluginCall| {
-            let host_calls = WithAnalysis::new(analyses.clone(), &call);
-            host.run_plugin(call, host_calls)
+            let lazy = host
+                .0
+                .plugins
+                .get(call.index)
+                .filter(|it| it.plugin.is_native())
+                .cloned();
+            let host_calls = Programs {
+                others: WithAnalysis::new(analyses.clone(), &call),
+                run: move |stdin: &str, caller: &Caller| {
+                    let lazy = lazy.as_ref()?;
+                    lazy.loaded()?.script()?.run(&lazy.plugin, stdin, caller)
+                },
+            };
+            host.run_plugin(call, Arc::new(host_calls))
         }
     }
 

@@ -16,6 +16,15 @@ pub struct Pins {
 }
 
 impl Pins {
+    /// Whether `other` has the same hash for each of these plugins but the `excepted`.
+    pub fn are_among(&self, other: &Self, excepted: &[&str]) -> bool {
+        let mut plugins = self
+            .plugins
+            .iter()
+            .filter(|(name, _)| !excepted.contains(&name.as_str()));
+        plugins.all(|(name, pin)| other.plugins.get(name) == Some(pin))
+    }
+
     pub(super) fn of(&self, plugin: &str) -> Option<[u8; 32]> {
         FromHex::from_hex(self.plugins.get(plugin)?).ok()
     }

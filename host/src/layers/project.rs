@@ -11,8 +11,6 @@ use sha2::{Digest, Sha256};
 use super::pins::TrustStatus;
 use crate::config::{ConfigError, File, Options, Plugin, Source, reader};
 
-/// Even an untrusted project's plugins are compiled and cached, so their number is limited.
-const MAX_PLUGINS: usize = 32;
 /// The host matches `tools` outside the sandbox, in time that is exponential in the commas.
 const MAX_COMMAS: usize = 16;
 
@@ -30,6 +28,8 @@ pub struct Project {
 impl Project {
     /// The name of a project's file.
     pub const FILE: &str = "hookwall.toml";
+    /// Even an untrusted project's plugins are compiled and cached, so their number is limited.
+    pub const MAX_PLUGINS: usize = 32;
 
     /// The nearest project file in the absolute `folder` or above it, within the same git repository.
     pub fn find(folder: &Path) -> Option<PathBuf> {
@@ -72,9 +72,10 @@ impl Project {
             .map_err(|why| ConfigError::unreadable(path, why))?;
         let text = reader::decode(&bytes, path)?;
         let file = File::parse(&text, path)?;
-        if file.plugins.len() > MAX_PLUGINS {
+        if file.plugins.len() > Self::MAX_PLUGINS {
             return Err(error(format!(
-                "has more than the limit of {MAX_PLUGINS} plugins"
+                "has more than the limit of {} plugins",
+                Self::MAX_PLUGINS
             )));
         }
         for plugin in &file.plugins {
@@ -152,6 +153,8 @@ impl Project {
             written.enabled
                 && (written.events != running.events
                     || written.limits != running.limits
+                    || written.variables != running.variables
+                    || written.is_native()
                     || !written.permits().eq(running.permits()))
         };
         // Always report lapsed trust, since the change may have removed a plugin from the file.
@@ -174,6 +177,7 @@ fn restrict(plugin: &mut Plugin) {
     }
     plugin.events.retain(|kind| kind.is_gate());
     plugin.limits = Limits::default();
+    plugin.variables.clear();
     // A bundled guard keeps the grants of its manifest, which are not written in the file.
     let bare = plugin.source.guard().map(Plugin::bundled);
     (plugin.grants, plugin.scoped) = bare

@@ -24,6 +24,11 @@ impl Pins {
         Self::take_knowing(project, home, component_mib, |_| None)
     }
 
+    /// Whether they were taken of the file of `project` as it is now.
+    pub fn is_of(&self, project: &Project) -> bool {
+        self.config == project.sha256
+    }
+
     /// `known` gives the hash of a file without reading it, where it can.
     fn take_knowing(
         project: &Project,
@@ -34,16 +39,16 @@ impl Pins {
         let mut plugins = BTreeMap::new();
         for plugin in project.file.plugins.iter().filter(|plugin| plugin.enabled) {
             // A bundled guard has no file, and no pin: only an upgrade of hookwall changes it.
-            let Some(file) = plugin.file(Some(home)) else {
+            if matches!(plugin.source, Source::Builtin(_)) {
                 continue;
-            };
+            }
+            let file = plugin.file(Some(home));
             // Use a download's own pin, so that it can be fetched again without trust lapsing.
             let pinned = (plugin.sha256).filter(|_| matches!(plugin.source, Source::Oci(_)));
-            let sha256 = match pinned.or_else(|| known(&file)) {
+            let sha256 = match pinned.or_else(|| known(file.as_deref()?)) {
                 Some(sha256) => sha256,
-                None => {
-                    Sha256::digest(load::read(&plugin.source, Some(&file), component_mib)?).into()
-                }
+                None => Sha256::digest(load::read(&plugin.source, file.as_deref(), component_mib)?)
+                    .into(),
             };
             plugins.insert(plugin.name.clone(), hex::encode(sha256));
         }
@@ -101,13 +106,11 @@ impl Trust {
         if !self.has_record(project.root()) {
             return TrustStatus::Untrusted;
         }
-        let record = read_file(&self.folder().join(name(project.root())), MAX_BYTES).ok();
-        let record = record.and_then(|bytes| serde_json::from_slice::<Pins>(&bytes).ok());
-        let Some(record) = record.filter(|record| record.version == VERSION) else {
+        let Some(record) = self.record(project) else {
             return TrustStatus::Lapsed("the record of that cannot be read".into());
         };
         // Compare the project's file first. If it has changed, the paths in it must not be read.
-        if record.config != project.sha256 {
+        if !record.is_of(project) {
             return TrustStatus::Lapsed("it has changed".into());
         }
         let known = |file: &Path| load::known_sha256(&self.home, file, component_mib);
@@ -116,6 +119,12 @@ impl Trust {
             Ok(_) => TrustStatus::Lapsed("one of its plugins has changed".into()),
             Err(error) => TrustStatus::Lapsed(error.summary()),
         }
+    }
+
+    /// What the user last agreed to for `project`, whether or not that still holds.
+    pub fn record(&self, project: &Project) -> Option<Pins> {
+        let bytes = read_file(&self.folder().join(name(project.root())), MAX_BYTES).ok()?;
+        (serde_json::from_slice::<Pins>(&bytes).ok()).filter(|record| record.version == VERSION)
     }
 
     /// Trusts `project` for as long as it matches `pins`.

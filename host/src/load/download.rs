@@ -42,7 +42,7 @@ impl Plugin {
                 let config = (self.origin.as_ref()).map_or(Path::new(""), |(file, _)| file);
                 Some(download_file(home?, config, &self.name, reference, self.sha256).into())
             }
-            Source::Builtin(_) | Source::Bytes(_) => None,
+            _ => None,
         }
     }
 }

@@ -58,6 +58,12 @@ impl LoadError {
         )
     }
 
+    /// Whether it is a script that only has to be built.
+    #[doc(hidden)]
+    pub fn is_unbuilt(&self) -> bool {
+        matches!(self.problem, Problem::NotBuilt(_))
+    }
+
     /// Whether another copy of the component, or of its signature, might load.
     #[doc(hidden)]
     pub fn may_be_stale(&self) -> bool {
@@ -101,6 +107,18 @@ pub(super) enum Problem {
     Outside,
     #[error("is larger than the limit of {0} MiB (`component-mib`)")]
     TooLarge(u64),
+    #[error("names too many other files, or more than {0} MiB of them (`component-mib`)")]
+    TooMuchCode(u64),
+    #[error("is no text, or has a NUL character")]
+    NotText,
+    #[error("has no code, as after a write that failed")]
+    Empty,
+    #[error("has not been built as it is now, which takes `hookwall {0}`")]
+    NotBuilt(&'static str),
+    #[error("would run outside the sandbox, which takes `hookwall trust` in its project")]
+    Untrusted,
+    #[error("would run outside the sandbox, which this host does not allow (`allow_commands`)")]
+    NoCommands,
     #[error("has changed: its hash is {0}, which is not the pinned `sha256`")]
     Changed(String),
     #[error("{}", clean(&.0.to_string()))]

@@ -125,6 +125,16 @@ impl LazyPlugin {
             return;
         }
         self.run_step(|| {
+            if let Some((script, runtime)) = loader.script(&self.plugin)? {
+                runtime.start(loader, urgency);
+                if let Some(loaded) = runtime.loaded() {
+                    return Ok(Some(loaded.running(script, &runtime.plugin.source)));
+                }
+                return self.in_background(loader, move |_, loader| {
+                    let loaded = runtime.load(loader).map_err(Clone::clone)?;
+                    Ok(loaded.running(script, &runtime.plugin.source))
+                });
+            }
             if let Some(loaded) = loader.recall(&self.plugin) {
                 return Ok(Some(loaded));
             }
@@ -132,19 +142,26 @@ impl LazyPlugin {
             if let Some(component) = loader.cached(&checked) {
                 return loader.link(&self.plugin, checked, &component).map(Some);
             }
-            let (lazy, loader) = (self.clone(), loader.clone());
-            let compile = move || {
-                lazy.run_step(|| {
-                    let component = loader.compile(&lazy.plugin, &checked, urgency)?;
-                    loader.link(&lazy.plugin, checked, &component).map(Some)
-                });
-            };
-            let thread = thread::Builder::new().name("hookwall-compile".into());
-            match thread.stack_size(COMPILER_STACK_BYTES).spawn(compile) {
-                Ok(_) => Ok(None),
-                Err(error) => Err(Problem::NoCompiler.with(&self.plugin.source).because(error)),
-            }
+            self.in_background(loader, move |plugin, loader| {
+                let component = loader.compile(plugin, &checked, urgency)?;
+                loader.link(plugin, checked, &component)
+            })
         });
+    }
+
+    /// Leaves the rest of the attempt to another thread.
+    fn in_background(
+        self: &Arc<Self>,
+        loader: &Arc<Loader>,
+        rest: impl FnOnce(&Plugin, &Arc<Loader>) -> Result<Loaded, LoadError> + Send + 'static,
+    ) -> Result<Option<Loaded>, LoadError> {
+        let (lazy, loader) = (self.clone(), loader.clone());
+        let finish = move || lazy.run_step(|| rest(&lazy.plugin, &loader).map(Some));
+        let thread = thread::Builder::new().name("hookwall-compile".into());
+        match thread.stack_size(COMPILER_STACK_BYTES).spawn(finish) {
+            Ok(_) => Ok(None),
+            Err(error) => Err(Problem::NoCompiler.with(&self.plugin.source).because(error)),
+        }
     }
 
     /// Says whether an attempt is due. The caller must then make it.

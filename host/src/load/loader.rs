@@ -15,25 +15,52 @@ use super::engines::Engines;
 use super::error::{LoadError, Problem};
 use super::identity::{Identity, Stamp};
 use super::program::Program;
+use super::script::Scripts;
 use super::source::read;
 use super::verifier::{Candidate, Verifier, check_location};
 use crate::bundled::Guard;
-use crate::config::{Config, Plugin};
+use crate::config::{Config, Plugin, Source};
 use crate::manifest::Manifest;
+use crate::script::Script;
 
 /// A plugin that is ready to run.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Loaded {
-    /// The SHA-256 of its component, in hexadecimal.
+    /// The SHA-256 of its component or its script, in hexadecimal.
     pub sha256: String,
     /// What it says about itself, if anything.
     pub manifest: Option<Manifest>,
+    /// The script that the component runs, if any, and where the component is from.
+    pub(crate) script: Option<Arc<(Script, Source)>>,
     pub(crate) program: Program,
     key: Key,
 }
 
 impl Loaded {
+    /// This component, which is from `source`, as the runtime of `script`.
+    pub(super) fn running(&self, script: Script, source: &Source) -> Self {
+        Self {
+            sha256: hex::encode(script.sha256),
+            manifest: None,
+            script: Some(Arc::new((script, source.clone()))),
+            ..self.clone()
+        }
+    }
+
+    /// The script or the native guard, if it is one.
+    #[doc(hidden)]
+    pub fn script(&self) -> Option<&Script> {
+        self.script.as_deref().map(|(script, _)| script)
+    }
+
+    /// The source and the hash of the component that runs its script.
+    pub(crate) fn runtime(&self) -> Option<(&Source, &str)> {
+        self.script
+            .as_deref()
+            .map(|(_, source)| (source, &*self.key.sha256))
+    }
+
     /// Each function that it can call, as `INTERFACE#FUNCTION`.
     #[doc(hidden)]
     pub fn imports(&self) -> Vec<String> {
@@ -53,9 +80,10 @@ pub(crate) struct Loader {
     pub(crate) engines: Arc<Engines>,
     target: u64,
     compiler: Compiler,
-    home: Option<PathBuf>,
+    pub(super) home: Option<PathBuf>,
     verifier: Verifier,
-    component_mib: u64,
+    pub(super) component_mib: u64,
+    pub(super) scripts: Scripts,
     /// Whether the cache keeps a copy of each component, so that a replay works after its file has changed.
     keeps_copies: bool,
 }
@@ -66,8 +94,10 @@ impl Loader {
         home: Option<&Path>,
         place: CompileIn,
         engines: Arc<Engines>,
+        scripts: Scripts,
     ) -> Self {
         Self {
+            scripts,
             target: Key::target(engines.engine()),
             engines,
             compiler: Compiler {
@@ -124,16 +154,21 @@ impl Loader {
             sha256,
             wasm: None,
         };
-        self.verifier.verify(plugin, &candidate, Some(cache)).ok()?;
+        self.verify(plugin, &candidate).ok()?;
         check_settings(plugin, manifest.as_ref()).ok()?;
         let key = Key::new(self.target, sha256);
         let component = cache.get(&self.engines, &key).ok()??;
         Some(Loaded {
+            script: None,
             program: self.engines.link(&component).ok()?,
             sha256: key.sha256.clone(),
             key,
             manifest,
         })
+    }
+
+    pub(super) fn verify(&self, plugin: &Plugin, candidate: &Candidate) -> Result<(), LoadError> {
+        (self.verifier).verify(plugin, candidate, self.compiler.cache.as_ref())
     }
 
     pub(super) fn check(&self, plugin: &Plugin) -> Result<Checked, LoadError> {
@@ -153,7 +188,7 @@ impl Loader {
             sha256,
             wasm: Some(&wasm),
         };
-        (self.verifier).verify(plugin, &candidate, self.compiler.cache.as_ref())?;
+        self.verify(plugin, &candidate)?;
         let manifest = match guard.and_then(Guard::manifest) {
             Some(manifest) => Some(manifest),
             None if Parser::is_core_wasm(&wasm) => return Err(Problem::CoreModule.with(source)),
@@ -226,6 +261,7 @@ impl Loader {
             sha256: checked.key.sha256.clone(),
             key: checked.key,
             manifest: checked.manifest,
+            script: None,
             program,
         })
     }

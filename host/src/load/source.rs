@@ -8,8 +8,10 @@ use hookwall_platform::fs::read_file;
 
 use super::error::{LoadError, Problem};
 use crate::config::Source;
+use crate::script::Sources;
 
-/// The bytes of a file or of a bundled guard, unchecked but for their size.
+/// The bytes of a file or of a bundled guard, unchecked but for their size. A script's include
+/// those of the files that it sources.
 pub fn read_component(
     source: &Source,
     component_mib: u64,
@@ -25,13 +27,14 @@ pub(crate) fn read(
 ) -> Result<Cow<'static, [u8]>, LoadError> {
     let limit = component_mib.saturating_mul(1 << 20);
     let too_large = || Problem::TooLarge(component_mib).with(source);
+    if let Some(sources) = read_script(source, component_mib)? {
+        return Ok(sources.bytes().into());
+    }
     let from_disk = |path: &Path, missing: Problem| {
         let bytes = read_file(path, limit.saturating_add(1));
-        bytes.map(Cow::Owned).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => missing,
-            io::ErrorKind::InvalidInput => Problem::NotAFile,
-            kind => Problem::Unreadable(kind),
-        })
+        bytes
+            .map(Cow::Owned)
+            .map_err(|error| problem(&error, missing))
     };
     let wasm = match source {
         Source::Bytes(bytes) if bytes.len() as u64 > limit => return Err(too_large()),
@@ -43,9 +46,27 @@ pub(crate) fn read(
         Source::File(path) => from_disk(path, Problem::Missing),
         Source::Oci(_) => (download.ok_or(Problem::NotFetched))
             .and_then(|path| from_disk(path, Problem::NotFetched)),
+        Source::Inline { .. } | Source::Command { .. } => Err(Problem::Invalid),
     };
     match wasm.map_err(|problem| problem.with(source))? {
         wasm if wasm.len() as u64 > limit => Err(too_large()),
         wasm => Ok(wasm),
+    }
+}
+
+/// The files of a script or of a native guard. It gives `None` for a component.
+pub fn read_script(source: &Source, component_mib: u64) -> Result<Option<Sources>, LoadError> {
+    let sources = Sources::read(source, component_mib.saturating_mul(1 << 20));
+    sources.map_err(|error| match error.kind() {
+        io::ErrorKind::FileTooLarge => Problem::TooMuchCode(component_mib).with(source),
+        _ => problem(&error, Problem::Missing).with(source),
+    })
+}
+
+fn problem(error: &io::Error, missing: Problem) -> Problem {
+    match error.kind() {
+        io::ErrorKind::NotFound => missing,
+        io::ErrorKind::InvalidInput => Problem::NotAFile,
+        kind => Problem::Unreadable(kind),
     }
 }

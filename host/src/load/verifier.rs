@@ -29,6 +29,9 @@ impl Verifier {
         candidate: &Candidate,
         cache: Option<&Cache>,
     ) -> Result<(), LoadError> {
+        if plugin.is_built {
+            return Ok(());
+        }
         let (source, sha256) = (&plugin.source, candidate.sha256);
         if plugin.sha256.is_some_and(|pinned| pinned != sha256) {
             return Err(Problem::Changed(hex::encode(sha256)).with(source));
@@ -75,13 +78,16 @@ impl Candidate<'_> {
     }
 }
 
-/// Refuses an untrusted project's plugin that lies outside that project. Call it before touching
+/// Refuses an untrusted project's command, and a plugin outside that project. Call it before touching
 /// the file, or the error would tell the project whether any file exists, and its hash.
 pub(super) fn check_location(plugin: &Plugin) -> Result<(), LoadError> {
     let is_outside = match &plugin.source {
         Source::File(path) => is_out_of_bounds(plugin, path),
         Source::Oci(_) => plugin.layer.is_untrusted(),
-        Source::Builtin(_) | Source::Bytes(_) => false,
+        Source::Command { .. } if plugin.layer.is_untrusted() => {
+            return Err(Problem::Untrusted.with(&plugin.source));
+        }
+        _ => false,
     };
     if is_outside {
         return Err(Problem::Outside.with(&plugin.source));

@@ -20,7 +20,7 @@ pub use caller::{Caller, MAX_TRAFFIC, TOO_MUCH_TRAFFIC};
 pub use files::{FileError, FileKind, FileResult, FileSystem, Files, Metadata, ResolvedPath};
 pub use git::{Change, FileStatus, Git, GitError, GitResult, Repository};
 pub use http::{CheckedRequest, HttpClient, HttpError, HttpRequest, HttpResponse, HttpResult};
-pub use request::{HostCall, HostCalls, HostRequest, HostResponse, ShellAnalysis};
+pub use request::{HostCall, HostCalls, HostRequest, HostResponse, Output, ShellAnalysis};
 pub use secrets::{FileContent, Occurrence, Secrets};
 pub use session::Session;
 pub use state::{Account, StateStore, StoreError};

@@ -90,12 +90,24 @@ host_calls! {
     "git.unique-commits", Some("git"),
         UniqueCommits { path: String, branches: Vec<String>, kept: Option<String> } -> GitResult<u32>;
     "git.unpushed-commits", Some("git"), UnpushedCommits { path: String } -> GitResult<u32>;
+    "git.command", Some("git"), GitCommand { path: String, arguments: Vec<String> } -> Option<Output>;
 
     "secrets.find", Some("secrets"), FindSecrets { text: String } -> Vec<Occurrence>;
     "secrets.variables", Some("secrets"), SecretVariables {} -> Vec<String>;
     "secrets.inspect", Some("secrets"), Inspect { path: String } -> Result<FileContent, FileError>;
 
     "shell.analyze", None, Analyze {} -> ShellAnalysis;
+
+    "process.run", None, RunProcess { stdin: String } -> Output;
+}
+
+/// How a program ended, and what it printed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[expect(missing_docs, reason = "these are the usual words")]
+pub struct Output {
+    pub status: u8,
+    pub stdout: String,
+    pub stderr: String,
 }
 
 /// What a call's command lines would do.
@@ -130,14 +142,21 @@ impl HostRequest {
             | Self::StagedDiff { path }
             | Self::UniqueCommits { path, .. }
             | Self::UnpushedCommits { path }
+            | Self::GitCommand { path, .. }
             | Self::Inspect { path } => path,
             Self::Send(request) => &request.url,
-            Self::FindSecrets { .. } | Self::SecretVariables {} | Self::Analyze {} => "",
+            Self::FindSecrets { .. }
+            | Self::SecretVariables {}
+            | Self::Analyze {}
+            | Self::RunProcess { .. } => "",
         }
     }
 
     /// What its response may have to wait for.
     pub(crate) fn delay(&self) -> Option<Delay> {
+        if let Self::RunProcess { .. } = self {
+            return Some(Delay::Server);
+        }
         match self.grant()? {
             "state" => Some(Delay::Store),
             "http" => Some(Delay::Server),
@@ -155,6 +174,7 @@ impl HostRequest {
                 Self::UniqueCommits { branches, kept, .. } => {
                     list_size(branches, String::len) + kept.as_ref().map_or(0, String::len)
                 }
+                Self::GitCommand { arguments, .. } => list_size(arguments, String::len),
                 Self::FindSecrets { text } => text.len(),
                 _ => 0,
             }
@@ -175,6 +195,7 @@ impl HostResponse {
             Self::FindSecrets(found) => list_size(found, |it| it.name.len()),
             Self::Send(Ok(response)) => message_size(&response.headers, &response.body),
             Self::Analyze(analysis) => analysis.json.len(),
+            Self::GitCommand(Some(it)) | Self::RunProcess(it) => it.stdout.len() + it.stderr.len(),
             _ => 0,
         }
     }

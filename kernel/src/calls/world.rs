@@ -127,6 +127,10 @@ impl HostCalls for World {
             HostRequest::Analyze {} => {
                 return Err(PluginError::Unavailable("the shell analysis".into()));
             }
+            // The same goes for these. No grant lets a plugin start a program.
+            HostRequest::GitCommand { .. } | HostRequest::RunProcess { .. } => {
+                return Err(PluginError::Misuse("tried to start a program"));
+            }
         })
     }
 

@@ -1,7 +1,8 @@
 //! The imports that reach outside the event. Each only makes a [`HostRequest`] of its arguments.
 
 use hookwall_core::{EventKind, path};
-use wasmtime::{Result, bail};
+use wasmtime::component::Linker;
+use wasmtime::{Result, StoreContextMut, bail};
 
 use super::bindings::hookwall::plugin as wit;
 use super::guest::Guest;
@@ -129,7 +130,30 @@ impl Guest {
 
 type GitResult<T> = Result<Result<T, wit::git::GitError>>;
 
+/// Defines the one import outside the WIT, with which the bundled supervisor has a native guard run.
+pub(super) fn add_process_to_linker(linker: &mut Linker<Guest>) -> Result<()> {
+    let run = |mut store: StoreContextMut<Guest>, (stdin,): (String,)| {
+        let output = call!(store.data_mut(), RunProcess { stdin });
+        Ok(((output.status, output.stdout, output.stderr),))
+    };
+    linker
+        .instance("hookwall:supervisor/process")?
+        .func_wrap("run", run)
+}
+
 impl wit::git::Host for Guest {
+    fn command(
+        &mut self,
+        path: String,
+        arguments: Vec<String>,
+    ) -> Result<Option<wit::git::CommandOutput>> {
+        let output = call!(self, GitCommand { path, arguments });
+        Ok(output.map(|it| wit::git::CommandOutput {
+            status: it.status,
+            stdout: it.stdout,
+        }))
+    }
+
     fn repository(&mut self, path: String) -> GitResult<wit::git::RepositoryInfo> {
         Ok(call!(self, Repository { path })
             .map(Into::into)

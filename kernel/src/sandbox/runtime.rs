@@ -9,7 +9,7 @@ use wasmtime::component::{Component, HasSelf, Linker};
 use super::bindings::{Hook, HookPre};
 use super::guest::Guest;
 use super::timer::Running;
-use super::{sockets, wasi};
+use super::{host_call_imports, sockets, wasi};
 
 /// An engine, the host's functions as defined for it, and the count of its calls.
 pub struct Runtime {
@@ -77,6 +77,7 @@ impl Runtime {
             None => {
                 let mut linker = Linker::new(&self.engine);
                 Hook::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
+                host_call_imports::add_process_to_linker(&mut linker)?;
                 if needs_wasi {
                     wasi::add_to_linker(&mut linker, Guest::wasi)?;
                     sockets::add_to_linker(&mut linker)?;

@@ -124,6 +124,15 @@ pub fn replace_file(path: &Path, bytes: &[u8], access: Access) -> io::Result<()>
     Ok(())
 }
 
+/// Makes `path` a symbolic link to `target`, in one step, in a folder that only the user can enter.
+pub fn replace_link(path: &Path, target: &Path) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    create_folders(folder, Access::Private)?;
+    let link =
+        tempfile::Builder::new().make_in(folder, |it| std::os::unix::fs::symlink(target, it))?;
+    Ok(link.persist(path).map(drop)?)
+}
+
 /// Fails if `path` is read-only or is not a regular file.
 ///
 /// A rename would otherwise put a file in place of a device, or of a link such as `/dev/stdout`.

@@ -85,3 +85,9 @@ pub fn is_world_writable(metadata: &Metadata) -> bool {
 pub fn is_pipe(metadata: &Metadata) -> bool {
     metadata.file_type().is_fifo()
 }
+
+/// Whether `path` leads to a file that somebody may run.
+pub fn is_executable(path: &std::path::Path) -> bool {
+    path.metadata()
+        .is_ok_and(|it| it.is_file() && it.mode() & 0o111 != 0)
+}

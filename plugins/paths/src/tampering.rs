@@ -6,7 +6,7 @@ use hookwall_shell::Run;
 /// `add` can bring in a plugin that approves everything, `init` can point at another configuration,
 /// and `sign` can get a plugin past a required signer.
 const COMMANDS: &[&str] = &[
-    "hookwall uninstall|trust|allow|remove|add|init|sign !-h|--help",
+    "hookwall uninstall|trust|allow|remove|add|adopt|init|sign !-h|--help",
     "cargo|brew|npm|pip*|apt* uninstall|remove|purge ** hookwall",
     "claude config set|add|remove|rm ** *[Hh]ooks*",
     "claude plugin|plugins init|install|i|enable|update !-h|--help",

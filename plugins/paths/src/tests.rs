@@ -358,6 +358,7 @@ fn a_folder_cannot_go_with_something_protected_in_it() {
 fn the_agent_cannot_disarm_hookwall() {
     for line in [
         "hookwall uninstall claude-code",
+        "hookwall adopt --project --yes",
         "~/.cargo/bin/hookwall --home x trust --yes",
         "yes | hookwall allow 1234",
         "sh -c 'hookwall remove shell'",

@@ -171,6 +171,12 @@ impl Factory {
     fn watch_plugins(&self, config: &Config) -> Result<()> {
         let home = self.setup.home()?;
         let enabled = config.plugins.iter().filter(|plugin| plugin.enabled);
+        // An untrusted project's file may name any path, so its scripts are read only by the loader.
+        let limit = config.component_mib.saturating_mul(1 << 20);
+        let trusted = enabled
+            .clone()
+            .filter(|plugin| !plugin.layer.is_untrusted());
+        (self.watched).add(trusted.flat_map(|plugin| plugin.script_files(limit)));
         let files = enabled.filter_map(|plugin| plugin.file(Some(&home)));
         (self.watched).add(files.flat_map(|file| [signature_file(&file), file.into()]));
         Ok(())

@@ -14,8 +14,11 @@ use hookwall_core::{Decision, Dialect, FailureKind, Fault};
 use hookwall_host::internal::recording::{
     CallOutcome, RecordedTranscript, Recording, RecordingError,
 };
+use hookwall_host::internal::{Language, ScriptSettings};
 use hookwall_host::{Config, Host, LoadError, Plugin, SetupError, Source};
 use hookwall_kernel::{ChainSpec, FailurePolicy, Options, PluginCall, PluginError, PluginResult};
+
+use serde_json::json;
 
 use playback::{Playback, RecordedSymlinks};
 
@@ -130,6 +133,9 @@ impl Replayer {
     ) -> Result<PluginResult, ReplayError> {
         if let Some(file) = substitute {
             (plugin.source, plugin.sha256) = (Source::File(file.into()), None);
+            if Language::of_file(file).is_some() {
+                (plugin.settings).retain(|key, _| !ScriptSettings::ADDED.contains(&key.as_str()));
+            }
         } else if let Some((_, outcome)) = recorded {
             // These failures came from the machine at the time, so running again cannot repeat them.
             if let Some(kind @ (FailureKind::Deadline | FailureKind::Load)) = outcome.failure {
@@ -161,7 +167,11 @@ impl Replayer {
     }
 
     fn load(&self, plugin: &Plugin) -> Result<Host, ReplayError> {
-        let settings = Vec::from_iter(plugin.settings.keys());
+        let mut settings = json!(Vec::from_iter(plugin.settings.keys()));
+        // A script's runtime gets the settings with which the script was loaded.
+        if matches!(&plugin.source, Source::File(file) if Language::of_name(file).is_some()) {
+            settings = plugin.settings.clone().into();
+        }
         let identity = format!("{:?}", (&plugin.source, plugin.sha256, settings));
         let mut hosts = self.hosts.borrow_mut();
         let host = (hosts.entry(identity)).or_insert_with(|| self.base.with_only(plugin.clone()));

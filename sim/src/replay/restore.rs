@@ -25,12 +25,17 @@ pub(super) fn event(recorded: RecordedEvent) -> Result<Event, RecordingError> {
 
 /// The plugin as it was set up for an event of this `kind`.
 pub(super) fn plugin(recorded: &RecordedPlugin, kind: EventKind) -> Result<Plugin, RecordingError> {
-    let source = match recorded.source.strip_prefix(Source::BUILTIN) {
+    // A script's runtime has all that it needs in its settings, so no file of the script is read.
+    let (source, sha256) = match &recorded.runtime {
+        Some((source, sha256)) => (source, Some(sha256)),
+        None => (&recorded.source, recorded.sha256.as_ref()),
+    };
+    let source = match source.strip_prefix(Source::BUILTIN) {
         Some(name) => Source::Builtin(name.into()),
-        None => Source::File(recorded.source.clone().into()),
+        None => Source::File(source.into()),
     };
     let mut plugin = Plugin::new(&recorded.name, source);
-    let sha256 = recorded.sha256.as_ref().map(hex::FromHex::from_hex);
+    let sha256 = sha256.map(hex::FromHex::from_hex);
     plugin.sha256 = sha256.transpose().map_err(RecordingError::damaged)?;
     plugin.events = vec![kind];
     plugin.mode = recorded.mode;

@@ -10,6 +10,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
+use hookwall_host::internal::Language;
 use hookwall_host::{Config, Loaded, Manifest, Permit, Plugin, Signer};
 use serde_json::Map;
 
@@ -35,6 +36,10 @@ pub(crate) fn run(args: &Args, paths: &Paths) -> Result<ExitCode> {
         Some((_, rest)) if rest.starts_with("//") => {
             bail!("only a file or oci://… can be added; download the component first")
         }
+        _ if Language::of_file(&absolute(&args.source)?).is_some() => bail!(
+            "a hook script runs as it is: `hookwall adopt` sets up those in an agent's settings, and \
+             `source = \"FILE\"` in a plugin's table any other"
+        ),
         _ => add_component(Origin::File(absolute(&args.source)?), args, &file, paths)?,
     }
     describe::warn_if_broken(&paths.upper_layers()?);

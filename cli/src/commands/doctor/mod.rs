@@ -18,6 +18,7 @@ use hookwall_host::Config;
 pub(crate) use args::Args;
 
 use crate::hook_setup::hook_setup;
+use crate::native_hooks;
 use crate::paths::Paths;
 use crate::records::{Filter, Records};
 use crate::settings_file::Folders;
@@ -44,10 +45,17 @@ pub(crate) fn run(args: &Args, paths: &Paths) -> Result<ExitCode> {
     });
     let is_named = !args.agents.is_empty();
     let agents = if is_named { &args.agents } else { AGENTS };
+    let failing_open = native_hooks::failing_open(&folders, &config);
     for &agent in agents {
         let mut found = examine(args, paths, &folders, agent, &upper, &config)?;
+        let guards = failing_open
+            .iter()
+            .filter(|(owner, ..)| owner.name() == agent.name());
+        found.checks.extend(guards.map(|(_, problem, fix)| {
+            Check::warning("fails-open", problem, format!("run `{fix}`"))
+        }));
         if found.settings.is_empty() {
-            if !is_named && !folders.has(agent) {
+            if !is_named && !folders.has(agent) && found.checks.is_empty() {
                 continue;
             }
             let problem = "it does not call hookwall, so it is not guarded";

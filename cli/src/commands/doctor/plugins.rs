@@ -125,7 +125,11 @@ fn policy_warnings(plugin: &Plugin) -> Vec<Check> {
         let fix = "take back its `approve` grant, unless that is meant";
         warn("policy", problem, fix);
     }
-    if self_test::is_left_out(plugin) {
+    if plugin.is_native() {
+        let problem =
+            format!("`{name}` is supervised but not sandboxed, and sees no simulated call");
+        warn("native", problem, "try it with `hookwall run`");
+    } else if self_test::is_left_out(plugin) {
         let problem = format!("`{name}` can send requests, so it sees no simulated call");
         warn("untried", problem, "try it with `hookwall test`");
     }

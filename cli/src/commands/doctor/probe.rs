@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use hookwall_agents::{Agent, Call, Hook, SyntheticEvent};
-use hookwall_core::Payload;
 use hookwall_host::{Decision, Event, EventKind, Verdict};
 use hookwall_platform::process::{kill_group, spawn_in_new_group};
 use serde_json::Value;
@@ -69,14 +68,9 @@ pub(super) fn simulated_calls(
         call: kind.has_tool().then_some(call),
         output: (kind == EventKind::PostToolUse).then(String::new),
     };
-    let simulated = |payload: Value| {
-        let payload = payload.to_string();
-        let parsed = Payload::parse(payload.as_bytes()).ok()?;
-        let event = agent.event(parsed, Some(kind)).ok()?;
-        Some(SimulatedCall { payload, event })
-    };
-    let payloads = agent.payloads(&synthetic);
-    payloads.into_iter().filter_map(simulated).collect()
+    let sent = synthetic.as_sent_by(agent).into_iter();
+    sent.map(|(payload, event)| SimulatedCall { payload, event })
+        .collect()
 }
 
 impl Probe<'_> {

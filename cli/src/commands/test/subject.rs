@@ -4,17 +4,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use hookwall_author::build;
-use hookwall_author::cases::{Case, HOME, PROJECT};
+use hookwall_author::cases::{self, Case, HOME, PROJECT};
 use hookwall_core::path::normalize;
-use hookwall_host::internal::Project;
-use hookwall_host::{Host, Layer, Plugin, Source};
+use hookwall_host::internal::{Language, Project};
+use hookwall_host::{EventKind, Host, Layer, Plugin, Source};
 use serde_json::Value;
 
 use crate::commands::build::request;
 use crate::describe::join;
 use crate::paths::{Paths, absolute, display_path, path_hash, working_folder};
 use crate::progress::{self, Spinner};
-use crate::trial;
+use crate::{scripts, trial};
 
 pub(super) enum Subject<'a> {
     /// One plugin, as `add --yes` would set it up. The host has the last case's settings and
@@ -49,7 +49,8 @@ impl<'a> Subject<'a> {
             })));
         };
 
-        let file = match is_component(path) {
+        let is_bash = Language::of_file(&absolute(path)?) == Some(Language::Bash);
+        let file = match is_component(path) || is_bash {
             true => absolute(path)?,
             false => {
                 let mut request = request(path, paths)?;
@@ -66,6 +67,15 @@ impl<'a> Subject<'a> {
             }
         };
         let mut plugin = trial::plugin(&file);
+        if is_bash {
+            plugin.events = EventKind::ALL.into();
+            let event = cases::blank(EventKind::PreToolUse);
+            scripts::with_tools(paths, &paths.home()?, |tools| {
+                tools.equip(&mut plugin, &event)
+            })?;
+            // No result may depend on the machine.
+            plugin.variables.clear();
+        }
         let host = paths.host(trial::config(plugin.clone()))?;
         if let Some(manifest) = &trial::load(&host)?.manifest {
             plugin.extend(manifest.permits().into_iter().flatten());

@@ -1,7 +1,9 @@
 //! `hookwall vet`: what a stranger's plugin can do, what it does, and whether that is acceptable.
 
 mod summary;
+mod targets;
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::num::NonZero;
@@ -11,24 +13,24 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use hookwall_author::cases::{self, CASES_FILE, Setup};
-use hookwall_host::{Signer, Source};
+use hookwall_host::Signer;
 use hookwall_platform::fs::{Access, create_file};
 use hookwall_vet::report::{Conclusion, Report};
-use hookwall_vet::{Options, Policy, Target, Vetter};
+use hookwall_vet::{Options, Policy, Vetter};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
-use walkdir::WalkDir;
 
 use crate::paths::{Paths, absolute, display_path, program};
 use crate::progress::Bar;
 use crate::{keys, signed, value_parsers};
+use targets::{Finder, is_component};
 
 /// The exit code when vetting could not run, since 1 means that a plugin is rejected.
 pub(crate) const COULD_NOT_RUN: u8 = 2;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Components, folders of them, or builtin:NAME
+    /// Components, hook scripts, Claude Code plugins, folders of them, or builtin:NAME
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Show what has changed since this version
@@ -67,10 +69,23 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, paths: &Paths) -> Result<ExitCode> {
+    let mut options = options(args, paths)?;
+    // It is made only if there is a script, and lasts until the report is done.
+    let scratch = OnceCell::new();
+    let mut finder = Finder {
+        paths,
+        scratch: &scratch,
+        options: &mut options,
+    };
     let mut targets = Vec::new();
     for path in &args.files {
-        targets.extend(find(path)?);
+        targets.extend(finder.find(path)?);
     }
+    options.against = args
+        .against
+        .as_deref()
+        .map(|old| finder.file(old))
+        .transpose()?;
     ensure!(
         args.against.is_none() || targets.len() == 1,
         "--against compares one plugin, and {} were named",
@@ -89,7 +104,7 @@ pub(crate) fn run(args: &Args, paths: &Paths) -> Result<ExitCode> {
             display_path(page)
         );
     }
-    let vetter = Vetter::new(options(args, paths)?)?;
+    let vetter = Vetter::new(options)?;
 
     let jobs = args.jobs.or(thread::available_parallelism().ok());
     let bar = Bar::new("Vetting", targets.len());
@@ -133,7 +148,6 @@ fn write_page(page: &Path, html: &str) -> io::Result<()> {
 fn options(args: &Args, paths: &Paths) -> Result<Options> {
     let mut options = Options {
         signer: args.signer,
-        against: args.against.as_deref().map(target).transpose()?,
         compiler: Some(program()?),
         cache_in: args.cache.then(|| paths.home()).transpose()?,
         ..Options::default()
@@ -166,42 +180,4 @@ fn options(args: &Args, paths: &Paths) -> Result<Options> {
         options.inputs.insert("settings".into(), hash);
     }
     Ok(options)
-}
-
-fn target(path: &Path) -> Result<Target> {
-    let name = path.display().to_string();
-    ensure!(
-        !name.starts_with(Source::OCI),
-        "vetting uses no network; fetch it with `hookwall pull {name}`"
-    );
-    let source = match name.strip_prefix(Source::BUILTIN) {
-        Some(guard) => Source::Builtin(guard.into()),
-        None => Source::File(absolute(path)?),
-    };
-    Ok(Target { name, source })
-}
-
-/// The plugin at `path`, or every `.wasm` at any depth in that folder.
-fn find(path: &Path) -> Result<Vec<Target>> {
-    let folder = absolute(path)?;
-    if !folder.is_dir() {
-        return Ok(vec![target(path)?]);
-    }
-    let mut targets = Vec::new();
-    for entry in WalkDir::new(&folder).sort_by_file_name() {
-        let entry = entry?;
-        if is_component(entry.path()) && !entry.file_type().is_dir() {
-            let below = entry.path().strip_prefix(&folder)?;
-            let name = path.join(below).display().to_string();
-            let source = Source::File(entry.into_path());
-            targets.push(Target { name, source });
-        }
-    }
-    ensure!(!targets.is_empty(), "{} has no .wasm file", path.display());
-    Ok(targets)
-}
-
-fn is_component(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| extension.eq_ignore_ascii_case("wasm"))
 }

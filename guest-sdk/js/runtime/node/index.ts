@@ -15,6 +15,7 @@ import { StringDecoder } from "string_decoder";
 import { event } from "../event.ts";
 import { refuse, stubMissing, unsupportedStub } from "../failure.ts";
 import { elapsed, scheduling } from "../loop.ts";
+import { childProcess } from "./child_process.ts";
 import { crypto } from "./crypto.ts";
 import { fileURLToPath, fs, fsPromises, readJson } from "./fs.ts";
 import { console, current } from "./process.ts";
@@ -42,6 +43,7 @@ Object.assign(globalThis, { performance: { now: elapsed } });
 
 const shims: Record<string, object> = {
   buffer: { Buffer },
+  child_process: childProcess,
   console,
   crypto,
   events: EventEmitter,

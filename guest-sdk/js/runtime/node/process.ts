@@ -5,7 +5,7 @@ import recipe from "hookwall:recipe";
 import path from "path-browserify";
 
 import { event } from "../event.ts";
-import { describe, end, ensureRunning, Failure, stubMissing, unsupported } from "../failure.ts";
+import { caught, describe, end, ensureRunning, Failure, stubMissing, unsupported } from "../failure.ts";
 import { elapsed, nextTick } from "../loop.ts";
 import { Readable, Writable } from "./streams.ts";
 import { format } from "./util.ts";
@@ -73,6 +73,7 @@ export class Process extends EventEmitter {
   uncaught(error: unknown): void {
     let cause = error;
     try {
+      if (this.listenerCount("uncaughtException") > 0) caught(error);
       ensureRunning();
       if (this.emit("uncaughtException", error)) return;
     } catch (second) {

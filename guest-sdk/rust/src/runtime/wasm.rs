@@ -31,10 +31,13 @@ pub mod bindings {
 #[global_allocator]
 static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
 
+/// The event, for the bundled Bash interpreter, whose callbacks cannot borrow it.
+pub static EVENT: Event = Event(Backend);
+
 pub fn handle(handler: Handler) -> Result<handler::Verdict, String> {
     // Log the panic's message. Otherwise the host would see only a trap.
     std::panic::set_hook(Box::new(|panic| host::log(&panic.to_string())));
-    Ok(match handler(&Event(Backend), host::settings)? {
+    Ok(match handler(&EVENT, host::settings)? {
         Verdict::Pass => handler::Verdict::Pass,
         Verdict::Ask(reason) => handler::Verdict::Ask(reason),
         Verdict::Deny(reason) => handler::Verdict::Deny(reason),

@@ -124,9 +124,14 @@ struct Signing {
 #[derive(JsonSchema)]
 #[schemars(rename = "plugin", rename_all = "kebab-case", transform = table)]
 struct Plugin {
-    /// A component's path, from this file's folder or from ~/; builtin:NAME;
+    /// The path of a component or a hook script, from this file's folder or from ~/; builtin:NAME;
     /// or oci://REGISTRY/NAME:TAG. A bundled guard needs none.
     source: NotEmpty,
+    /// In place of `source`: a hook script in Bash.
+    script: String,
+    /// In place of `source`: a native program and its arguments. It runs outside the sandbox.
+    #[schemars(length(min = 1))]
+    command: Vec<String>,
     /// The hash that `hookwall list` shows. Any other is a `load` failure.
     sha256: Sha256,
     /// Without this key's valid signature, the plugin is a `load` failure.
@@ -156,6 +161,27 @@ struct Plugin {
     grants: Grants,
     /// Handed to the plugin. If its manifest lists settings, others are refused.
     settings: Map<String, Value>,
+    /// The environment variables that a hook script inherits.
+    variables: Vec<String>,
+    /// The programs that a `command` needs. If one is missing, it fails.
+    programs: Vec<String>,
+    /// The native hooks that it replaces. `adopt` writes this, and `uninstall` puts them back.
+    adopted: Vec<Adopted>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(inline, transform = table)]
+struct Adopted {
+    /// The agent whose settings had the hook.
+    agent: String,
+    /// Which of its files that was.
+    file: String,
+    /// The agent's name for the event.
+    event: String,
+    /// The matcher of the hook's group.
+    matcher: String,
+    /// The hook, as JSON.
+    hook: String,
 }
 
 #[derive(JsonSchema)]
