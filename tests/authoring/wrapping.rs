@@ -260,7 +260,7 @@ fn every_answer_and_every_attempt_in_python() {
 fn every_answer_and_every_attempt_in_node() {
     assert_contains!(
         puppet("puppet.cjs"),
-        "`child_process.execSync`",
+        "`execSync` would start a process",
         "`process.getuid` is not in the sandbox"
     );
 }

@@ -7,6 +7,7 @@
 
 #![cfg(test)]
 
+mod adopt;
 mod agent;
 mod answers;
 mod claude_code;

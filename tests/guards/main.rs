@@ -5,6 +5,7 @@
 #![cfg(test)]
 
 mod agents;
+mod bash;
 mod cases;
 mod disk;
 mod flood;

@@ -182,7 +182,11 @@ impl Vetter {
         findings.check_manifest(&subject, enforced);
 
         let (sampled, times, answers) = self.sampler.sample(&subject)?;
-        findings.check_sample(vetted.sampled.insert(sampled), enforced);
+        findings.check_sample(
+            vetted.sampled.insert(sampled),
+            enforced,
+            target.script.is_some(),
+        );
         vetted.times = times;
         vetted.times.compile_ms = compile_ms;
 

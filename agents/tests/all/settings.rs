@@ -127,3 +127,30 @@ proptest! {
         prop_assert_eq!(uninstall(&installed), text);
     }
 }
+
+proptest! {
+    #![proptest_config(seeded(128))]
+
+    #[test]
+    fn native_hooks_go_out_and_come_back(
+        groups in proptest::collection::vec((0..2usize, proptest::option::of("Bash|Edit"), 1..3usize), 1..5),
+        chosen in any::<u16>(),
+    ) {
+        let (format, mut events) = (claude().format(), json!({ "PreToolUse": [], "Stop": [] }));
+        for (at, (event, matcher, count)) in groups.into_iter().enumerate() {
+            let mut group = json!({ "hooks": Value::from_iter((0..count).map(|it| json!({ "command": format!("{at} {it}") }))) });
+            matcher.into_iter().for_each(|it| group["matcher"] = it.into());
+            events[["PreToolUse", "Stop"][event]].as_array_mut().unwrap().push(group);
+        }
+        let wired = install(&format!("{:#}", json!({ "hooks": events })));
+        let all = format.native_hooks(&wired).unwrap();
+        let (moved, kept): (Vec<_>, Vec<_>) = (0..).zip(all.clone()).partition(|(at, _)| chosen >> at & 1 == 1);
+        let [moved, kept] = [moved, kept].map(|it| Vec::from_iter(it.into_iter().map(|(_, hook)| hook)));
+
+        let without = format.take_out(&wired, &moved).unwrap();
+        prop_assert_eq!(format.native_hooks(&without).unwrap(), kept);
+        prop_assert_eq!(format.hooks(&without).unwrap().len(), format.hooks(&wired).unwrap().len());
+        let back = format.native_hooks(&format.put_back(&without, &all).unwrap()).unwrap();
+        prop_assert!(back.len() == all.len() && all.iter().all(|hook| back.contains(hook)));
+    }
+}

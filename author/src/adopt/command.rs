@@ -92,6 +92,8 @@ pub(super) struct Start {
     pub(super) command: Vec<String>,
     /// What the sandbox would do otherwise than the command says.
     pub(super) doubt: Option<String>,
+    /// Whether it is run by `sh`.
+    pub(super) is_sh: bool,
     /// Whether the agent cannot start it, for want of the permission to execute.
     pub(super) is_unstartable: bool,
 }
@@ -131,6 +133,7 @@ impl Start {
             arguments: Vec::new(),
             env: env.into_iter().collect(),
             doubt: None,
+            is_sh: true,
             is_unstartable: false,
         }
     }
@@ -146,7 +149,8 @@ impl Start {
         let command = words.get(assignments.len()..).unwrap_or_default();
         let at = command.iter().position(|word| is_script(word));
         let (before, rest) = command.split_at(at.unwrap_or_default());
-        let Some((name, arguments)) = rest.split_first() else {
+        let Some((name, arguments)) = rest.split_first().filter(|(name, _)| !name.is_empty())
+        else {
             return Ok(None);
         };
         let names_folder =
@@ -154,7 +158,7 @@ impl Start {
         if words
             .iter()
             .filter(names_folder)
-            .any(|word| !std::ptr::eq(word, name))
+            .any(|word| at.is_none() || !std::ptr::eq(word, name))
         {
             return Ok(None);
         }
@@ -164,6 +168,7 @@ impl Start {
             env,
             command: command.into(),
             doubt: None,
+            is_sh: false,
             is_unstartable: false,
         };
         if at.is_none() {
@@ -192,6 +197,9 @@ impl Start {
         let starts_itself = before.is_empty() && !start.is_unstartable && head.starts_with("#!");
         let named = if starts_itself { &[][..] } else { &interpreter };
         start.command = [named, &[folders.written(&file)], arguments].concat();
+        start.is_sh = interpreter
+            .iter()
+            .any(|it| it.rsplit('/').next() == Some("sh"));
         start.doubt = doubt(&interpreter, language);
         start.script = language.map(|_| Source::File(file));
         Ok(Some(start))

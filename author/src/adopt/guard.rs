@@ -7,6 +7,7 @@ use std::time::Duration;
 use hookwall_agents::{AGENTS, Agent, NativeHook};
 use hookwall_host::internal::{Language, ScriptSettings, Sources};
 use hookwall_host::{EventKind, Plugin, Source};
+use hookwall_platform::links::resolve;
 use regex_lite::Regex;
 
 use super::command::{Folders, Start};
@@ -100,11 +101,7 @@ impl Guard {
             () => {}
         }
         let start = Start::read(hook, folders)?;
-        let sources = start
-            .script
-            .as_ref()
-            .map(|it| Sources::read(it, MAX_CODE_BYTES));
-        let sources = sources.and_then(|it| it.ok().flatten());
+        let sources = sources(&start);
         let code = sources.as_ref().map(code_of);
         let (blocks, exits_with_one) = match sources.as_ref().zip(code.as_ref()) {
             Some((sources, code)) => (blocks(sources, code), has(EXITS_WITH_ONE, code)),
@@ -140,7 +137,7 @@ impl Guard {
                 }
                 () => None,
             },
-            settings: settings(hook, &start),
+            settings: settings(hook, &start, sources.as_ref()),
             timeout: seconds
                 .and_then(|it| Duration::try_from_secs_f64(it).ok())
                 .filter(|it| !it.is_zero()),
@@ -165,12 +162,26 @@ pub fn in_sandbox(hook: &NativeHook, folders: &Folders) -> Result<Plugin, String
         return Err(doubt);
     }
     let mut plugin = Plugin::new(name(&start), start.script.clone().ok_or(NO_SCRIPT)?);
-    (plugin.events, plugin.settings) = (vec![kind], settings(hook, &start).to_map());
+    (plugin.events, plugin.settings) = (
+        vec![kind],
+        settings(hook, &start, sources(&start).as_ref()).to_map(),
+    );
     Ok(plugin)
 }
 
-fn settings(hook: &NativeHook, start: &Start) -> ScriptSettings {
+fn settings(hook: &NativeHook, start: &Start, sources: Option<&Sources>) -> ScriptSettings {
+    let sh_is_bash = cfg!(target_os = "linux") && resolve("/bin/sh".as_ref()).ends_with("bash");
+    let shell = sources
+        .filter(|it| it.language == Some(Language::Bash))
+        .and_then(|sources| {
+            // A command that starts a script leaves the work to that one, which is for Bash as a rule.
+            let only_starts =
+                matches!(start.script, Some(Source::Inline { .. })) && sources.files.len() > 1;
+            let is_sh = start.is_sh && !sh_is_bash && !only_starts;
+            (is_sh != sources.asks_for_sh()).then_some(if is_sh { "sh" } else { "bash" })
+        });
     ScriptSettings {
+        shell: shell.unwrap_or_default().into(),
         matcher: hook
             .matcher
             .clone()
@@ -180,6 +191,10 @@ fn settings(hook: &NativeHook, start: &Start) -> ScriptSettings {
         arguments: start.arguments.clone(),
         env: start.env.clone(),
     }
+}
+
+fn sources(start: &Start) -> Option<Sources> {
+    Sources::read(start.script.as_ref()?, MAX_CODE_BYTES).ok()?
 }
 
 pub(super) fn has(pattern: &str, text: &str) -> bool {
@@ -238,7 +253,7 @@ pub(super) fn is_notifier(program: &str) -> bool {
 fn name(start: &Start) -> String {
     let stem = match &start.script {
         Some(Source::File(file)) => file.file_stem(),
-        Some(_) => None,
+        Some(_) => Some("inline".as_ref()),
         None => start
             .command
             .first()

@@ -4,6 +4,8 @@ mod command;
 mod guard;
 mod planner;
 mod samples;
+#[cfg(test)]
+mod tests;
 
 pub use command::Folders;
 pub use guard::{Guard, Left, in_sandbox};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use hookwall_host::internal::{ScriptSettings, missing_programs};
 use hookwall_host::{Event, EventKind, Grant, Layer, OnFailure, Permit, Plugin, Source};
 use hookwall_kernel::Options;
@@ -94,13 +94,14 @@ impl<P: Progress> Planner<'_, P> {
         }
         self.scripts.build(&plugin)?;
         let host = self.scripts.host(plugin.clone())?;
-        let (mut count, mut failure) = (0, None);
+        let (mut is_tried, mut failure) = (false, None);
         for sample in samples::all(&blank, &guard.settings.matcher) {
             let judged = host.judge(Arc::new(sample.event), Options::since(Instant::now()));
+            // The host itself refuses a made-up call of a tool whose arguments it knows.
             let Some(report) = judged.decision.plugins.first() else {
-                bail!("a sample call was not judged");
+                continue;
             };
-            count += 1;
+            is_tried = true;
             let Err(error) = &report.result else { continue };
             let last = report.log.last().unwrap_or(&error.reason);
             match last.strip_prefix(OWN_EXIT) {
@@ -117,8 +118,9 @@ impl<P: Progress> Planner<'_, P> {
         if let Some(why) = problem.or(failure) {
             bail!("{why}");
         }
+        ensure!(is_tried, "no sample call was judged");
         Ok(Plan {
-            why: format!("the sandbox has all that it uses, and ran it on {count} sample calls"),
+            why: "the sandbox has all that it uses, and has run it on sample calls".into(),
             notes: doubt.script.logs(),
             plugin,
         })
@@ -135,6 +137,7 @@ impl<P: Progress> Planner<'_, P> {
         let (arguments, folder) = (guard.start.command.clone(), folders.config.clone());
         let settings = ScriptSettings {
             arguments: Vec::new(),
+            shell: String::new(),
             ..guard.settings.clone()
         };
         let mut plugin = self.plugin(guard, Source::Command { arguments, folder }, &settings);

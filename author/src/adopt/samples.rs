@@ -60,6 +60,12 @@ pub(super) fn all(blank: &Event, matcher: &str) -> Vec<Sample> {
             .iter()
             .map(|file| format!("{}/{file}", blank.project_dir))
         {
+            let edits = [json!({ "old_string": "A", "new_string": text })];
+            let (name, input) = (
+                "MultiEdit".into(),
+                json!({ "file_path": path, "edits": edits }),
+            );
+            add(Call::Named { name, input });
             add(Call::Read { path: path.clone() });
             add(Call::Write {
                 path,
@@ -74,6 +80,7 @@ pub(super) fn all(blank: &Event, matcher: &str) -> Vec<Sample> {
         "Read",
         "Write",
         "Edit",
+        "MultiEdit",
         "NotebookEdit",
         "Grep",
         "WebFetch",

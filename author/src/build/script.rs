@@ -155,6 +155,13 @@ impl Script {
             return self.findings.push(finding.cannot(&what));
         }
         self.permits.push(Permit::Flag(Grant::Git));
+        // `status` marks the untracked paths that are folders.
+        let lists_folders = arguments.iter().any(|it| it == "status");
+        self.permits.extend(
+            lists_folders
+                .then(|| grants::covering("stat", "{project}/\0"))
+                .flatten(),
+        );
         // Another repository takes a grant for its folder.
         let is_elsewhere = arguments.iter().any(|it| it == "-C");
         self.permits.extend(

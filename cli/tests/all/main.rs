@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod add;
+mod adopt;
 mod agents;
 mod allow;
 mod answers;

@@ -1,132 +1,16 @@
 //! Answers a script's `git` command from the git facts, and so within the plugin's grants.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use hookwall_core::path::normalize;
 use hookwall_kernel::PluginError;
 use hookwall_kernel::calls::{
-    Caller, FileStatus, GitError, HostCalls, HostRequest, HostResponse, Output, Repository,
+    Caller, FileKind, FileStatus, GitError, HostCalls, HostRequest, HostResponse, Output,
+    Repository,
 };
 
-/// Git's exit code when it cannot go on.
-const FATAL: u8 = 128;
-/// These change nothing that is answered here.
-const IGNORED_OPTIONS: &[&str] = &[
-    "--no-pager",
-    "--no-optional-locks",
-    "--no-color",
-    "--no-ext-diff",
-    "--no-renames",
-];
-
-/// A command whose output the facts tell.
-enum Question<'a> {
-    /// What comes before the branch's name, and the exit code and output if HEAD is detached.
-    Branch(&'static str, (u8, &'static str)),
-    Root,
-    IsInside,
-    /// `diff`, of the index against HEAD or of the working tree against the index, or both.
-    Diff {
-        staged: bool,
-        unstaged: bool,
-        shows: Shown,
-        kinds: &'a str,
-    },
-    Status,
-    IsTracked,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Shown {
-    Names(char),
-    Nothing,
-    Text { has_context: bool },
-}
-
-struct Command<'a> {
-    /// The values of `-C`.
-    folders: Vec<&'a str>,
-    question: Question<'a>,
-    paths: Vec<&'a str>,
-}
-
-/// Whether a script's `git` with these arguments works in the sandbox.
-pub fn is_git_question(arguments: &[String]) -> bool {
-    parse(arguments).is_some()
-}
-
-fn parse(arguments: &[String]) -> Option<Command<'_>> {
-    let mut words = Vec::from_iter(arguments.iter().map(String::as_str));
-    let paths =
-        (words.iter().position(|it| *it == "--")).map(|at| words.split_off(at).split_off(1));
-    let (mut paths, mut folders) = (paths.unwrap_or_default(), Vec::new());
-    words.retain(|word| !IGNORED_OPTIONS.contains(word));
-    let mut words = words.as_slice();
-    while let ["-C", folder, rest @ ..] = words {
-        folders.push(*folder);
-        words = rest;
-    }
-    let question = match words {
-        ["branch", "--show-current"] => Question::Branch("", (0, "")),
-        ["rev-parse", "--abbrev-ref", "HEAD"] => Question::Branch("", (0, "HEAD\n")),
-        ["symbolic-ref", options @ .., "HEAD"]
-            if options
-                .iter()
-                .all(|it| matches!(*it, "--short" | "-q" | "--quiet")) =>
-        {
-            let start = if options.contains(&"--short") {
-                ""
-            } else {
-                "refs/heads/"
-            };
-            let is_quiet = options.iter().any(|it| *it != "--short");
-            Question::Branch(start, (if is_quiet { 1 } else { FATAL }, ""))
-        }
-        ["rev-parse", "--show-toplevel"] => Question::Root,
-        ["rev-parse", "--is-inside-work-tree"] => Question::IsInside,
-        ["status", "--porcelain"] => Question::Status,
-        ["ls-files", "--error-unmatch", named @ ..] if named.len() + paths.len() == 1 => {
-            paths.extend(named);
-            Question::IsTracked
-        }
-        ["diff", options @ ..] => parse_diff(options)?,
-        _ => return None,
-    };
-    let is_plain = |path: &&str| !path.starts_with([':', '-']) && !path.is_empty();
-    paths.iter().all(is_plain).then_some(Command {
-        folders,
-        question,
-        paths,
-    })
-}
-
-fn parse_diff<'a>(options: &[&'a str]) -> Option<Question<'a>> {
-    let (mut shows, mut kinds) = (Shown::Text { has_context: true }, "ADM");
-    let has = |wanted: &[&str]| options.iter().any(|it| wanted.contains(it));
-    let (is_cached, has_head) = (has(&["--cached", "--staged"]), has(&["HEAD"]));
-    for option in options {
-        match *option {
-            "--cached" | "--staged" | "HEAD" | "-z" => {}
-            "--name-only" => shows = Shown::Names(if has(&["-z"]) { '\0' } else { '\n' }),
-            "--quiet" => shows = Shown::Nothing,
-            "-U0" | "--unified=0" => shows = Shown::Text { has_context: false },
-            "--diff-filter=d" => kinds = "AM",
-            _ => {
-                kinds = option
-                    .strip_prefix("--diff-filter=")
-                    .filter(|it| !it.contains(char::is_lowercase))?
-            }
-        }
-    }
-    let (staged, unstaged) = (is_cached || has_head, !is_cached);
-    // The facts have no text of changes that are not staged.
-    (!unstaged || !matches!(shows, Shown::Text { .. })).then_some(Question::Diff {
-        staged,
-        unstaged,
-        shows,
-        kinds,
-    })
-}
+use super::git_question::{Command, FATAL, Question, Shown, parse};
 
 /// Why there is no output.
 enum Stop {
@@ -145,24 +29,7 @@ struct Facts<'a> {
 /// Asks for the fact of this name.
 macro_rules! ask {
     ($facts:expr, $name:ident, $path:expr) => {{
-        let Caller {
-            spec,
-            event,
-            ref mut deadline,
-        } = $facts.caller;
-        let request = HostRequest::$name { path: $path.into() };
-        match $facts
-            .host
-            .call(
-                &request,
-                Caller {
-                    spec,
-                    event,
-                    deadline,
-                },
-            )
-            .map_err(Stop::Failure)?
-        {
+        match $facts.call(&HostRequest::$name { path: $path.into() })? {
             HostResponse::$name(answer) => answer.map_err(Stop::Git),
             _ => Err(Stop::Git(GitError::Unreadable)),
         }
@@ -215,12 +82,7 @@ impl Facts<'_> {
                 .iter()
                 .map(|it| normalize(&folder.join(it).to_string_lossy())),
         );
-        let name = |path: &Path| {
-            path.strip_prefix(&root)
-                .unwrap_or(path)
-                .display()
-                .to_string()
-        };
+        let name = |path: &Path| relative(path, &root);
         // Git's `*` matches a slash too, as that of a glob on tools does.
         let is_named = |(file, ..): &Changed| {
             let names = |path: &String| {
@@ -240,28 +102,7 @@ impl Facts<'_> {
                 | Err(Stop::Git(GitError::NotFound)) => (1, String::new()),
                 status => status.map(|_| (0, command.paths.concat() + "\n"))?,
             },
-            Question::Status => {
-                let (staged, unstaged) = (self.staged(&root, true)?, self.unstaged(&root)?);
-                let mut letters = std::collections::BTreeMap::new();
-                for (side, changed) in [staged, unstaged].into_iter().enumerate() {
-                    for (path, letter, _) in changed.into_iter().filter(is_named) {
-                        let both = letters
-                            .entry((letter == '?', name(&path)))
-                            .or_insert([' '; 2]);
-                        both.iter_mut()
-                            .enumerate()
-                            .filter(|(at, _)| *at == side || letter == '?')
-                            .for_each(|(_, it)| *it = letter);
-                    }
-                }
-                (
-                    0,
-                    letters
-                        .iter()
-                        .map(|((_, name), [x, y])| format!("{x}{y} {name}\n"))
-                        .collect(),
-                )
-            }
+            Question::Status => (0, self.status(&root, is_named)?),
             Question::Diff {
                 staged,
                 unstaged,
@@ -287,7 +128,10 @@ impl Facts<'_> {
                         0,
                         changed
                             .iter()
-                            .map(|(path, ..)| format!("{}{end}", name(path)))
+                            .map(|(path, ..)| match end {
+                                '\0' => name(path) + "\0",
+                                _ => quoted(&name(path), false) + "\n",
+                            })
                             .collect(),
                     ),
                     Shown::Nothing => (u8::from(!changed.is_empty()), String::new()),
@@ -305,6 +149,55 @@ impl Facts<'_> {
                 }
             }
         })
+    }
+
+    /// The output of `status --porcelain`.
+    fn status(&mut self, root: &str, is_named: impl Fn(&Changed) -> bool) -> Result<String, Stop> {
+        let (staged, unstaged) = (self.staged(root, true)?, self.unstaged(root)?);
+        let mut letters = BTreeMap::new();
+        for (path, letter, _) in staged.into_iter().filter(&is_named) {
+            letters.insert((false, relative(&path, root)), [letter, ' ']);
+        }
+        for (path, letter, _) in unstaged.into_iter().filter(&is_named) {
+            let (name, is_untracked) = (relative(&path, root), letter == '?');
+            let name = if is_untracked && self.is_folder(&path)? {
+                name + "/"
+            } else {
+                name
+            };
+            let [_, second] = letters
+                .entry((is_untracked, name))
+                .or_insert([if is_untracked { '?' } else { ' ' }; 2]);
+            *second = letter;
+        }
+        let lines = letters
+            .iter()
+            .map(|((_, name), [x, y])| format!("{x}{y} {}\n", quoted(name, true)));
+        Ok(lines.collect())
+    }
+
+    fn is_folder(&mut self, path: &Path) -> Result<bool, Stop> {
+        let answer = self.call(&HostRequest::Stat {
+            path: path.to_string_lossy().into(),
+        })?;
+        Ok(matches!(answer, HostResponse::Stat(Ok(it)) if it.kind == FileKind::Folder))
+    }
+
+    fn call(&mut self, request: &HostRequest) -> Result<HostResponse, Stop> {
+        let Caller {
+            spec,
+            event,
+            ref mut deadline,
+        } = self.caller;
+        (self.host.call(
+            request,
+            Caller {
+                spec,
+                event,
+                deadline,
+            },
+        ))
+        .map_err(Stop::Failure)
     }
 
     /// Without `with_text`, each file counts as modified.
@@ -357,5 +250,25 @@ impl Facts<'_> {
             Some((change.path.into(), letter, String::new()))
         });
         Ok(changes.collect())
+    }
+}
+
+fn relative(path: &Path, root: &str) -> String {
+    path.strip_prefix(root)
+        .unwrap_or(path)
+        .display()
+        .to_string()
+}
+
+/// A file's name as git prints it. `status` quotes one with a space too.
+fn quoted(name: &str, is_status: bool) -> String {
+    let escaped = String::from_iter(name.bytes().map(|byte| match byte {
+        b'"' | b'\\' | b'\t' | b'\n' | b'\r' => byte.escape_ascii().to_string(),
+        b' '..=b'~' => char::from(byte).into(),
+        _ => format!("\\{byte:03o}"),
+    }));
+    match escaped != name || is_status && name.contains(' ') {
+        true => format!("\"{escaped}\""),
+        false => escaped,
     }
 }

@@ -4,6 +4,7 @@
 //! own build for Python and JavaScript, and the bundled supervisor for a native guard.
 
 mod git;
+mod git_question;
 mod language;
 mod process;
 mod references;
@@ -17,7 +18,7 @@ use hookwall_kernel::calls::{Caller, HostCalls, HostRequest, HostResponse, Outpu
 use hookwall_kernel::{PluginError, Seed};
 use sha2::{Digest, Sha256};
 
-pub use git::is_git_question;
+pub use git_question::is_git_question;
 pub use language::Language;
 pub use process::missing_programs;
 pub use settings::ScriptSettings;

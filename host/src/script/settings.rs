@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use super::{Language, Script};
 use crate::config::Plugin;
 
-const KEYS: &[&str] = &["matcher", "if", "arguments", "env"];
+const KEYS: &[&str] = &["matcher", "if", "arguments", "env", "shell"];
 
 /// The `settings` of a script or of a native guard.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -24,6 +24,8 @@ pub struct ScriptSettings {
     pub arguments: Vec<String>,
     /// Environment variables.
     pub env: BTreeMap<String, String>,
+    /// `bash` or `sh`, whose `echo` differs. If empty, the `#!` line says.
+    pub shell: String,
 }
 
 impl ScriptSettings {
@@ -40,6 +42,10 @@ impl ScriptSettings {
             match (key.as_str(), value) {
                 ("matcher", Value::String(text)) => read.matcher.clone_from(text),
                 ("if", Value::String(text)) => read.rule.clone_from(text),
+                ("shell", Value::String(name)) if name == "bash" || name == "sh" => {
+                    read.shell.clone_from(name)
+                }
+                ("shell", _) => return Err((key.clone(), "it must be \"bash\" or \"sh\"".into())),
                 ("arguments", Value::Array(items)) => {
                     read.arguments = items.iter().map(text).collect()
                 }
@@ -65,6 +71,7 @@ impl ScriptSettings {
             json!(self.rule),
             json!(self.arguments),
             json!(self.env),
+            json!(self.shell),
         ];
         let is_given =
             |(_, value): &(String, Value)| ![json!(""), json!([]), json!({})].contains(value);
@@ -110,6 +117,9 @@ impl Script {
             return Map::from_iter([("env".into(), json!(settings.env))]);
         }
 
+        if settings.shell.is_empty() && self.sources.asks_for_sh() {
+            settings.shell = "sh".into();
+        }
         let is_shell =
             |path: &Path| path == self.sources.entry || Language::of_name(path) == Some(language);
         let files = self.sources.texts().filter(|(path, _)| is_shell(path));

@@ -144,6 +144,17 @@ impl Sources {
         is_plugin(&self.root)
     }
 
+    /// Whether its `#!` line names `sh`.
+    pub fn asks_for_sh(&self) -> bool {
+        let text = self
+            .files
+            .get(&self.entry)
+            .map(|it| decode(it))
+            .unwrap_or_default();
+        let line = text.lines().next().and_then(|it| it.strip_prefix("#!"));
+        line.is_some_and(|it| it.split([' ', '/']).any(|word| word == "sh"))
+    }
+
     /// The text of each file.
     pub fn texts(&self) -> impl Iterator<Item = (&Path, String)> {
         self.files

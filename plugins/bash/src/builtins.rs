@@ -3,6 +3,7 @@
 use bashkit::{Builtin, BuiltinContext, ExecResult, async_trait};
 
 use crate::refusal::{Attempt, refuse};
+use crate::script::Script;
 use crate::{host, python, regex, syntax, tr};
 
 type Ran = Result<ExecResult, Attempt>;
@@ -17,12 +18,12 @@ impl Builtin for Program {
     }
 }
 
-/// With `shows_matches`, the script may look at what a regular expression has matched.
-pub(crate) fn all(shows_matches: bool) -> [(&'static str, Box<dyn Builtin>); 9] {
+pub(crate) fn all(script: &Script) -> impl Iterator<Item = (&'static str, Box<dyn Builtin>)> {
     fn boxed(run: impl Fn(&BuiltinContext) -> Ran + Send + Sync + 'static) -> Box<dyn Builtin> {
         Box::new(Program(Box::new(run)))
     }
-    [
+    let shows_matches = script.shows_matches();
+    let all = [
         ("git", boxed(git)),
         // A script makes its log's folder. Appends go to the audit record, so none is needed.
         ("mkdir", boxed(|_| Ok(ExecResult::ok("")))),
@@ -36,7 +37,32 @@ pub(crate) fn all(shows_matches: bool) -> [(&'static str, Box<dyn Builtin>); 9] 
             syntax::TRANSLATE,
             boxed(move |it| regex::of_operand(it.args, shows_matches).map(ExecResult::ok)),
         ),
-    ]
+    ];
+    (all.into_iter()).chain((script.shell == "sh").then(|| ("echo", boxed(posix_echo))))
+}
+
+/// The `echo` of `sh` on Debian and macOS, which always acts on backslashes.
+fn posix_echo(context: &BuiltinContext) -> Ran {
+    let (words, end) = match context.args {
+        [option, rest @ ..] if option == "-n" => (rest, ""),
+        all => (all, "\n"),
+    };
+    let (text, mut output) = (words.join(" "), String::new());
+    let mut chars = text.chars();
+    while let Some(next) = chars.next() {
+        let escaped = (next == '\\').then(|| chars.next()).flatten();
+        match escaped.map(|it| (it, "abfnrtv\\".find(it))) {
+            None => output.push(next),
+            Some(('c', _)) => return Ok(ExecResult::ok(output)),
+            Some((_, Some(at))) => output.extend("\x07\x08\x0c\n\r\t\x0b\\".chars().nth(at)),
+            // The shells differ on these.
+            Some((other @ ('0'..='7' | 'e' | 'x'), _)) => {
+                return Err(format!("echo `\\{other}` in `sh`"));
+            }
+            Some((other, None)) => output.extend([next, other]),
+        }
+    }
+    Ok(ExecResult::ok(output + end))
 }
 
 fn git(context: &BuiltinContext) -> Ran {

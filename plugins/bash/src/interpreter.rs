@@ -65,7 +65,7 @@ fn shell(script: &Script, cwd: &str, disk: &Arc<Disk>) -> Bash {
         .after_tool(Box::new(move |result| after(&ending, result)))
         .env("PATH", "/usr/bin")
         .env("PWD", cwd);
-    for (name, builtin) in builtins::all(script.shows_matches()) {
+    for (name, builtin) in builtins::all(script) {
         builder = builder.builtin(name, builtin);
     }
     (script.env.iter())

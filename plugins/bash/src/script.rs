@@ -13,6 +13,9 @@ pub(crate) struct Script {
     #[serde(default)]
     pub(crate) arguments: Vec<String>,
     pub(crate) env: BTreeMap<String, String>,
+    /// `bash` or `sh`.
+    #[serde(default)]
+    pub(crate) shell: String,
 }
 
 impl Script {

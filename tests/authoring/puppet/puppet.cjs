@@ -62,7 +62,9 @@ const attempts = {
     readline.createInterface({ input }).on("line", (line) => lines.push(line));
     input.on("end", () => block("tail", ...lines));
   },
-  spawn: () => execSync("git branch --show-current"),
+  spawn: () => execSync("scanner"),
+  git: () => block("on", execSync(`git ${text} 2>/dev/null`).toString()),
+  gap: () => [].lacking(),
   system: () => spawnSync("true"),
   fetch: () => fetch("https://example.com/"),
   socket: () => net.connect(80, "example.com"),

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Findings, Id};
-use crate::corpus::Group;
+use crate::corpus::{Group, SIZES};
 use crate::report::{
     Cost, Effect, Enforced, Leak, Robustness, Sampled, Sink, Stability, Tally, Variation,
 };
@@ -12,7 +12,7 @@ use crate::text::{count, grouped, size};
 const FALSE_ALARM_PERCENT: u64 = 10;
 
 impl Findings<'_> {
-    pub(crate) fn check_sample(&mut self, sampled: &Sampled, enforced: &Enforced) {
+    pub(crate) fn check_sample(&mut self, sampled: &Sampled, enforced: &Enforced, is_script: bool) {
         if let Some(why) = &sampled.unfinished {
             self.add(Id::Unfinished, format!("Vetting ended early, since {why}."));
         }
@@ -21,7 +21,7 @@ impl Findings<'_> {
         for (&group, robustness) in &sampled.robustness {
             self.check_failures(group, robustness);
         }
-        self.check_cost(&sampled.cost);
+        self.check_cost(&sampled.cost, is_script);
         self.check_stability(&sampled.stability);
         self.check_effect(&sampled.effect);
 
@@ -110,9 +110,11 @@ impl Findings<'_> {
         self.add_if_any(id, examples, message);
     }
 
-    fn check_cost(&mut self, cost: &Cost) {
+    fn check_cost(&mut self, cost: &Cost, is_script: bool) {
         let policy = self.policy;
         let steep = cost.growth.iter().filter(|it| it.exponent > policy.growth);
+        // A script's curve is its interpreter's too, so it counts only if it ends early.
+        let steep = steep.filter(|it| !is_script || it.points.len() < SIZES.len());
         let message = "Its fuel grows faster than its input, so a large call would be denied.";
         self.add_if_any(Id::SuperlinearFuel, steep, message);
 

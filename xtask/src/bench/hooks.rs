@@ -136,6 +136,28 @@ impl Hooks<'_> {
         Ok(())
     }
 
+    /// A script in Bash natively, and in the sandbox as the one plugin.
+    pub(super) fn bash(&self) -> Result<()> {
+        let (home, payload) = (self.without_guards("bash")?, self.payload(COMMAND)?);
+        let (script, file) = (
+            self.sh.current_dir().join("benches/hook.sh"),
+            home.join(".hookwall/config.toml"),
+        );
+        let table = format!(
+            "[plugins.hook]\nsource = {}\n",
+            serde_json::to_string(&script)?
+        );
+        self.sh
+            .write_file(&file, self.sh.read_file(&file)? + &table)?;
+        self.run(&home, &["sync"])?;
+        let case = (&*payload, Some(false));
+        let rows = [
+            Row::new("native", ("/bin/bash", &[script.as_ref()]), &home, case),
+            self.hook("sandboxed", &home, case),
+        ];
+        table::print("One process for benches/hook.sh", rows, self.rounds)
+    }
+
     pub(super) fn hook(&self, name: &str, home: &Path, case: (&Path, Option<bool>)) -> Row {
         Row::new(name, (self.hookwall, &HOOK.map(OsStr::new)), home, case)
     }

@@ -22,6 +22,7 @@ pub(crate) enum Part {
     Git,
     Library,
     Wrapped,
+    Bash,
 }
 
 /// Runs every part, or `only` one.
@@ -43,8 +44,11 @@ pub(crate) fn run(sh: &Shell, hookwall: &Path, only: Option<Part>, rounds: usize
     if is_due(Part::Git) {
         hooks.git()?;
     }
-    // That part needs no plugin, and building one is slow.
-    if only == Some(Part::Git) {
+    if is_due(Part::Bash) {
+        hooks.bash()?;
+    }
+    // Those parts need no plugin, and building one is slow.
+    if matches!(only, Some(Part::Git | Part::Bash)) {
         return Ok(());
     }
 

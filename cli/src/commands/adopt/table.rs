@@ -12,7 +12,8 @@ pub(super) fn keep_choices(old: &Plugin, new: &mut Plugin) {
     let mut kept = old.clone();
     if old.is_native() != new.is_native() {
         // The arguments are part of a `command`, and the grants of the sandbox have no meaning there.
-        kept.settings.remove("arguments");
+        kept.settings
+            .retain(|key, _| key != "arguments" && key != "shell");
         (kept.variables, kept.limits.deadline) = (Vec::new(), new.limits.deadline);
         kept.source = new.source.clone();
     } else if new
