@@ -105,6 +105,7 @@ fn commands(runner: &mut TestRunner, count: usize) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs jq"]
 fn scripts_do_what_real_bash_does() {
     let (scratch, mut runner) = (Scratch::plain(), TestRunner::new(seeded(1)));
     scratch.write("project/present", "a\nb\n");
@@ -114,6 +115,7 @@ fn scripts_do_what_real_bash_does() {
 }
 
 #[test]
+#[ignore = "needs dash"]
 fn a_script_for_sh_has_its_echo() {
     let scratch = Scratch::plain();
     let host = host(
@@ -141,6 +143,7 @@ fn a_script_for_sh_has_its_echo() {
 }
 
 #[test]
+#[ignore = "needs jq"]
 fn git_answers_as_the_real_one() {
     let committed = [
         ("a.txt", "1\n2\n3\n"),

@@ -7,11 +7,13 @@ use hookwall_core::Event;
 use hookwall_core::text::clean;
 use hookwall_kernel::{ChainSpec, Judgement, PluginSpec, SymlinkResolver};
 use parking_lot::Mutex;
+use serde_json::{Map, Value};
 
 use super::recording::{
     Aliases, RecordedHostCall, RecordedPlugin, RecordedTranscript, Recording, VERSION,
 };
 use crate::load::{LazyPlugin, Loaded};
+use crate::world::known_secrets::is_secret;
 
 /// Stands in for the event's symlink resolver, since a replay needs its answers too.
 pub(crate) struct Recorder {
@@ -96,10 +98,21 @@ fn record_plugin(spec: &PluginSpec, lazy: &LazyPlugin, event: &Event) -> Recorde
         memory_mib: limits.memory_mib,
         deadline_ms: (limits.deadline).and_then(|time| time.as_millis().try_into().ok()),
         settings: match loaded.and_then(Loaded::script) {
-            Some(script) => script.runtime_settings(plugin, event),
+            Some(script) => without_secrets(script.runtime_settings(plugin, event)),
             None => plugin.settings.clone(),
         },
         runtime: (loaded.and_then(Loaded::runtime))
             .map(|(source, sha256)| (source.to_string(), sha256.into())),
     }
+}
+
+/// A script may inherit a token, which must not get into a file.
+fn without_secrets(mut settings: Map<String, Value>) -> Map<String, Value> {
+    let variables = settings.get_mut("env").and_then(Value::as_object_mut);
+    for (name, value) in variables.into_iter().flatten() {
+        if value.as_str().is_some_and(|text| is_secret(name, text)) {
+            *value = "[REDACTED]".into();
+        }
+    }
+    settings
 }

@@ -136,7 +136,7 @@ fn hooks_come_back_into_settings_that_have_changed_since() {
     scratch.write(SHARED, scratch.read(SHARED).replace("opus", "sonnet"));
     run(&scratch, &["uninstall", "--project"]).succeeded();
     assert!(scratch.read(SHARED).contains("sonnet") && !scratch.read(SHARED).contains("hookwall"));
-    assert!(is_stopped(&scratch, SHARED, "forbidden") && !is_stopped(&scratch, SHARED, "ls"));
+    assert!(is_stopped(&scratch, SHARED, "a leak") && !is_stopped(&scratch, SHARED, "ls"));
 }
 
 #[test]
@@ -170,7 +170,7 @@ fn a_run_that_was_cut_short_leaves_the_guards_and_the_next_one_finishes() {
         if !was_trusted {
             run(&scratch, &["trust", "--revoke"]).succeeded();
         }
-        assert!(is_stopped(&scratch, SHARED, "forbidden"));
+        assert!(is_stopped(&scratch, SHARED, "a leak"));
         run(&scratch, &["adopt", "--project", "--yes"]).succeeded();
         assert_eq!(
             [SHARED, "project/hookwall.toml"].map(|file| scratch.read(file)),

@@ -5,7 +5,7 @@ use std::fs;
 use hookwall_tests::{NO_DEFAULTS, Scratch, assert_contains};
 
 use super::{GUARD, decide, machine, run, settings};
-use crate::{gate, shell};
+use crate::{feed, hook, shell, snapshot};
 
 const LIBRARY: &str = "home/.hookwall/lib.sh";
 
@@ -73,9 +73,21 @@ fn a_script_as_people_save_it_is_the_same_script() {
 }
 
 #[test]
-fn a_recorded_call_replays_after_the_script_is_gone() {
-    let scratch = sourcing("[audit]\nrecord = true");
-    gate(&scratch, shell(&scratch, "forbidden")).denial();
+fn a_recorded_call_holds_no_token_and_replays_after_the_script_is_gone() {
+    let scratch = sourcing("variables = ['API_TOKEN']\n[audit]\nrecord = true");
+    let mut hook = hook(&scratch, "pre-tool-use");
+    feed(
+        hook.env("API_TOKEN", "q8Zr2Lm9Xv4Tb7Kd"),
+        shell(&scratch, "forbidden"),
+    )
+    .denial();
+    let stored = Vec::from_iter(
+        snapshot(&scratch, &[])
+            .into_values()
+            .filter_map(|(_, text)| text),
+    )
+    .concat();
+    assert!(stored.contains("[REDACTED]") && !stored.contains("q8Zr2Lm9Xv4Tb7Kd"));
     fs::remove_file(scratch.path(LIBRARY)).unwrap();
     assert_contains!(run(&scratch, &["replay"]).succeeded(), "1 ");
 }

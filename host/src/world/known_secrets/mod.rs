@@ -276,3 +276,8 @@ impl Machine for RemoteDisk {
         Vec::new()
     }
 }
+
+/// Whether the variable `name` with this `value` holds a secret.
+pub(crate) fn is_secret(name: &str, value: &str) -> bool {
+    variable::secret(name, value).is_some()
+}
