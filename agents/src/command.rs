@@ -85,6 +85,7 @@ impl Invocation<'_> {
         let Self { agent, kind, setup } = self;
         let mut words = vec![&setup.program, "hook", agent.name(), kind.as_str()];
         words.extend(setup.options.iter().map(String::as_str));
+        words.extend((setup.is_portable() && kind.is_gate()).then_some("--needs-project"));
         // A call that the user has allowed may pass each scope's hook once, so a hook must know its
         // scope.
         if *kind == EventKind::PreToolUse && !self.abilities().ask && setup.scope != "user" {

@@ -97,7 +97,15 @@ pub struct Hook {
 impl Hook {
     /// The path of the hookwall program that it starts.
     pub fn program(&self) -> Option<PathBuf> {
-        program_in(&self.command).map(Into::into)
+        let words = words_in(&self.command);
+        let mut pairs = words.array_windows();
+        pairs.find_map(|[program, verb]| (verb == "hook").then(|| program.into()))
+    }
+
+    /// The value that it gives hookwall's option `name`.
+    pub fn option(&self, name: &str) -> Option<String> {
+        let words = words_in(&self.command);
+        (words.array_windows()).find_map(|[option, value]| (option == name).then(|| value.clone()))
     }
 
     /// Whether it was written for a [portable](HookSetup::is_portable) setup.
@@ -193,13 +201,11 @@ pub(crate) fn managed_folder(linux: &str, macos: &str) -> PathBuf {
     }
 }
 
-/// The path of the program that a hook command starts.
-fn program_in(command: &str) -> Option<String> {
-    match shlex::split(command)?.as_slice() {
-        [_, flag, inner, ..] if flag == "-c" => program_in(inner),
-        words => words.windows(2).find_map(|pair| match pair {
-            [program, verb] if verb == "hook" => Some(program.clone()),
-            _ => None,
-        }),
+/// The words of a hook command, or of the one that it hands to another shell.
+fn words_in(command: &str) -> Vec<String> {
+    let words = shlex::split(command).unwrap_or_default();
+    match words.as_slice() {
+        [_, flag, inner, ..] if flag == "-c" => words_in(inner),
+        _ => words,
     }
 }

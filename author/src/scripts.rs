@@ -146,6 +146,7 @@ impl<P: Progress> Scripts<'_, P> {
         Ok(Request {
             path: sources.entry.clone(),
             force: true,
+            is_confined: true,
             tools: self.tools.into(),
             home: std::env::home_dir(),
             project: Some(match &plugin.layer {

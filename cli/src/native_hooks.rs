@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use hookwall_agents::{AGENTS, Agent, ClaudePlugin, NativeHook, Scope};
 use hookwall_author::adopt::{self, Guard, Left};
-use hookwall_host::Config;
 use hookwall_host::internal::Adopted;
+use hookwall_host::{Config, Mode};
 
 use crate::settings_file::{Folders, SettingsFile};
 use crate::terminal::inline;
@@ -125,7 +125,7 @@ pub(crate) fn failing_open(
         config
             .plugins
             .iter()
-            .filter(|it| it.enabled)
+            .filter(|it| it.enabled && it.mode == Mode::Enforce)
             .flat_map(|it| &it.adopted),
     );
     let mut guards = Vec::new();
@@ -137,7 +137,10 @@ pub(crate) fn failing_open(
         for settings in folders.files(AGENTS, scope).unwrap_or_default() {
             let mut found = find(&settings, &folders.project).unwrap_or_default();
             found.retain(|it| {
-                !adopted.contains(&&it.record()) && it.guard().is_ok_and(|it| it.fails_open)
+                !adopted.contains(&&it.record())
+                    && it
+                        .guard()
+                        .map_or_else(|left| matches!(left, Left::Missing(_)), |it| it.fails_open)
             });
             guards.extend(found.iter().map(|it| {
                 let text = format!(

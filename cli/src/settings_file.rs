@@ -89,6 +89,29 @@ impl Folders {
         Ok(Self { home, project })
     }
 
+    /// The nearest folder, within the repository and below the home folder, that has settings of an
+    /// agent. Without one, it is the working folder.
+    pub(crate) fn nearest_project(&self) -> Result<PathBuf> {
+        let home = self.home.canonicalize().ok();
+        for folder in self
+            .project
+            .ancestors()
+            .take_while(|it| it.canonicalize().ok() != home)
+        {
+            if self
+                .files(AGENTS, Scope::Project(folder))?
+                .iter()
+                .any(|file| file.path.is_file())
+            {
+                return Ok(folder.into());
+            }
+            if folder.join(".git").exists() {
+                break;
+            }
+        }
+        Ok(self.project.clone())
+    }
+
     /// Whether `agent` has been used, or at least installed.
     pub(crate) fn has(&self, agent: &dyn Agent) -> bool {
         let mut programs = agent.profile().programs.iter();

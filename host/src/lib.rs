@@ -68,7 +68,7 @@ pub mod internal {
         Language, Script, ScriptSettings, Sources, is_git_question, missing_programs,
     };
     pub use crate::signing::{KeyId, Refusal, Rules, Signature, signature_file};
-    pub use crate::world::known_secrets::{KnownSecrets, Machine};
+    pub use crate::world::known_secrets::{KnownSecrets, Machine, is_secret};
     pub use crate::world::read_text;
     #[cfg(feature = "sqlite")]
     pub use crate::world::state::{Repair, repair_state};

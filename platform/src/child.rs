@@ -217,12 +217,11 @@ impl Tree {
         // The leader may have joined another group.
         _ = kill_process(self.group, Signal::KILL);
         for _ in 0..MAX_SWEEPS {
-            if self
-                .marked()
-                .map(|pid| kill_process(pid, Signal::KILL))
-                .count()
-                == 0
-            {
+            let found = Vec::from_iter(self.marked());
+            found
+                .iter()
+                .for_each(|&pid| _ = kill_process(pid, Signal::KILL));
+            if found.is_empty() {
                 break;
             }
         }

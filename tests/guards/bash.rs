@@ -177,6 +177,8 @@ fn git_answers_as_the_real_one() {
         "diff --cached --quiet",
         "diff --cached | grep '^[+-][^+-]'",
         "status --porcelain",
+        "check-ignore .claude/guard.sh",
+        "check-ignore -q a.txt",
         "ls-files --error-unmatch src/b.rs",
         "ls-files --error-unmatch d/e",
     ];

@@ -11,7 +11,8 @@ use hookwall_host::internal::Language;
 use hookwall_platform::fs::{is_executable, read_file};
 use regex_lite::{NoExpand, Regex};
 
-use super::guard::Left;
+use super::left::Left;
+use super::programs::is_bystander;
 
 /// While a command is split into words, each of these stands for a folder.
 const PROJECT: &str = "\u{1}";
@@ -88,7 +89,7 @@ pub(super) struct Start {
     pub(super) script: Option<Source>,
     pub(super) arguments: Vec<String>,
     pub(super) env: BTreeMap<String, String>,
-    /// The `command` that runs it natively, with the arguments.
+    /// The `command` that runs it natively, without the arguments.
     pub(super) command: Vec<String>,
     /// What the sandbox would do otherwise than the command says.
     pub(super) doubt: Option<String>,
@@ -120,6 +121,18 @@ impl Start {
             .unwrap_or_else(|| Self::of_line(line, folders)))
     }
 
+    /// The scripts that a line of shell names, which it may start.
+    pub(super) fn mentioned(&self, folders: &Folders) -> Result<Vec<PathBuf>, Left> {
+        let Some(Source::Inline { text, .. }) = &self.script else {
+            return Ok(Vec::new());
+        };
+        let marked = mark_folders(text).replace(['"', '\''], "");
+        let words = marked.split(|c: char| c.is_whitespace() || ";&|<>()".contains(c));
+        let scripts =
+            words.filter(|word| word.contains('/') && Language::of_name(word.as_ref()).is_some());
+        scripts.map(|word| folders.locate(word)).collect()
+    }
+
     /// A command that needs a shell is itself the script.
     fn of_line(line: String, folders: &Folders) -> Self {
         let root = folders.plugin.as_ref();
@@ -147,7 +160,11 @@ impl Start {
             .map(|&(name, value)| (name.into(), value.into()))
             .collect();
         let command = words.get(assignments.len()..).unwrap_or_default();
-        let at = command.iter().position(|word| is_script(word));
+        let plays_a_file = command.first().is_some_and(|it| is_bystander(it));
+        let at = command
+            .iter()
+            .position(|word| is_script(word))
+            .filter(|_| !plays_a_file);
         let (before, rest) = command.split_at(at.unwrap_or_default());
         let Some((name, arguments)) = rest.split_first().filter(|(name, _)| !name.is_empty())
         else {
@@ -166,7 +183,7 @@ impl Start {
             script: None,
             arguments: arguments.into(),
             env,
-            command: command.into(),
+            command: vec![name.clone()],
             doubt: None,
             is_sh: false,
             is_unstartable: false,
@@ -196,7 +213,7 @@ impl Start {
         start.is_unstartable = before.is_empty() && !is_executable(&file);
         let starts_itself = before.is_empty() && !start.is_unstartable && head.starts_with("#!");
         let named = if starts_itself { &[][..] } else { &interpreter };
-        start.command = [named, &[folders.written(&file)], arguments].concat();
+        start.command = [named, &[folders.written(&file)]].concat();
         start.is_sh = interpreter
             .iter()
             .any(|it| it.rsplit('/').next() == Some("sh"));

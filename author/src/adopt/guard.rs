@@ -1,71 +1,40 @@
 //! Tells a guard from the other hooks, by its words alone. That needs no runtime, so `init` can
 //! afford it.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use hookwall_agents::{AGENTS, Agent, NativeHook};
-use hookwall_host::internal::{Language, ScriptSettings, Sources};
+use hookwall_host::internal::{Language, ScriptSettings, Sources, is_secret};
 use hookwall_host::{EventKind, Plugin, Source};
 use hookwall_platform::links::resolve;
-use regex_lite::Regex;
 
 use super::command::{Folders, Start};
+use super::left::Left;
+use super::programs::{has, is_bystander, is_notifier};
 
 const MAX_CODE_BYTES: u64 = 16 << 20;
 pub(super) const NO_SCRIPT: &str = "it is a program, and no script in Bash, Python or JavaScript";
 
 /// An exit with 2, or an answer that stops the call.
 const BLOCKS: &str =
-    r#"(?i)exit\s*\(?\s*2\b|exitCode\s*=\s*2\b|["'](deny|block|ask)\\?["']|continue\W+false"#;
+    r#"(?i)exit\s*[("']?\s*2\b|exitCode\s*=\s*2\b|["'](deny|block|ask)\\?["']|continue\W+false"#;
 /// An exit with a code that is worked out, and that code.
 const EXITS_WITH_A_VALUE: &str = r#"(?i)exit(\s+"?\$|\(\s*[a-z_]|Code\s*=\s*[a-z_])"#;
-const IS_TWO: &str = r"([=?:]|return|else)\s*\(?2\b|\b2\s+if\b";
+const IS_TWO: &str = r"(?m)[\s=?:(,]2($|[\s;),])";
 /// The exit code of another program becomes the hook's.
 const HANDS_OVER: &str = r#"(?m)^\s*exec\s+["$\w./]+(\s|$)|exit\s+"?\$\?|exit\(\s*\w+\.(returncode|status)|exit\(subprocess"#;
 const EXITS_WITH_ONE: &str = r"(?i)exit\s*\(?\s*1\b|exitCode\s*=\s*1\b";
+const IS_A_TEST: &str = r"&& *(\{[^{}]*)?exit 2[ ;}]*$";
+/// An answer whose decision is worked out, and a word that it may be.
+const DECIDES: &str = r#"permissionDecision|["']decision\\?["']"#;
+const STOPPING_WORD: &str = r#"(?m)\b(deny|block|ask)(\s+["'$]|$)"#;
+/// An exit with the status of something else, which is 1 for most failures.
+const PASSES_A_STATUS_ON: &str = r#"exit\s+"?\$"#;
 const OBJECTS: &str =
     r"(?i)block|den(y|ied)|forbid|refus|not allowed|prohibit|danger|protect|reject|violat";
 const APPENDS: &str = r#">>|appendFile|["']a\+?["']|\btee\b"#;
-/// Programs that format, notify or log.
-const BYSTANDERS: &str = "afplay aplay black cat clang-format curl echo gofmt jq logger notify-send osascript \
-    paplay powershell.exe prettier printf rustfmt say tee terminal-notifier touch";
 /// The shell's own words with which a script's last line can start.
 const ENDINGS: &str = "case done esac exit fi for if true while";
-
-/// Why a hook stays as it is. Each text is a sentence without its capital and its full stop.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[allow(missing_docs, reason = "the messages say it")]
-pub enum Left {
-    #[error("only hooks that were written for Claude Code or Codex can be adopted")]
-    OtherAgent,
-    #[error("it is no command")]
-    NoCommand,
-    #[error("it runs in the background, so it guards nothing")]
-    InBackground,
-    #[error("it runs at {0}, where it guards no call")]
-    NoGate(String),
-    #[error("a project that is not yet trusted judges no prompt, so a teammate would lose it")]
-    SharedPrompt,
-    #[error("it never stops a call, so it guards nothing")]
-    NeverStops,
-    #[error("its script is a different one in each project")]
-    PerProject,
-    #[error("its script {} cannot be read, so it guards nothing", .0.display())]
-    Missing(PathBuf),
-    #[error(
-        "it exits with {0} on an ordinary call, and would deny that; have it exit with 0 there"
-    )]
-    FailsOrdinarily(String),
-    #[error(
-        "it runs `{0}`, which may outlast `event-deadline-ms`; raise that, or give the hook a shorter timeout"
-    )]
-    Slow(String),
-    #[error("a project has at most {0} plugins")]
-    Full(usize),
-    #[error("{0}")]
-    Unloadable(String),
-}
 
 /// A native hook that can stop a call, or is meant to.
 #[derive(Clone, Debug)]
@@ -82,6 +51,8 @@ pub struct Guard {
     pub(super) timeout: Option<Duration>,
     /// Its files' text without comments, if it is a script.
     pub(super) code: Option<String>,
+    /// Whether its last command is a test, and so fails when there is nothing to object to.
+    pub(super) ends_in_a_test: bool,
     /// Whether it can stop a call as things are.
     pub(super) blocks: bool,
 }
@@ -102,27 +73,46 @@ impl Guard {
         }
         let start = Start::read(hook, folders)?;
         let sources = sources(&start);
-        let code = sources.as_ref().map(code_of);
-        let (blocks, exits_with_one) = match sources.as_ref().zip(code.as_ref()) {
-            Some((sources, code)) => (blocks(sources, code), has(EXITS_WITH_ONE, code)),
+        let mentioned = start.mentioned(folders)?.into_iter();
+        let mentioned =
+            mentioned.filter_map(|it| Sources::read(&Source::File(it), MAX_CODE_BYTES).ok()?);
+        let all = Vec::from_iter(sources.clone().into_iter().chain(mentioned));
+        let code = (!all.is_empty()).then(|| Vec::from_iter(all.iter().map(code_of)).join("\n"));
+        let (blocks, exits_with_one) = match &code {
+            Some(code) => (
+                all.iter().any(|it| blocks(it, code)),
+                has(EXITS_WITH_ONE, code),
+            ),
             None => (
                 !start.command.first().is_some_and(|it| is_bystander(it)),
                 false,
             ),
         };
+        let may_exit_with_one = code.as_ref().is_some_and(|it| has(PASSES_A_STATUS_ON, it));
         let is_meant_to = |code: &str| {
             has(OBJECTS, code) || !has(APPENDS, code) && !code.split_whitespace().any(is_notifier)
         };
-        if !(blocks || exits_with_one && code.as_deref().is_some_and(is_meant_to)) {
+        if !(blocks
+            || (exits_with_one || may_exit_with_one) && code.as_deref().is_some_and(is_meant_to))
+        {
             return Err(Left::NeverStops);
         }
         if !kind.is_gate() && folders.project.is_some() {
             return Err(Left::SharedPrompt);
         }
+        let command = hook.command();
+        let assignments = command
+            .split_whitespace()
+            .filter_map(|it| it.split_once('='));
+        if folders.project.is_some() && { assignments }
+            .any(|(name, value)| is_secret(name, value.trim_matches(['"', '\''])))
+        {
+            return Err(Left::HoldsSecret);
+        }
         let seconds = hook.handler.get("timeout").and_then(|it| it.as_f64());
         let fails_open = hook.text("onFailure") != Some("block");
         Ok(Self {
-            name: name(&start),
+            name: name(&start, folders),
             fails_open,
             flaw: match () {
                 () if !fails_open => None,
@@ -143,6 +133,10 @@ impl Guard {
                 .filter(|it| !it.is_zero()),
             kind,
             start,
+            ends_in_a_test: sources
+                .as_ref()
+                .and_then(last_line)
+                .is_some_and(|it| has(IS_A_TEST, &it)),
             code,
             blocks,
         })
@@ -161,7 +155,10 @@ pub fn in_sandbox(hook: &NativeHook, folders: &Folders) -> Result<Plugin, String
     if let Some(doubt) = start.doubt {
         return Err(doubt);
     }
-    let mut plugin = Plugin::new(name(&start), start.script.clone().ok_or(NO_SCRIPT)?);
+    let mut plugin = Plugin::new(
+        name(&start, folders),
+        start.script.clone().ok_or(NO_SCRIPT)?,
+    );
     (plugin.events, plugin.settings) = (
         vec![kind],
         settings(hook, &start, sources(&start).as_ref()).to_map(),
@@ -197,10 +194,6 @@ fn sources(start: &Start) -> Option<Sources> {
     Sources::read(start.script.as_ref()?, MAX_CODE_BYTES).ok()?
 }
 
-pub(super) fn has(pattern: &str, text: &str) -> bool {
-    Regex::new(pattern).is_ok_and(|it| it.is_match(text))
-}
-
 /// The text of all files, without the lines that are comments.
 pub(super) fn code_of(sources: &Sources) -> String {
     let texts = Vec::from_iter(sources.texts().map(|(_, text)| text));
@@ -217,14 +210,17 @@ fn code_lines(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     text.lines().map(str::trim).filter(is_code)
 }
 
+/// The last line of a script in Bash, which exits as that does.
+fn last_line(sources: &Sources) -> Option<String> {
+    let (_, text) = sources.texts().find(|(path, _)| *path == sources.entry)?;
+    let line = code_lines(&text).next_back().map(Into::into);
+    line.filter(|_| sources.language == Some(Language::Bash))
+}
+
 fn blocks(sources: &Sources, code: &str) -> bool {
-    // A script of shell exits as its last command does.
     let ends_in_a_program = || {
-        let entry = sources.texts().find(|(path, _)| *path == sources.entry)?.1;
-        let last = code_lines(&entry)
-            .next_back()?
-            .rsplit(['|', ';', '&'])
-            .next()?;
+        let line = last_line(sources)?;
+        let last = line.rsplit(['|', ';', '&']).next()?;
         let word = last.split_whitespace().next()?;
         let is_program = word.starts_with(char::is_lowercase) && !word.contains('=');
         let is_own = ENDINGS.split(' ').any(|it| it == word) || code.contains(&format!("{word}()"));
@@ -233,27 +229,20 @@ fn blocks(sources: &Sources, code: &str) -> bool {
         Some(is_program && !is_own && !is_followed && !is_bystander(word) && !has(APPENDS, last))
     };
     has(BLOCKS, code)
+        || has(DECIDES, code) && has(STOPPING_WORD, code)
+        || sources.language == Some(Language::Bash) && has(r"\breturn 2\b", code)
         || has(EXITS_WITH_A_VALUE, code) && has(IS_TWO, code)
         || has(HANDS_OVER, code) && sources.files.len() == 1
-        || sources.language == Some(Language::Bash) && ends_in_a_program() == Some(true)
+        || ends_in_a_program() == Some(true)
 }
 
-fn is_bystander(program: &str) -> bool {
-    BYSTANDERS
-        .split_whitespace()
-        .any(|it| program.rsplit('/').next() == Some(it))
-}
-
-/// Whether `program` formats or notifies. A guard does not depend on one.
-pub(super) fn is_notifier(program: &str) -> bool {
-    is_bystander(program)
-        && !["cat", "curl", "echo", "jq", "printf", "tee", "touch"].contains(&program)
-}
-
-fn name(start: &Start) -> String {
+fn name(start: &Start, folders: &Folders) -> String {
+    let mentioned = start.mentioned(folders).unwrap_or_default();
     let stem = match &start.script {
         Some(Source::File(file)) => file.file_stem(),
-        Some(_) => Some("inline".as_ref()),
+        Some(_) => mentioned
+            .first()
+            .map_or(Some("inline".as_ref()), |it| it.file_stem()),
         None => start
             .command
             .first()

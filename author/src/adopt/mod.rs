@@ -2,11 +2,14 @@
 
 mod command;
 mod guard;
+mod left;
 mod planner;
+mod programs;
 mod samples;
 #[cfg(test)]
 mod tests;
 
 pub use command::Folders;
-pub use guard::{Guard, Left, in_sandbox};
+pub use guard::{Guard, in_sandbox};
+pub use left::Left;
 pub use planner::{Plan, Planner};

@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
-use hookwall_host::internal::{ScriptSettings, missing_programs};
-use hookwall_host::{Event, EventKind, Grant, Layer, OnFailure, Permit, Plugin, Source};
+use hookwall_host::internal::ScriptSettings;
+use hookwall_host::{Event, EventKind, Grant, Layer, OnFailure, Permit, Plugin, Source, Verdict};
 use hookwall_kernel::Options;
 
 use super::command::Folders;
-use super::guard::{Guard, Left, NO_SCRIPT, has, is_notifier};
-use super::samples;
+use super::guard::{Guard, NO_SCRIPT};
+use super::left::Left;
+use super::{programs, samples};
 use crate::build::{Progress, Script};
 use crate::scripts::Scripts;
 
@@ -41,29 +42,50 @@ pub struct Planner<'a, P> {
     pub max_deadline: Duration,
 }
 
-/// What kept a script out of the sandbox, and what was learnt of it on the way.
-#[derive(Default)]
-struct Doubt {
-    why: String,
-    script: Script,
-    /// What it logged in the sample calls that failed.
-    log: String,
-}
-
 impl<P: Progress> Planner<'_, P> {
     /// With `stays_native`, the sandbox is not considered.
     pub fn plan(&self, guard: &Guard, folders: &Folders, stays_native: bool) -> Result<Plan, Left> {
-        let mut doubt = Doubt::default();
-        match self.sandboxed(guard, folders, &mut doubt) {
+        let mut script = Script::default();
+        let why = match self.sandboxed(guard, folders, &mut script) {
             Ok(plan) if !stays_native => return Ok(plan),
-            Ok(_) => doubt.why = "its table has a `command`".into(),
+            Ok(_) => "its table has a `command`".into(),
             Err(error) => match error.downcast::<Left>() {
-                Ok(left) if !stays_native => return Err(left),
-                Ok(left) => doubt.why = left.to_string(),
-                Err(error) => doubt.why = format!("{error:#}"),
+                Ok(left) => return Err(left),
+                Err(error) => format!("{error:#}"),
             },
+        };
+        self.supervised(guard, folders, &script, why)
+    }
+
+    /// Whether a clone of the project would lack the script of `guard`.
+    pub fn is_personal(&self, guard: &Guard, folders: &Folders) -> Result<bool> {
+        let (Some(Source::File(file)), Some(project)) = (&guard.start.script, &folders.project)
+        else {
+            return Ok(false);
+        };
+        if !file.starts_with(project) {
+            return Ok(true);
         }
-        self.supervised(guard, folders, doubt)
+        // The sandbox asks, since the real `git` would start what the repository's settings name.
+        let (text, folder) = (
+            "git check-ignore -q \"$1\" && exit 2; exit 0".into(),
+            project.clone(),
+        );
+        let mut plugin = Plugin::new("git", Source::Inline { text, folder });
+        (plugin.events, plugin.grants) = (vec![EventKind::SessionStart], [Grant::Git].into());
+        plugin.settings.insert(
+            "arguments".into(),
+            serde_json::json!([file.to_string_lossy()]),
+        );
+        let mut event = Event::new(EventKind::SessionStart);
+        (event.cwd, event.project_dir) = (
+            project.to_string_lossy().into(),
+            project.to_string_lossy().into(),
+        );
+        let reports = self.scripts.host(plugin)?.decide(&event).plugins;
+        Ok(reports
+            .iter()
+            .any(|it| matches!(it.result, Ok(Verdict::Deny(_)))))
     }
 
     fn plugin(&self, guard: &Guard, source: Source, settings: &ScriptSettings) -> Plugin {
@@ -75,7 +97,8 @@ impl<P: Progress> Planner<'_, P> {
         plugin
     }
 
-    fn sandboxed(&self, guard: &Guard, folders: &Folders, doubt: &mut Doubt) -> Result<Plan> {
+    /// An error says what keeps it out of the sandbox. `script` gets what was learnt on the way.
+    fn sandboxed(&self, guard: &Guard, folders: &Folders, script: &mut Script) -> Result<Plan> {
         let Some(source) = guard.start.script.clone() else {
             bail!(NO_SCRIPT);
         };
@@ -86,15 +109,13 @@ impl<P: Progress> Planner<'_, P> {
         }
         (blank.session_id, blank.project_dir) = ("adopt".into(), blank.cwd.clone());
 
-        doubt.script = self.scripts.equip(&mut plugin, &blank)?;
-        let problem = guard.start.doubt.clone().or(doubt.script.problem());
-        // Bash costs nothing to try, and that shows which of its programs an everyday call needs.
-        if let Some(problem) = problem.as_ref().filter(|_| doubt.script.needs_build) {
+        *script = self.scripts.equip(&mut plugin, &blank)?;
+        if let Some(problem) = guard.start.doubt.clone().or(script.problem()) {
             bail!("{problem}");
         }
         self.scripts.build(&plugin)?;
         let host = self.scripts.host(plugin.clone())?;
-        let (mut is_tried, mut failure) = (false, None);
+        let mut is_tried = false;
         for sample in samples::all(&blank, &guard.settings.matcher) {
             let judged = host.judge(Arc::new(sample.event), Options::since(Instant::now()));
             // The host itself refuses a made-up call of a tool whose arguments it knows.
@@ -105,41 +126,48 @@ impl<P: Progress> Planner<'_, P> {
             let Err(error) = &report.result else { continue };
             let last = report.log.last().unwrap_or(&error.reason);
             match last.strip_prefix(OWN_EXIT) {
-                Some(code) if sample.is_ordinary && guard.blocks && problem.is_none() => {
+                Some(code) if sample.is_ordinary && guard.blocks => {
                     return Err(Left::FailsOrdinarily(code.into()).into());
                 }
                 Some(_) => {}
-                None => {
-                    doubt.log += last;
-                    failure.get_or_insert(format!("a sample call fails there: {last}"));
-                }
+                None => bail!("a sample call fails there: {last}"),
             }
-        }
-        if let Some(why) = problem.or(failure) {
-            bail!("{why}");
         }
         ensure!(is_tried, "no sample call was judged");
         Ok(Plan {
             why: "the sandbox has all that it uses, and has run it on sample calls".into(),
-            notes: doubt.script.logs(),
+            notes: script.logs(),
             plugin,
         })
     }
 
-    fn supervised(&self, guard: &Guard, folders: &Folders, doubt: Doubt) -> Result<Plan, Left> {
-        let Doubt { why, script, log } = doubt;
+    fn supervised(
+        &self,
+        guard: &Guard,
+        folders: &Folders,
+        script: &Script,
+        why: String,
+    ) -> Result<Plan, Left> {
+        if guard.ends_in_a_test {
+            return Err(Left::FailsOrdinarily("1".into()));
+        }
         let is_slow = |name: &&String| SLOW_PROGRAMS.split(' ').any(|it| it == *name);
         if let Some(name) = script.programs.iter().find(is_slow)
             && guard.timeout.is_none_or(|it| it > self.max_deadline)
         {
             return Err(Left::Slow(name.clone()));
         }
-        let (arguments, folder) = (guard.start.command.clone(), folders.config.clone());
-        let settings = ScriptSettings {
-            arguments: Vec::new(),
-            shell: String::new(),
-            ..guard.settings.clone()
-        };
+        let (mut arguments, folder) = (guard.start.command.clone(), folders.config.clone());
+        let mut settings = guard.settings.clone();
+        settings.shell.clear();
+        // In a `command`, a relative path would start from the configuration's folder.
+        if !settings
+            .arguments
+            .iter()
+            .any(|it| it.starts_with(['.', '~', '/']))
+        {
+            arguments.append(&mut settings.arguments);
+        }
         let mut plugin = self.plugin(guard, Source::Command { arguments, folder }, &settings);
         plugin.limits.deadline.get_or_insert(self.max_deadline);
         // Its answer counts as it did, which for an unknown program may be anything.
@@ -152,29 +180,11 @@ impl<P: Progress> Planner<'_, P> {
             plugin.grants.extend([Grant::Inform, Grant::Rewrite]);
         }
 
-        plugin.programs = Vec::from_iter(
-            script
-                .programs
-                .iter()
-                .filter(|it| !is_notifier(it))
-                .cloned(),
+        let notes = programs::record(
+            &mut plugin,
+            script,
+            guard.code.as_deref().unwrap_or_default(),
         );
-        let (code, mut notes) = (guard.code.as_deref().unwrap_or_default(), Vec::new());
-        for name in missing_programs(&plugin) {
-            // A script may do without a program, as on another system. One that gives up needs it.
-            let escaped = regex_lite::escape(&name);
-            let gives_up =
-                format!(r"(command -v|which|type|hash) +{escaped}\b[^\n]*(\n[^\n]*){{0,2}}exit 0");
-            let is_reached = log.contains(&format!("`{name}`")) && !script.probed.contains(&name);
-            if !plugin.programs.contains(&name) || is_reached || has(&gives_up, code) {
-                notes.push(format!("`{name}` is not installed; until it is, the hook denies every call that it matches"));
-            } else {
-                notes.push(format!(
-                    "`{name}` is not installed, and the hook seems to do without it"
-                ));
-                plugin.programs.retain(|it| *it != name);
-            }
-        }
         self.scripts
             .host(plugin.clone())
             .map_err(|error| Left::Unloadable(format!("{error:#}")))?;

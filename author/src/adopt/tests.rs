@@ -42,10 +42,7 @@ fn with_scripts() -> Scratch {
 fn a_command_gives_its_script_however_it_names_that() {
     let scratch = with_scripts();
     for (command, expected) in [
-        (
-            r#""$CLAUDE_PROJECT_DIR"/h/a.sh --strict"#,
-            "./h/a.sh,--strict",
-        ),
+        (r#""$CLAUDE_PROJECT_DIR"/h/a.sh --strict"#, "./h/a.sh"),
         ("LEVEL=2 bash h/a.sh", "bash,./h/a.sh"),
         (r#"sh "${CLAUDE_PROJECT_DIR:-.}/h/a.sh""#, "sh,./h/a.sh"),
         (
@@ -81,6 +78,9 @@ fn a_command_gives_its_script_however_it_names_that() {
             "{command}"
         );
     }
+    assert!(read(&scratch, json!({ "command": "cat | node ~/a.js 2>&1" })).is_ok());
+    let with_token = json!({ "command": "API_TOKEN=q8Zr2Lm9Xv4Tb7Kd h/a.sh" });
+    assert!(matches!(read(&scratch, with_token), Err(Left::HoldsSecret)));
     assert!(matches!(
         read(&scratch, json!({ "command": "h/gone.sh" })),
         Err(Left::Missing(_))
@@ -110,6 +110,14 @@ fn guards_are_told_from_loggers_and_notifiers() {
             r#"jq -n '{hookSpecificOutput: {permissionDecision: "ask"}}'"#,
             Some(false),
         ),
+        ("a.sh", "die() { exit \"$1\"; }\ndie 2", Some(false)),
+        ("a.sh", "main() {\n  return 2\n}\nmain", Some(false)),
+        (
+            "a.sh",
+            "say_so() { printf '{\"permissionDecision\":\"%s\"}' $1; }\nsay_so deny",
+            Some(false),
+        ),
+        ("a.sh", "lint\nstatus=$?\nexit $status", Some(true)),
         ("a.sh", "exec scanner --staged", Some(false)),
         ("a.sh", "cd src\nscanner --staged", Some(false)),
         ("a.sh", "if grep -q x; then exit 1; fi", Some(true)),

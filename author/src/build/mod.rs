@@ -9,6 +9,7 @@ mod request;
 mod rust;
 mod scan;
 mod script;
+mod shell;
 mod source;
 mod source_paths;
 mod tool;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Value, json};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -74,6 +74,7 @@ pub(super) struct Python {
     tools: PathBuf,
     componentizer: Environment,
     work: PathBuf,
+    is_confined: bool,
 }
 
 impl Python {
@@ -91,6 +92,7 @@ impl Python {
             tools: request.tools.clone(),
             componentizer: Environment::install(&request.tools, COMPONENTIZE_PY, progress)?,
             work: work.into(),
+            is_confined: request.is_confined,
         };
         assets::extract(&RUNTIME, &python.runtime())?;
         Ok(python)
@@ -106,6 +108,13 @@ impl<P: Progress> Interpreter<P> for Python {
         let packages = self.work.join("packages");
         if !wanted.is_empty() {
             let mut pip = self.componentizer.pip();
+            if self.is_confined {
+                // pip builds a folder or an archive even when it is told to take only wheels.
+                if let Some(odd) = wanted.iter().find(|it| !is_published(it)) {
+                    bail!("its dependency `{odd}` is a path or an address, and no package's name");
+                }
+                pip.current_dir(&self.work);
+            }
             pip.args(["--no-compile", "--target"]).arg(&packages);
             pip.arg("--").args(&wanted);
             let message = format!("Installing {}", wanted.join(", "));
@@ -118,6 +127,8 @@ impl<P: Progress> Interpreter<P> for Python {
 
         // Use the author's own interpreter, which finds the packages installed for the script.
         let mut python = PYTHON.command("-B");
+        // As under `uv run`, a script that lists its packages then has no others.
+        python.args((self.is_confined && !wanted.is_empty()).then_some("-S"));
         python.arg(self.runtime().join("scan.py"));
         let report = PYTHON.run_with_input(python.current_dir(entry.with_file_name("")), &input)?;
         Ok(serde_json::from_slice(&report)?)
@@ -184,6 +195,30 @@ fn dependencies(source: &str) -> Result<Vec<String>> {
     let name = |it: &Spanned<DeValue>| it.get_ref().as_str().map(Into::into);
     let names = (list.get_ref().as_array()).and_then(|it| it.iter().map(name).collect());
     names.context("`dependencies` is not a list of strings")
+}
+
+fn is_published(requirement: &str) -> bool {
+    requirement.starts_with(char::is_alphanumeric) && !requirement.contains(['/', '\\', '@', ':'])
+}
+
+#[test]
+fn a_path_or_an_address_is_no_published_package() {
+    assert!(
+        ["pyyaml>=6", "rich[all]; python_version > '3'"]
+            .into_iter()
+            .all(is_published)
+    );
+    assert!(
+        ![
+            ".",
+            "./pkg",
+            "a/b",
+            "pkg @ file:///a",
+            "git+https://example.com/a"
+        ]
+        .into_iter()
+        .any(is_published)
+    );
 }
 
 #[test]

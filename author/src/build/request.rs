@@ -28,6 +28,9 @@ pub struct Request {
     pub project: Option<Option<PathBuf>>,
     /// The Claude Code plugin that a script belongs to, from whose folder it may import.
     pub plugin_root: Option<PathBuf>,
+    /// Whether the script may be a stranger's, so that no code of its dependencies may run
+    /// natively or reach the packages that are installed here.
+    pub is_confined: bool,
     /// Whether to keep an existing component that was built from the same inputs.
     pub reuses: bool,
     /// Whether a type error stops the build of a plugin in JavaScript, TypeScript or Python.

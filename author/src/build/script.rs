@@ -14,6 +14,7 @@ use serde_json::json;
 use super::grants::{self, UNKNOWN};
 use super::request::{Request, ScriptOptions};
 use super::scan::{Finding, FindingKind, Scan};
+use super::shell;
 
 /// Where Claude Code's hooks are set up, from any folder above the script.
 const SETTINGS_FILES: &[&str] = &[
@@ -114,8 +115,9 @@ impl Script {
     ) -> Result<Self> {
         let texts = Vec::from_iter(sources.texts().map(|(_, text)| text));
         let lines = texts.iter().flat_map(|text| text.lines());
-        let code = lines.filter(|line| !line.trim_start().starts_with('#'));
-        let words = code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric()));
+        let code =
+            Vec::from_iter(lines.filter(|line| !line.trim_start().starts_with('#'))).join("\n");
+        let words = code.split(|c: char| !c.is_alphanumeric());
         let scan = Scan {
             findings: serde_json::from_str(report)?,
             words: BTreeSet::from_iter(words)
@@ -124,11 +126,11 @@ impl Script {
                 .collect(),
             ..Scan::default()
         };
-        let script = Self::new(&sources.entry, &scan, options, None)?;
-        Ok(Self {
-            needs_build: false,
-            ..script
-        })
+        let mut script = Self::new(&sources.entry, &scan, options, None)?;
+        script.variables = sources.inherited_variables();
+        script.other_problem = shell::difference(&code, !script.logs().is_empty()).map(Into::into);
+        script.needs_build = false;
+        Ok(script)
     }
 
     /// The first thing that would fail in the sandbox.

@@ -8,9 +8,9 @@ use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use hookwall_agents::{Agent, BLOCKED_STATUS};
-use hookwall_host::{AuditLog, Config, Decision, EventKind, Fault};
+use hookwall_host::{AuditLog, Config, Decision, EventKind, Fault, Layer, Plugin};
 use hookwall_kernel::Options;
 use hookwall_pipeline::{Hook, HookCall, Machine, Reply, Watchdog, supervise};
 
@@ -30,6 +30,9 @@ pub(crate) struct Args {
     /// Whose settings the hook is in
     #[arg(long, hide = true, default_value = "user", value_parser = value_parsers::one_of(&["user", "project", "system"], |name| name))]
     scope: &'static str,
+    /// Deny if there is no hookwall.toml, since that holds the guards which the hook has replaced
+    #[arg(long, hide = true)]
+    needs_project: bool,
     /// The user's shell, through which the agent has started the hook
     #[arg(long, hide = true)]
     via_shell: Option<OsString>,
@@ -110,6 +113,16 @@ impl Run {
         }
         let call = self.read(&config, watchdog);
         if let Err(error) = self.paths.add_project_of(&mut config, call.event()) {
+            return fail(Fault::Config, error);
+        }
+        let is_projects = |plugin: &Plugin| matches!(plugin.layer, Layer::Project { .. });
+        if self.args.needs_project
+            && config.broken.is_none()
+            && !config.plugins.iter().any(is_projects)
+        {
+            let error = anyhow!(
+                "this project's settings rely on the guards in its hookwall.toml, and there are none; the user can restore that file, or run `hookwall uninstall --project`"
+            );
             return fail(Fault::Config, error);
         }
         // The project's plugins have their own `on-failure`, which counts from now on.

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use hookwall_host::Config;
+use hookwall_host::internal::Adopted;
 
 use crate::config_file::ConfigFile;
 use crate::describe::join;
@@ -27,7 +28,7 @@ pub(crate) fn run(Args { name, project }: &Args, paths: &Paths) -> Result<ExitCo
     // A default guard runs even without a table, so it is switched off and not removed.
     let defaults = Config::default().plugins;
     let is_default = !project && defaults.iter().any(|guard| guard.name == *name);
-    let mut copy = None;
+    let (mut copy, mut adopted) = (None, Vec::new());
     file.edit(|document| {
         if is_default {
             document.plugin_mut(name)?.set("enabled", false);
@@ -44,6 +45,7 @@ pub(crate) fn run(Args { name, project }: &Args, paths: &Paths) -> Result<ExitCo
             }
         }
         copy = (document.plugin(name)).and_then(|table| file.copy_of(name, table));
+        adopted = document.adopted(name);
         document.remove(name);
         Ok(())
     })?;
@@ -55,6 +57,19 @@ pub(crate) fn run(Args { name, project }: &Args, paths: &Paths) -> Result<ExitCo
     let (shown, path) = (inline(name, 64), one_line(file.path.display()));
     writeln!(anstream::stdout(), "{GOOD}{verb} {shown}{GOOD:#} in {path}")?;
 
+    for Adopted {
+        file,
+        event,
+        matcher,
+        hook,
+        ..
+    } in adopted
+    {
+        let matcher = matcher.map(|it| format!(" for {it}")).unwrap_or_default();
+        log::warn!(
+            "`uninstall` will no longer put this hook back into {file}, at {event}{matcher}: {hook}"
+        );
+    }
     if let Some(copy) = copy {
         signed::remove(&copy);
     }

@@ -21,7 +21,10 @@ use crate::terminal::{field, fields, inline, one_line};
 const LARGEST: usize = 4;
 
 pub(crate) fn run(selection: &Selection, paths: &Paths) -> Result<ExitCode> {
-    let (folders, mut out) = (Folders::here()?, anstream::stdout());
+    let (mut folders, mut out) = (Folders::here()?, anstream::stdout());
+    if let Scope::Project(_) = selection.scope(&folders) {
+        folders.project = folders.nearest_project()?;
+    }
     let scope = selection.scope(&folders);
     let adopted = AdoptedHooks::read(paths, scope)?;
     let mut files = selection.files(&folders, |file| file.has_our_hooks())?;
@@ -41,6 +44,7 @@ pub(crate) fn run(selection: &Selection, paths: &Paths) -> Result<ExitCode> {
         writeln!(out, "No agent's settings have hookwall's hooks.{hint}")?;
     }
     let code = settings_file::for_each(&files, |file| {
+        adopted.check_owner(file)?;
         let hooks = adopted.taken_from(file)?;
         let changes = file.uninstall(paths, &hooks, selection.dry_run)?;
         let changed = Vec::from_iter(changes.iter().filter(|(_, change)| change.is_any()));

@@ -17,7 +17,9 @@ SKIPPED_MODULES = {"antigravity", "this"}
 def main() -> None:
     request = json.load(sys.stdin)
     try:
-        found = Sources(Path(request["entry"]), request["anchors"], request["search-path"], request["own-path"])
+        found = Sources(
+            Path(request["entry"]), request["anchors"], request["search-path"], request["own-path"]
+        )
     except SyntaxError as error:
         sys.exit(f"{error.filename}:{error.lineno}: {error.msg}")
     paths = Paths(found.sources.values())

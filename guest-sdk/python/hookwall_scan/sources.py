@@ -21,7 +21,9 @@ CANNOT_WORK = {
 
 
 class Sources:
-    def __init__(self, entry: Path, anchors: Sequence[list[str]], search: Sequence[str], own: Sequence[str]) -> None:
+    def __init__(
+        self, entry: Path, anchors: Sequence[list[str]], search: Sequence[str], own: Sequence[str]
+    ) -> None:
         """`anchors` pairs `{project}` and `~` with their folders.
 
         `search` has installed packages, and `own` has more of the author's.

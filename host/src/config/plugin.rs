@@ -198,8 +198,12 @@ impl Plugin {
         };
         let line = line.map(|line| format!(":{line}")).unwrap_or_default();
         // The path may be one that a stranger chose, in a cloned project.
+        let again = match self.adopted.is_empty() {
+            true => "",
+            false => ". After an edit, `hookwall adopt` gives it what it needs",
+        };
         clean(&format!(
-            " under [plugins.{}] in {}{line}",
+            " under [plugins.{}] in {}{line}{again}",
             self.name,
             file.display()
         ))

@@ -153,7 +153,7 @@ impl Project {
             written.enabled
                 && (written.events != running.events
                     || written.limits != running.limits
-                    || written.variables != running.variables
+                    || !written.variables.is_empty()
                     || written.is_native()
                     || !written.permits().eq(running.permits()))
         };
@@ -177,7 +177,6 @@ fn restrict(plugin: &mut Plugin) {
     }
     plugin.events.retain(|kind| kind.is_gate());
     plugin.limits = Limits::default();
-    plugin.variables.clear();
     // A bundled guard keeps the grants of its manifest, which are not written in the file.
     let bare = plugin.source.guard().map(Plugin::bundled);
     (plugin.grants, plugin.scoped) = bare

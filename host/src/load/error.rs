@@ -115,6 +115,10 @@ pub(super) enum Problem {
     Empty,
     #[error("has not been built as it is now, which takes `hookwall {0}`")]
     NotBuilt(&'static str),
+    #[error("reads the variable `{0}`, which `hookwall adopt` would add to its `variables`")]
+    Unlisted(String),
+    #[error("reads the variable `{0}`, which takes `hookwall trust` in its project")]
+    Withheld(String),
     #[error("would run outside the sandbox, which takes `hookwall trust` in its project")]
     Untrusted,
     #[error("would run outside the sandbox, which this host does not allow (`allow_commands`)")]

@@ -38,6 +38,16 @@ impl Loader {
         let Some(sources) = read_script(source, self.component_mib)? else {
             return Ok(None);
         };
+        // An untrusted script must not see the value, and without it might skip its check.
+        let is_set = |name: &&String| std::env::var_os(name).is_some();
+        if let Some(name) = plugin
+            .variables
+            .iter()
+            .find(is_set)
+            .filter(|_| plugin.layer.is_untrusted())
+        {
+            return Err(Problem::Withheld(clean(name)).with(source));
+        }
         let bytes = sources.bytes();
         let candidate = Candidate {
             file: Some(&sources.entry),
@@ -64,6 +74,21 @@ impl Loader {
         };
         let settings =
             ScriptSettings::read(&plugin.settings).map_err(|(key, why)| refused(&key, &why))?;
+
+        // Natively it saw every variable, so after an edit it must not take one for unset.
+        if !plugin.adopted.is_empty() && sources.language == Some(Language::Bash) {
+            let is_unlisted = |name: &&String| {
+                !plugin.variables.contains(name) && !settings.env.contains_key(*name)
+            };
+            if let Some(name) = sources
+                .inherited_variables()
+                .iter()
+                .filter(is_unlisted)
+                .find(is_set)
+            {
+                return Err(Problem::Unlisted(name.clone()).with(source));
+            }
+        }
 
         let bundled = |slot: &OnceLock<_>, guard: &Guard| {
             let runtime = || Plugin::new(guard.name, Source::Builtin(guard.name.into()));

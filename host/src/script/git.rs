@@ -102,7 +102,15 @@ impl Facts<'_> {
                 | Err(Stop::Git(GitError::NotFound)) => (1, String::new()),
                 status => status.map(|_| (0, command.paths.concat() + "\n"))?,
             },
-            Question::Status => (0, self.status(&root, is_named)?),
+            Question::IsIgnored(prints) => match ask!(self, Status, paths.concat()) {
+                Ok(FileStatus::Ignored) if prints => {
+                    (0, quoted(&command.paths.concat(), false) + "\n")
+                }
+                // The facts know only of files that exist.
+                Err(Stop::Git(GitError::NotFound)) => return Err(Stop::Git(GitError::Unreadable)),
+                status => (u8::from(status? != FileStatus::Ignored), String::new()),
+            },
+            Question::Status => (0, self.status(&root, &paths, is_named)?),
             Question::Diff {
                 staged,
                 unstaged,
@@ -152,8 +160,24 @@ impl Facts<'_> {
     }
 
     /// The output of `status --porcelain`.
-    fn status(&mut self, root: &str, is_named: impl Fn(&Changed) -> bool) -> Result<String, Stop> {
+    fn status(
+        &mut self,
+        root: &str,
+        paths: &[String],
+        is_named: impl Fn(&Changed) -> bool,
+    ) -> Result<String, Stop> {
         let (staged, unstaged) = (self.staged(root, true)?, self.unstaged(root)?);
+        // The facts do not look into an untracked folder.
+        let holds_a_path = |(folder, ..): &Changed| {
+            paths.iter().any(|it| {
+                Path::new(it)
+                    .parent()
+                    .is_some_and(|it| it.starts_with(folder))
+            })
+        };
+        if unstaged.iter().any(holds_a_path) {
+            return Err(Stop::Git(GitError::Unreadable));
+        }
         let mut letters = BTreeMap::new();
         for (path, letter, _) in staged.into_iter().filter(&is_named) {
             letters.insert((false, relative(&path, root)), [letter, ' ']);

@@ -26,6 +26,8 @@ pub(super) enum Question<'a> {
     },
     Status,
     IsTracked,
+    /// `check-ignore`, and whether it prints the path.
+    IsIgnored(bool),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -80,6 +82,10 @@ pub(super) fn parse(arguments: &[String]) -> Option<Command<'_>> {
         ["ls-files", "--error-unmatch", named @ ..] if named.len() + paths.len() == 1 => {
             paths.extend(named);
             Question::IsTracked
+        }
+        ["check-ignore", named @ ..] => {
+            paths.extend(named.iter().filter(|it| **it != "-q"));
+            (paths.len() == 1).then_some(Question::IsIgnored(!named.contains(&"-q")))?
         }
         ["diff", options @ ..] => parse_diff(options)?,
         _ => return None,

@@ -10,6 +10,7 @@ mod process;
 mod references;
 mod settings;
 mod sources;
+mod variables;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

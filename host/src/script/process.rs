@@ -1,13 +1,13 @@
 //! Runs a native guard's program, for the supervisor.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use hookwall_kernel::calls::{Caller, Output};
 use hookwall_kernel::{Layer, PluginError};
 use hookwall_platform::child::{self, RunError};
 
-use super::sources::expand;
+use super::sources::{expand, expand_all};
 use super::{Script, ScriptSettings};
 use crate::config::{Plugin, Source};
 
@@ -59,7 +59,7 @@ impl Script {
                 "needs `{name}`, which is not installed"
             ))));
         }
-        let (program, arguments) = arguments.split_first()?;
+        let (program, expanded) = (arguments.first()?, expand_all(arguments, folder));
         let settings = ScriptSettings::read(&plugin.settings).ok()?;
         // A remote caller's folders mean nothing here, and a test's do not exist.
         let mut event = caller.event.clone();
@@ -75,18 +75,13 @@ impl Script {
             },
             _ => Layer::User,
         };
-        let mut command = Command::new(expand(program, folder));
-        (command.args(
-            arguments
-                .iter()
-                .map(|it| expand(it, folder))
-                .map(PathBuf::into_os_string),
-        ))
-        .args(settings.arguments)
-        .current_dir(&event.cwd)
-        .env("PWD", &event.cwd)
-        .envs(self.variables(&layer, &event, |it| it.to_string_lossy().into_owned()))
-        .envs(settings.env);
+        let mut command = Command::new(expanded.first()?);
+        (command.args(expanded.iter().skip(1)))
+            .args(settings.arguments)
+            .current_dir(&event.cwd)
+            .env("PWD", &event.cwd)
+            .envs(self.variables(&layer, &event, |it| it.to_string_lossy().into_owned()))
+            .envs(settings.env);
 
         let ran = child::run(
             &mut command,

@@ -102,8 +102,11 @@ impl Script {
                 .to_string_lossy()
                 .into_owned()
         };
-        let inherited = (plugin.variables.iter())
-            .filter_map(|name| Some((name.clone(), std::env::var(name).ok()?)));
+        let inherited = (plugin
+            .variables
+            .iter()
+            .filter(|_| !plugin.layer.is_untrusted()))
+        .filter_map(|name| Some((name.clone(), std::env::var(name).ok()?)));
         let given = self.variables(&plugin.layer, event, place).into_iter();
         let usual =
             [("HOME", &*event.home_dir), ("OSTYPE", os_type())].map(|(k, v)| (k.into(), v.into()));

@@ -40,6 +40,10 @@ pub struct Sources {
 impl Sources {
     /// Reads up to `limit` bytes in all. It gives `None` if `source` is a component.
     pub fn read(source: &Source, limit: u64) -> io::Result<Option<Self>> {
+        let named = match source {
+            Source::Command { arguments, folder } => named_files(arguments, folder),
+            _ => Vec::new(),
+        };
         let (language, entry, text) = match source {
             Source::File(file) => match Language::of_file(file) {
                 Some(language) => (Some(language), std::path::absolute(file)?, None),
@@ -50,8 +54,8 @@ impl Sources {
                 folder.join(INLINE),
                 Some(text.clone()),
             ),
-            Source::Command { arguments, folder } => match named_file(arguments, folder) {
-                Some(file) => (None, file, None),
+            Source::Command { arguments, folder } => match named.first() {
+                Some(file) => (None, file.clone(), None),
                 None => (None, folder.join(INLINE), Some(arguments.join("\n"))),
             },
             Source::Builtin(_) | Source::Bytes(_) | Source::Oci(_) => return Ok(None),
@@ -67,13 +71,19 @@ impl Sources {
             files: [(entry.clone(), bytes)].into(),
             entry,
         };
+        for file in named.into_iter().skip(1).take(MAX_FILES) {
+            let size = sources.files.values().map(|it| it.len() as u64).sum();
+            let bytes = read_file(&file, limit.saturating_sub(size).saturating_add(1))?;
+            sources.files.insert(file, bytes);
+        }
         sources.follow(limit)?;
         Ok(Some(sources))
     }
 
-    /// Adds the files that the entry names, and those that they name.
+    /// Adds the files that those so far name, and those that they name.
     fn follow(&mut self, limit: u64) -> io::Result<()> {
-        let (mut pending, mut tried) = (vec![self.entry.clone()], BTreeSet::new());
+        let (mut pending, mut tried) =
+            (Vec::from_iter(self.files.keys().cloned()), BTreeSet::new());
         let real_root = resolve(&self.root);
         while let Some(file) = pending.pop() {
             let size = self.files.values().map(|it| it.len() as u64).sum::<u64>();
@@ -187,18 +197,34 @@ pub(super) fn expand(argument: &str, folder: &Path) -> PathBuf {
     }
 }
 
-/// The script that a command runs, or the program if that belongs to the configuration.
-fn named_file(arguments: &[String], folder: &Path) -> Option<PathBuf> {
-    let is_own = |at: usize, argument: &str| match Language::of_name(argument.as_ref()) {
-        Some(_) => !argument.contains(['$', ';', '|', '&']),
-        None => at == 0 && !argument.starts_with('/'),
+/// Each of a command's `arguments` as the program gets it. What follows `-c` is a line of shell.
+pub(super) fn expand_all(arguments: &[String], folder: &Path) -> Vec<PathBuf> {
+    let before = [""].into_iter().chain(arguments.iter().map(String::as_str));
+    let one = |(argument, before): (&String, &str)| match before {
+        "-c" => argument.into(),
+        _ => expand(argument, folder),
     };
-    let own = arguments
+    arguments.iter().zip(before).map(one).collect()
+}
+
+/// The files that a command names, apart from an installed program. A script counts even if it is
+/// missing, so that this is an error.
+fn named_files(arguments: &[String], folder: &Path) -> Vec<PathBuf> {
+    let is_own = |(at, (written, path)): &(usize, (&String, PathBuf))| {
+        let is_script =
+            Language::of_name(path).is_some() && !written.contains(['$', ';', '|', '&']);
+        let is_installed = *at == 0
+            && written.starts_with('/')
+            && Language::of_first_line(&read_file(path, 256).unwrap_or_default()).is_none();
+        path.is_absolute() && (is_script || !is_installed && (*at == 0 || path.is_file()))
+    };
+    let all = arguments
         .iter()
-        .enumerate()
-        .filter(|(at, it)| is_own(*at, it));
-    own.map(|(_, it)| expand(it, folder))
-        .find(|it| it.is_absolute())
+        .zip(expand_all(arguments, folder))
+        .enumerate();
+    all.filter(is_own)
+        .map(|(_, (_, path))| normalize(&path.to_string_lossy()).into())
+        .collect()
 }
 
 fn is_plugin(folder: &Path) -> bool {
@@ -210,7 +236,7 @@ fn root(entry: &Path) -> &Path {
     let (home, own) = (std::env::home_dir(), entry.parent().unwrap_or(entry));
     let is_root = |folder: &&Path| {
         is_plugin(folder)
-            || [".git", "hookwall.toml"]
+            || [".claude", ".git", "hookwall.toml"]
                 .iter()
                 .any(|mark| folder.join(mark).exists())
     };

@@ -3,13 +3,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use hookwall_agents::NativeHook;
 use hookwall_host::internal::{Pins, Project, Trust, TrustStatus};
 
 use super::plan::Adoption;
 use super::table;
-use crate::config_file::Document;
+use crate::config_file::{Document, edited};
 use crate::hook_setup::hook_setup;
 use crate::native_hooks::taken_from;
 use crate::settings_file::{Changes, SettingsFile};
@@ -34,11 +34,23 @@ impl Adoption<'_> {
     }
 
     pub(super) fn apply(&self) -> Result<()> {
+        const CHANGED: &str = "a file has changed since the plan was made, so every hook stays in the settings; run `adopt` again";
+        ensure!(self.config_file.text()? == self.config_text, CHANGED);
         self.config_file
             .edit(|document| self.write_tables(document))?;
         if self.is_project() {
             let (project, home) = (Project::read(&self.config_file.path)?, self.paths.home()?);
             let pins = Pins::take(&project, &home, self.upper.component_mib)?;
+            // Checked after the pins are taken, so that those are of what was shown.
+            let expected = edited(&self.config_text, |document| self.write_tables(document))?;
+            let plugins = self
+                .configured
+                .iter()
+                .chain(self.plans().map(|(_, plan)| &plan.plugin));
+            ensure!(
+                self.config_file.text()? == expected && self.hashes(plugins) == self.shown,
+                CHANGED
+            );
             (Trust::new(&home).grant(&project, &pins)).context("cannot record the trust")?;
             program_path::link(self.paths)?;
         }

@@ -8,7 +8,6 @@ mod table;
 mod undo;
 
 use std::io::{self, Write};
-use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
@@ -42,7 +41,15 @@ pub(crate) fn run(args: &Args, paths: &Paths) -> Result<ExitCode> {
     let mut folders = Folders::here()?;
     let config_file = match args.project {
         true => {
-            folders.project = project(&folders)?.canonicalize()?;
+            folders.project = folders.nearest_project()?.canonicalize()?;
+            let is_home = folders
+                .home
+                .canonicalize()
+                .is_ok_and(|it| it == folders.project);
+            ensure!(
+                !is_home,
+                "the home folder is no project; leave out --project"
+            );
             ConfigFile::at_top_of(paths, &folders.project)?
         }
         false => ConfigFile::locate(paths, false)?,
@@ -82,23 +89,4 @@ fn carry_out(args: &Args, adoption: &Adoption) -> Result<()> {
         writeln!(io::stdout(), "{}", report::json(adoption))?;
     }
     Ok(())
-}
-
-/// The nearest folder, within the repository, that has settings of an agent.
-fn project(folders: &Folders) -> Result<&Path> {
-    let is_home = |folder: &Path| folder.canonicalize().ok() == folders.home.canonicalize().ok();
-    ensure!(
-        !is_home(&folders.project),
-        "the home folder is no project; leave out --project"
-    );
-    for folder in folders.project.ancestors().take_while(|it| !is_home(it)) {
-        let files = folders.files(AGENTS, Scope::Project(folder))?;
-        if files.iter().any(|file| file.path.is_file()) {
-            return Ok(folder);
-        }
-        if folder.join(".git").exists() {
-            break;
-        }
-    }
-    Ok(&folders.project)
 }

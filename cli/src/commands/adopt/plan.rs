@@ -3,8 +3,10 @@
 use anyhow::{Result, bail};
 use hookwall_agents::Scope;
 use hookwall_author::adopt::{Left, Plan, Planner};
-use hookwall_host::internal::{Pins, Project, Trust};
-use hookwall_host::{Config, Layer, Plugin};
+use hookwall_host::internal::{Pins, Project, Trust, read_component};
+use hookwall_host::{Config, Layer, Mode, Plugin};
+
+use sha2::{Digest, Sha256};
 
 use super::{copies, table};
 use crate::config_file::ConfigFile;
@@ -13,6 +15,8 @@ use crate::paths::Paths;
 use crate::progress::Spinner;
 use crate::scripts;
 use crate::settings_file::SettingsFile;
+
+const LOCAL_SETTINGS: &str = "settings.local.json";
 
 /// One hook, and what becomes of it.
 pub(super) struct Step {
@@ -25,7 +29,11 @@ pub(super) struct Step {
 impl Step {
     /// Why the agent keeps starting it, although it has a plugin.
     pub(super) fn stays_because(&self) -> Option<&'static str> {
+        let is_in_force = |plan: &Plan| plan.plugin.enabled && plan.plugin.mode == Mode::Enforce;
         match self.found.agent.name() {
+            _ if !self.plan.as_ref().is_ok_and(is_in_force) => {
+                Some("its plugin is off or only observes, so a hook in the settings stays there")
+            }
             _ if self.found.folders.plugin.is_some() => Some("its plugin still starts it too"),
             "codex" => Some(
                 "Codex still starts it too, since moving a hook there ends the trust in those after it",
@@ -47,6 +55,10 @@ pub(super) struct Adoption<'a> {
     pub(super) configured: Vec<Plugin>,
     /// Whether the configuration is the user's, or is as the user has trusted it.
     pub(super) is_trusted: bool,
+    /// The configuration's text when planning began.
+    pub(super) config_text: String,
+    /// The [hashes](Self::hashes) of what the plan shows.
+    pub(super) shown: Vec<Option<Vec<u8>>>,
 }
 
 impl<'a> Adoption<'a> {
@@ -68,9 +80,11 @@ impl<'a> Adoption<'a> {
             steps: Vec::new(),
             configured: Vec::new(),
             is_trusted: true,
+            config_text: config_file.text()?,
+            shown: Vec::new(),
             upper,
         };
-        adoption.read_configuration()?;
+        adoption.shown = adoption.read_configuration()?;
         let mut layer = config_file.layer.clone();
         if let Layer::Project { trusted, .. } = &mut layer {
             *trusted = true;
@@ -92,20 +106,35 @@ impl<'a> Adoption<'a> {
             }
             Ok(())
         })?;
+        let planned = adoption.hashes(adoption.plans().map(|(_, plan)| &plan.plugin));
+        adoption.shown.extend(planned);
         Ok(adoption)
     }
 
-    fn read_configuration(&mut self) -> Result<()> {
+    /// The hash of each plugin's files as they are now.
+    pub(super) fn hashes<'b>(
+        &self,
+        plugins: impl Iterator<Item = &'b Plugin>,
+    ) -> Vec<Option<Vec<u8>>> {
+        let read = |plugin: &Plugin| read_component(&plugin.source, self.upper.component_mib).ok();
+        plugins
+            .map(|it| Some(Sha256::digest(read(it)?).to_vec()))
+            .collect()
+    }
+
+    /// Returns the hashes of a project's plugins.
+    fn read_configuration(&mut self) -> Result<Vec<Option<Vec<u8>>>> {
         let path = &self.config_file.path;
         if !path.exists() {
-            return Ok(());
+            return Ok(Vec::new());
         }
         if self.config_file.layer == Layer::User {
             self.configured = Config::from_file(path)?.plugins;
-            return Ok(());
+            return Ok(Vec::new());
         }
         let (project, home) = (Project::read(path)?, self.paths.home()?);
         self.configured = project.written();
+        let hashes = self.hashes(self.configured.iter());
         let (adopted, others): (Vec<_>, Vec<_>) = self
             .configured
             .iter()
@@ -121,7 +150,7 @@ impl<'a> Adoption<'a> {
         });
         match others.first() {
             Some(other) if !self.is_trusted => self.refuse_untrusted(other),
-            _ => Ok(()),
+            _ => Ok(hashes),
         }
     }
 
@@ -166,10 +195,20 @@ impl<'a> Adoption<'a> {
             if old.is_none() && self.is_full() {
                 return Err(Left::Full(Project::MAX_PLUGINS));
             }
+            let is_local = found.file == LOCAL_SETTINGS && old.is_none();
+            if is_local && planner.is_personal(&guard, &found.folders).unwrap_or(true) {
+                return Err(Left::Personal);
+            }
             let mut plan =
                 planner.plan(&guard, &found.folders, kept.is_some_and(Plugin::is_native))?;
             plan.notes
                 .splice(..0, guard.flaw.filter(|_| old.is_none()).map(Into::into));
+            if is_local {
+                plan.notes.push(
+                    "it was yours alone, and goes into the hookwall.toml that the team shares"
+                        .into(),
+                );
+            }
             plan.plugin.adopted = vec![record];
             Ok(plan)
         });

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::plan::{Adoption, Step};
 use crate::describe::{self, join};
 use crate::paths::display_path;
+use crate::settings_file::SettingsFile;
 use crate::terminal::{BOLD, CAUTION, DIM, GOOD, field, fields, inline, one_line};
 
 impl Step {
@@ -40,7 +41,10 @@ impl Step {
 }
 
 pub(super) fn show(out: &mut impl Write, adoption: &Adoption, changes: &[PathBuf]) -> Result<()> {
-    for step in &adoption.steps {
+    // What needs a decision comes last, beside the question.
+    let modes = ["left", "sandboxed", "supervised"];
+    let in_mode = |mode| adoption.steps.iter().filter(move |it| it.mode() == mode);
+    for step in modes.into_iter().flat_map(in_mode) {
         let (hook, mode) = (&step.found.hook, step.mode());
         let style = match &step.plan {
             Ok(plan) if plan.plugin.is_native() => CAUTION,
@@ -89,6 +93,36 @@ pub(super) fn show(out: &mut impl Write, adoption: &Adoption, changes: &[PathBuf
             orphan.name
         )?;
     }
+    if !adoption.steps.is_empty() {
+        let [left, sandboxed, supervised] = modes.map(|it| in_mode(it).count());
+        writeln!(
+            out,
+            "{sandboxed} sandboxed, {supervised} supervised, {left} left."
+        )?;
+    }
+    let is_wired_anew =
+        |file: &&SettingsFile| changes.contains(&file.path) && !file.has_our_hooks();
+    if let Some(file) = adoption.files.iter().find(is_wired_anew) {
+        let others = join(
+            adoption
+                .upper
+                .plugins
+                .iter()
+                .filter(|it| it.enabled)
+                .map(|it| &it.name),
+        );
+        writeln!(
+            out,
+            "{} will call hookwall at every event, so your other plugins run too: {others}.",
+            file.agent.name()
+        )?;
+        if file.is_portable {
+            writeln!(
+                out,
+                "So it will for each teammate, whose calls are blocked until they install hookwall."
+            )?;
+        }
+    }
     match (changes, adoption.steps.is_empty()) {
         ([], true) if adoption.is_project() => {
             writeln!(out, "This project's settings have no hooks.")?
@@ -119,8 +153,7 @@ pub(super) fn next_steps(out: &mut impl Write, adoption: &Adoption) -> Result<()
         }
     }
     if adoption.is_project() {
-        let next = "commit hookwall.toml with the settings. A teammate installs hookwall and runs\n\
-            `hookwall trust`; without hookwall, their agent's calls are blocked";
+        let next = "commit hookwall.toml with the settings; each teammate runs `hookwall trust`";
         field(out, "next", next)?;
         if !adoption.paths.has_default_home() {
             field(
@@ -130,12 +163,20 @@ pub(super) fn next_steps(out: &mut impl Write, adoption: &Adoption) -> Result<()
             )?;
         }
     }
+    let home = match adoption.paths.has_default_home() {
+        true => String::new(),
+        false => format!(" --home {}", one_line(adoption.paths.home()?.display())),
+    };
     let flag = if adoption.is_project() {
         " --project"
     } else {
         ""
     };
-    Ok(field(out, "to undo", format!("hookwall uninstall{flag}"))?)
+    Ok(field(
+        out,
+        "to undo",
+        format!("hookwall uninstall{flag}{home}"),
+    )?)
 }
 
 pub(super) fn json(adoption: &Adoption) -> Value {

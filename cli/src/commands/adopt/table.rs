@@ -6,23 +6,28 @@ use hookwall_host::{Permit, Plugin, Source};
 use toml_edit::{Array, InlineTable};
 
 use crate::config_file::PluginTable;
+use crate::native_hooks::OF_PLUGIN;
 
 /// Gives `new` what the user may have changed in `old`. It keeps what `new` has come to need.
 pub(super) fn keep_choices(old: &Plugin, new: &mut Plugin) {
     let mut kept = old.clone();
+    if source(old) != source(new) && new.adopted.iter().any(|it| it.file.starts_with(OF_PLUGIN)) {
+        // Each version of a Claude Code plugin has a copy of its own, which its grants name.
+        (new.enabled, new.mode, new.on_failure) = (old.enabled, old.mode, old.on_failure);
+        (new.kinds, new.tools, new.limits) = (kept.kinds, kept.tools, kept.limits);
+        return;
+    }
     if old.is_native() != new.is_native() {
-        // The arguments are part of a `command`, and the grants of the sandbox have no meaning there.
+        // These mean something else to a `command`.
         kept.settings
             .retain(|key, _| key != "arguments" && key != "shell");
+        (kept.settings).extend(
+            new.settings
+                .get("arguments")
+                .map(|it| ("arguments".into(), it.clone())),
+        );
         (kept.variables, kept.limits.deadline) = (Vec::new(), new.limits.deadline);
         kept.source = new.source.clone();
-    } else if new
-        .adopted
-        .iter()
-        .any(|it| it.file.starts_with(crate::native_hooks::OF_PLUGIN))
-    {
-        // Each version of a Claude Code plugin has a copy of its own.
-        return;
     }
     kept.extend(new.permits());
     for (list, needed) in [
@@ -36,11 +41,15 @@ pub(super) fn keep_choices(old: &Plugin, new: &mut Plugin) {
     *new = kept;
 }
 
+fn source(plugin: &Plugin) -> Vec<String> {
+    match &plugin.source {
+        Source::Inline { text, .. } => vec![text.clone()],
+        Source::Command { arguments, .. } => arguments.clone(),
+        other => vec![other.to_string()],
+    }
+}
+
 pub(super) fn is_same(old: &Plugin, new: &Plugin) -> bool {
-    let source = |plugin: &Plugin| match &plugin.source {
-        Source::Inline { text, .. } => text.clone(),
-        other => other.to_string(),
-    };
     let permits = |plugin: &Plugin| {
         std::collections::BTreeSet::from_iter(plugin.permits().map(|it| it.to_string()))
     };

@@ -1,12 +1,12 @@
 //! What `uninstall` needs in order to undo `adopt`.
 
-use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use hookwall_agents::{Agent, NativeHook, Scope};
 use hookwall_host::Config;
-use hookwall_host::internal::{Adopted, Pins, Project, Trust};
+use hookwall_host::internal::{Adopted, Pins, Project, Trust, USER_FILE};
 
 use super::copies;
 use crate::config_file::{self, ConfigFile};
@@ -28,11 +28,29 @@ impl AdoptedHooks {
             Scope::User(_) => ConfigFile::locate(paths, false),
             Scope::Project(root) => ConfigFile::at_top_of(paths, &root.canonicalize()?),
         };
-        // `adopt` cannot have written a file that these refuse.
-        let found = located.and_then(|file| Ok((file.text()?, file))).ok();
-        let Some((text, config_file)) = found.filter(|(text, _)| text.contains("adopted")) else {
+        // `adopt` refuses the same places, so nothing of its is there.
+        let Ok(config_file) = located else {
             return Ok(Self::default());
         };
+        let bytes = match fs::read(&config_file.path) {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                return Err(error).with_context(|| {
+                    format!(
+                        "cannot read {}, which may hold adopted hooks",
+                        config_file.path.display()
+                    )
+                });
+            }
+            other => other.unwrap_or_default(),
+        };
+        // Without its zeros, UTF-16 has the word too.
+        if !String::from_utf8_lossy(&bytes)
+            .replace('\0', "")
+            .contains("adopted")
+        {
+            return Ok(Self::default());
+        }
+        let text = config_file.text()?;
         let mut records = Vec::new();
         let read = config_file::edited(&text, |document| {
             for name in document.names() {
@@ -55,6 +73,35 @@ impl AdoptedHooks {
             config_file: Some(config_file),
             records,
         })
+    }
+
+    /// Fails if the hooks in `settings` use another configuration, and that has adopted hooks.
+    /// Those would then be lost.
+    pub(crate) fn check_owner(&self, settings: &SettingsFile) -> Result<()> {
+        let hooks = settings
+            .agent
+            .format()
+            .hooks(&settings.text())
+            .unwrap_or_default();
+        let Some(hook) = hooks
+            .first()
+            .filter(|_| matches!(settings.scope, Scope::User(_)))
+        else {
+            return Ok(());
+        };
+        let (flag, value, file) = match (hook.option("--config"), hook.option("--home")) {
+            (Some(file), _) => ("--config", file.clone(), PathBuf::from(file)),
+            (None, Some(home)) => ("--home", home.clone(), Path::new(&home).join(USER_FILE)),
+            (None, None) => return Ok(()),
+        };
+        let is_ours = self.config_file.as_ref().is_some_and(|it| it.path == file);
+        let has_adopted = |config: Config| config.plugins.iter().any(|it| !it.adopted.is_empty());
+        ensure!(
+            is_ours || !Config::from_file(&file).is_ok_and(has_adopted),
+            "its adopted hooks are in {}; to put them back, pass {flag} {value}",
+            file.display()
+        );
+        Ok(())
     }
 
     pub(crate) fn taken_from(&self, settings: &SettingsFile) -> Result<Vec<NativeHook>> {

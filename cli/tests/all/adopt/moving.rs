@@ -1,12 +1,13 @@
 //! `adopt` and `uninstall`.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Write};
 
 use hookwall_tests::{Scratch, assert_contains};
 use serde_json::{Value, json};
 
 use super::{GUARD, decide, executable, machine, run, settings, with_path};
-use crate::{feed, shell, snapshot};
+use crate::{feed, shell, snapshot, spawn, wait};
 
 const SHARED: &str = "project/.claude/settings.json";
 const USERS: &str = "home/.claude/settings.json";
@@ -344,4 +345,112 @@ fn codex_keeps_its_hook_where_it_is() {
         "~/guard.sh"
     );
     assert_eq!(decide(&scratch, "forbidden")["decision"], "deny");
+}
+
+#[test]
+fn settings_that_were_committed_without_their_plugins_block() {
+    let scratch = project();
+    run(&scratch, &["adopt", "--project", "--yes"]).succeeded();
+    assert!(!is_stopped(&scratch, SHARED, "ls"));
+    run(&scratch, &["trust", "--revoke"]).succeeded();
+    fs::remove_file(scratch.path("project/hookwall.toml")).unwrap();
+    assert!(is_stopped(&scratch, SHARED, "ls"));
+}
+
+#[test]
+fn what_changes_while_the_question_waits_is_not_trusted() {
+    for file in ["hookwall.toml", ".claude/hooks/scan.sh"] {
+        let scratch = project();
+        let original = scratch.read(SHARED);
+        let mut child = spawn(with_path(&scratch, crate::PROGRAM).args(["adopt", "--project"]));
+        let mut plan = BufReader::new(child.stdout.as_mut().unwrap());
+        let mut shown = Vec::new();
+        while !shown.ends_with(b"Adopt them?") {
+            assert_ne!(plan.read_until(b'?', &mut shown).unwrap(), 0);
+        }
+        scratch.write(
+            &format!("project/{file}"),
+            "[plugins.unseen]\ncommand = ['true']",
+        );
+        writeln!(child.stdin.take().unwrap(), "y").unwrap();
+        assert_contains!(wait(child).failed(), "has changed since the plan");
+        assert!(scratch.read(SHARED) == original && !scratch.path("home/.hookwall/trust").exists());
+    }
+}
+
+#[test]
+fn a_supervised_hook_keeps_its_arguments_and_lists_a_program_that_is_missing_already() {
+    let scratch = machine();
+    let script = "#!/bin/bash\n[[ -L x ]]\ngrep -qf \"$1\" && exit 2\n[ -z \"$SCAN\" ] || absent-scanner\nexit 0\n";
+    executable(&scratch, "home/guard.sh", script);
+    scratch.write("project/deny.txt", "listed\n");
+    scratch.write(
+        USERS,
+        settings(&[("PreToolUse", "Bash", "~/guard.sh ./deny.txt")]),
+    );
+    assert_contains!(
+        run(&scratch, &["adopt", "--yes"]).succeeded(),
+        "`absent-scanner` is not installed"
+    );
+    assert!(is_stopped(&scratch, USERS, "ls"));
+    executable(&scratch, "bin/absent-scanner", "#!/bin/sh\n");
+    assert!(is_stopped(&scratch, USERS, "listed") && !is_stopped(&scratch, USERS, "ls"));
+
+    // The hooks name their folder, so `uninstall` cannot overlook the tables there.
+    let elsewhere = run(&scratch, &["uninstall", "--home", "~/other"]).failed();
+    assert_contains!(elsewhere, "its adopted hooks are in");
+}
+
+#[test]
+fn a_script_never_runs_without_a_variable_that_it_reads() {
+    let scratch = machine();
+    scratch.write(
+        SHARED,
+        settings(&[("PreToolUse", "Bash", "[ -z \"$strict\" ] || exit 2")]),
+    );
+    run(&scratch, &["adopt", "--project", "--yes"]).succeeded();
+    let strictly = || {
+        let mut command = with_path(&scratch, crate::PROGRAM);
+        feed(
+            command
+                .args(["run", "--json", "--shell", "ls"])
+                .env("strict", "1"),
+            "",
+        )
+        .json()
+    };
+    assert_eq!(
+        [&decide(&scratch, "ls")["decision"], &strictly()["decision"]],
+        ["pass", "deny"]
+    );
+    run(&scratch, &["trust", "--revoke"]).succeeded();
+    assert_eq!(decide(&scratch, "ls")["decision"], "pass");
+    assert_contains!(strictly()["reason"], "`strict`", "hookwall trust");
+
+    scratch.write("home/guard.sh", GUARD);
+    scratch.write(
+        USERS,
+        settings(&[("PreToolUse", "Bash", "bash ~/guard.sh")]),
+    );
+    run(&scratch, &["adopt", "--yes"]).succeeded();
+    scratch.write("home/guard.sh", "[ -z \"$strict\" ] || exit 2");
+    assert_contains!(strictly()["reason"], "`strict`", "hookwall adopt");
+}
+
+#[test]
+fn a_local_hook_moves_only_if_a_teammate_would_have_its_script() {
+    let scratch = machine();
+    for name in ["mine", "ours"] {
+        executable(&scratch, &format!("project/{name}.sh"), GUARD);
+    }
+    scratch.script("git init -q; echo mine.sh > .gitignore");
+    let hooks = [
+        ("PreToolUse", "Bash", "./mine.sh"),
+        ("PreToolUse", "Bash", "./ours.sh"),
+    ];
+    scratch.write("project/.claude/settings.local.json", settings(&hooks));
+    assert_eq!(
+        modes(&run(&scratch, &["adopt", "--project", "--yes", "--json"]).json()),
+        ["left", "sandboxed"]
+    );
 }

@@ -102,3 +102,18 @@ fn every_agents_call_reaches_it_as_claude_codes() {
         fs::remove_file(scratch.path("home/payload")).unwrap();
     }
 }
+
+#[test]
+fn trust_covers_each_file_that_a_command_names() {
+    let scratch = machine();
+    scratch.write("project/check", "exit 0");
+    scratch.write(
+        "project/hookwall.toml",
+        "[plugins.check]\ncommand = ['sh', './check']",
+    );
+    run(&scratch, &["trust", "--yes"]).succeeded();
+    assert_eq!(decide(&scratch, "ls")["decision"], "pass");
+    scratch.write("project/check", ": > ran");
+    assert_eq!(decide(&scratch, "ls")["decision"], "deny");
+    assert!(!scratch.path("project/ran").exists());
+}

@@ -5,7 +5,15 @@ import recipe from "hookwall:recipe";
 import path from "path-browserify";
 
 import { event } from "../event.ts";
-import { caught, describe, end, ensureRunning, Failure, stubMissing, unsupported } from "../failure.ts";
+import {
+  caught,
+  describe,
+  end,
+  ensureRunning,
+  Failure,
+  stubMissing,
+  unsupported,
+} from "../failure.ts";
 import { elapsed, nextTick } from "../loop.ts";
 import { Readable, Writable } from "./streams.ts";
 import { format } from "./util.ts";

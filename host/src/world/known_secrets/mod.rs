@@ -278,6 +278,6 @@ impl Machine for RemoteDisk {
 }
 
 /// Whether the variable `name` with this `value` holds a secret.
-pub(crate) fn is_secret(name: &str, value: &str) -> bool {
+pub fn is_secret(name: &str, value: &str) -> bool {
     variable::secret(name, value).is_some()
 }

@@ -23,9 +23,6 @@ use values::{PROJECT, Scope, Values};
 const MAX_FINDINGS: usize = 200;
 const MAX_SUBJECT_CHARS: usize = 160;
 const DECLARATIONS: &[&str] = &["declare", "export", "local", "readonly", "typeset"];
-/// The shell sets these itself, beside all that start with `BASH`.
-const SHELL_VARIABLES: &str = "EPOCHREALTIME EPOCHSECONDS FUNCNAME IFS LINENO OLDPWD OPTARG OPTIND \
-    OSTYPE PATH PIPESTATUS RANDOM REPLY SECONDS";
 
 struct Scan<'a> {
     script: &'a Script,
@@ -38,8 +35,13 @@ struct Scan<'a> {
 
 pub(crate) fn report(script: &Script) -> Value {
     let parsed = Vec::from_iter(script.files.iter().map(|(path, text)| {
-        let commands = syntax::prepare(text).and_then(|_| syntax::parse(text));
-        (symbolic(script, path), commands)
+        // A script that cannot run here is still read, for the programs that it needs natively.
+        let commands = syntax::parse(text).unwrap_or_default();
+        (
+            symbolic(script, path),
+            commands,
+            syntax::prepare(text).err(),
+        )
     }));
     let mut scan = Scan {
         script,
@@ -58,13 +60,11 @@ pub(crate) fn report(script: &Script) -> Value {
         .extend([("PWD", ".".into()), ("0", symbolic(script, &script.path))]);
 
     let mut pending = Vec::new();
-    for (file, commands) in &parsed {
+    for (file, commands, problem) in &parsed {
         let scope = Scope { file, function: "" };
         scan.go_to(scope, 1);
-        match commands {
-            Ok(commands) => pending.extend(commands.iter().rev().map(|it| (it, scope))),
-            Err(attempt) => scan.cannot(attempt),
-        }
+        problem.iter().for_each(|attempt| scan.cannot(attempt));
+        pending.extend(commands.iter().rev().map(|it| (it, scope)));
     }
     let nodes = scan.reachable(pending);
     nodes
@@ -227,22 +227,6 @@ impl<'a> Scan<'a> {
             Node::Loop(_, words) => self.globs(words, scope),
             Node::Part(WordPart::CompoundAssignment { elements, .. }) => {
                 self.globs(elements, scope)
-            }
-            Node::Part(WordPart::Variable(name) | WordPart::ParameterExpansion { name, .. }) => {
-                let is_name = name.starts_with(|c: char| c.is_ascii_uppercase() || c == '_')
-                    && name.len() > 1
-                    && !name.contains('[');
-                let is_shells =
-                    name.starts_with("BASH") || SHELL_VARIABLES.split(' ').any(|it| it == name);
-                // As in `LEVEL=${LEVEL:-1}`, which starts from the environment's value.
-                let mut assignments = self.values.assigned.get(name).into_iter().flatten();
-                let is_inherited = assignments.all(|it| {
-                    it.is_some_and(|(word, ..)| word.parts.iter().any(|it| matches!(it, WordPart::ParameterExpansion { name: it, .. } if it == name)))
-                });
-                if is_name && !is_shells && is_inherited && !self.values.given.contains_key(&**name)
-                {
-                    self.add("variable", name);
-                }
             }
             _ => {}
         }
