@@ -84,6 +84,27 @@ pub trait Agent: Sync {
     /// call, the usual tool first. Empty if the agent has no such event or tool.
     fn payloads(&self, synthetic: &SyntheticEvent) -> Vec<Value>;
 
+    /// Each of those [payloads](Self::payloads), with the event that is read from it.
+    fn simulate(&self, synthetic: &SyntheticEvent) -> Vec<(String, Event)> {
+        let read = |payload: Value| {
+            let payload = payload.to_string();
+            let parsed = Payload::parse(payload.as_bytes()).ok()?;
+            Some((
+                payload,
+                self.event(parsed, Some(synthetic.event.kind)).ok()?,
+            ))
+        };
+        self.payloads(synthetic)
+            .into_iter()
+            .filter_map(read)
+            .collect()
+    }
+
+    /// The event of a plugin that stands for a hook at the agent's event `name`, if there is one.
+    fn kind_for_hook(&self, name: &str) -> Option<EventKind> {
+        events::kind(self.profile().events, Some(name), None).ok()
+    }
+
     /// Which parts of `decision` the agent can express at `event`.
     ///
     /// An implementation must list every event, which Clippy checks. Its wildcard arm, for events

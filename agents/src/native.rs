@@ -1,10 +1,7 @@
 //! The hooks in an agent's settings that are not hookwall's.
 
-use hookwall_core::EventKind;
 use serde_json::Value;
 
-use crate::Agent;
-use crate::claude_code::SKILL_COMMAND;
 use crate::document::list;
 
 /// A hook that the agent starts itself.
@@ -36,12 +33,5 @@ impl NativeHook {
         let keys = ["command", "bash", "url", "prompt", "type"];
         let written = || keys.into_iter().find_map(|key| self.text(key));
         (self.words().map(|words| words.join(" "))).unwrap_or(written().unwrap_or_default().into())
-    }
-
-    /// Its event, or `None` if hookwall has no such event under `agent`.
-    pub fn kind(&self, agent: &dyn Agent) -> Option<EventKind> {
-        let mut events = agent.profile().events.iter();
-        let found = events.find(|(name, _)| *name == self.event && *name != SKILL_COMMAND);
-        found.map(|(_, kind)| *kind)
     }
 }

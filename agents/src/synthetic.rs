@@ -1,10 +1,9 @@
 //! Synthetic events: agent-neutral descriptions from which each adapter builds the payload that its
 //! agent would send.
 
-use hookwall_core::{Event, EventKind, Payload, ToolCall, ToolKind};
+use hookwall_core::{Event, EventKind, ToolCall, ToolKind};
 use serde_json::{Map, Value, json};
 
-use crate::Agent;
 use crate::events::{self, EventNames};
 
 /// A tool's name and arguments, as one agent spells them.
@@ -65,17 +64,6 @@ impl SyntheticEvent {
             call: Some(Call::Shell { line: line.into() }),
             output: None,
         }
-    }
-
-    /// Each payload that `agent` would send for it, with the event that is read from that.
-    pub fn as_sent_by(&self, agent: &dyn Agent) -> Vec<(String, Event)> {
-        let read = |payload: Value| {
-            let payload = payload.to_string();
-            let parsed = Payload::parse(payload.as_bytes()).ok()?;
-            let event = agent.event(parsed, Some(self.event.kind)).ok()?;
-            Some((payload, event))
-        };
-        agent.payloads(self).into_iter().filter_map(read).collect()
     }
 
     /// Calls `payload` once for each tool that `tools` returns for the call, or once with `None` if

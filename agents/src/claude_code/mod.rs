@@ -18,8 +18,8 @@ use std::time::Duration;
 use hookwall_core::{Decision, Event, EventKind, Payload, ToolCall, ToolKind};
 use serde_json::{Value, json};
 
+pub(crate) use names::EVENTS;
 use names::TOOL_FAILED;
-pub(crate) use names::{EVENTS, SKILL_COMMAND};
 pub use plugins::ClaudePlugin;
 pub use script::ScriptHook;
 
@@ -121,6 +121,10 @@ impl Agent for ClaudeCode {
 
     fn answer(&self, event: &Event, decision: &Decision) -> Option<Value> {
         answer::answer(event, decision)
+    }
+
+    fn kind_for_hook(&self, name: &str) -> Option<EventKind> {
+        ScriptHook::named(name).kind()
     }
 
     fn shared_settings_file(&self, project: &Path) -> Option<PathBuf> {

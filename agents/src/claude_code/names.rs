@@ -7,7 +7,7 @@ use crate::events::EventNames;
 /// The event that Claude Code sends instead of `PostToolUse` when a tool fails.
 pub(super) const TOOL_FAILED: &str = "PostToolUseFailure";
 /// The only event for a command in a skill's text, which runs while the skill loads.
-pub(crate) const SKILL_COMMAND: &str = "PreSkillShellCommand";
+pub(super) const SKILL_COMMAND: &str = "PreSkillShellCommand";
 pub(crate) const EVENTS: EventNames = &[
     ("PreToolUse", EventKind::PreToolUse),
     (SKILL_COMMAND, EventKind::PreToolUse),

@@ -68,7 +68,7 @@ impl ScriptHook {
         kind.filter(|_| self.event != SKILL_COMMAND)
     }
 
-    fn named(event: &str) -> Self {
+    pub(super) fn named(event: &str) -> Self {
         Self {
             event: event.into(),
             matcher: String::new(),

@@ -60,8 +60,8 @@ pub struct Guard {
 impl Guard {
     /// Reads `hook`, which is in the settings of `agent`, and the scripts that it names.
     pub fn read(agent: &dyn Agent, hook: &NativeHook, folders: &Folders) -> Result<Self, Left> {
-        let kind = hook
-            .kind(agent)
+        let kind = agent
+            .kind_for_hook(&hook.event)
             .filter(|kind| kind.is_gate() || *kind == EventKind::PromptSubmit);
         let kind = kind.ok_or_else(|| Left::NoGate(hook.event.clone()))?;
         let is_set = |key| hook.handler.get(key).is_some_and(|it| it == true);
@@ -146,7 +146,9 @@ impl Guard {
 /// The plugin that would run `hook` of Claude Code in the sandbox, whatever it is for. The error
 /// says why there can be none.
 pub fn in_sandbox(hook: &NativeHook, folders: &Folders) -> Result<Plugin, String> {
-    let kind = AGENTS.first().and_then(|&claude| hook.kind(claude));
+    let kind = AGENTS
+        .first()
+        .and_then(|&claude| claude.kind_for_hook(&hook.event));
     let kind = kind.ok_or_else(|| format!("hookwall has no {} event", hook.event))?;
     if hook.text("type") != Some("command") {
         return Err(Left::NoCommand.to_string());

@@ -114,7 +114,7 @@ pub(super) fn all(blank: &Event, matcher: &str) -> Vec<Sample> {
         let sent = AGENTS
             .iter()
             .take(1)
-            .flat_map(|&claude| synthetic.as_sent_by(claude));
+            .flat_map(|&claude| claude.simulate(&synthetic));
         Vec::from_iter(sent.map(|(_, mut event)| {
             event.project_dir.clone_from(&blank.project_dir);
             Sample { event, is_ordinary }

@@ -62,6 +62,7 @@ fn exit_codes(command: &str) -> &'static str {
         }
         "init" => "1 if any settings cannot be changed, or if no agent is found",
         "uninstall" => "1 if any settings cannot be changed",
+        "adopt" => "1 if the plan could not be made or carried out, or if you declined",
         "repair" => "1 if it cannot check or rebuild a database",
         "allow" => "1 if nothing was allowed",
         "add" => "1 if nothing was added",

@@ -55,7 +55,7 @@ fn build_says_why_it_cannot_start() {
     assert_contains!(refusal("."), "hookwall new");
     assert_contains!(refusal("absent.py"), "cannot be opened");
     scratch.write("project/hook.sh", "#!/bin/sh\nexit 2");
-    assert_contains!(refusal("hook.sh"), "stay native");
+    assert_contains!(refusal("hook.sh"), "needs no build");
     scratch.write("project/large.js", vec![b' '; 17 << 20]);
     assert_contains!(refusal("large.js"), "limit of 16 MiB");
     for (manifest, message) in [

@@ -68,7 +68,7 @@ pub(super) fn simulated_calls(
         call: kind.has_tool().then_some(call),
         output: (kind == EventKind::PostToolUse).then(String::new),
     };
-    let sent = synthetic.as_sent_by(agent).into_iter();
+    let sent = agent.simulate(&synthetic).into_iter();
     sent.map(|(payload, event)| SimulatedCall { payload, event })
         .collect()
 }

@@ -5,7 +5,7 @@ use std::fs;
 use hookwall_tests::{NO_DEFAULTS, Scratch, assert_contains};
 
 use super::{GUARD, decide, machine, run, settings};
-use crate::{feed, hook, shell, snapshot};
+use crate::{feed, gate, hook, shell, snapshot};
 
 const LIBRARY: &str = "home/.hookwall/lib.sh";
 
@@ -88,8 +88,11 @@ fn a_recorded_call_holds_no_token_and_replays_after_the_script_is_gone() {
     )
     .concat();
     assert!(stored.contains("[REDACTED]") && !stored.contains("q8Zr2Lm9Xv4Tb7Kd"));
+
+    let scratch = sourcing("[audit]\nrecord = true");
+    gate(&scratch, shell(&scratch, "forbidden")).denial();
     fs::remove_file(scratch.path(LIBRARY)).unwrap();
-    assert_contains!(run(&scratch, &["replay"]).succeeded(), "1 ");
+    assert_contains!(run(&scratch, &["replay"]).succeeded(), "1 the same");
 }
 
 #[test]
