@@ -2,8 +2,6 @@
 
 use serde_json::Value;
 
-use crate::document::list;
-
 /// A hook that the agent starts itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NativeHook {
@@ -23,7 +21,7 @@ impl NativeHook {
 
     /// Its program and arguments, if the agent starts it without a shell.
     pub fn words(&self) -> Option<Vec<&str>> {
-        let arguments = list(Some(self.handler.get("args")?)).iter();
+        let arguments = self.handler.get("args")?.as_array()?.iter();
         let arguments = arguments.filter_map(Value::as_str);
         Some(self.text("command").into_iter().chain(arguments).collect())
     }

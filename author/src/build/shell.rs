@@ -2,8 +2,7 @@
 
 use regex_lite::Regex;
 
-const ALL_VARIABLES: &str =
-    r"(?m)(^|[;&|(] *)(env|set|export -p) *($|[|)>])|\$\{![A-Za-z_]\w*[}:]|\$ENV\[|\benv\[";
+const ALL_VARIABLES: &str = r"(?m)(^|[ (])(env|set|export -p) *\| *(awk|cut|grep|sed|sort)\b|[$<]\((env|set)\)|\$\{![A-Za-z_]\w*[}:]|\$ENV\[|[ (']env\[";
 const LOCAL_TIME: &str = r#"\bdate +["']?\+[^\n)]*%[^sN]"#;
 
 /// Why `code` could come to another verdict there. A script with a log mostly wants the time for that.
@@ -28,7 +27,10 @@ fn unnamed_variables_and_the_local_time_differ() {
         assert!(difference(code, false).is_some(), "{code}");
     }
     assert_eq!(
-        difference("set -e; env A=1 true; echo ${!list[@]} $(date +%s)", false),
+        difference(
+            "grep -E '^(env|set)$'; set -e; env A=1 true; echo ${!list[@]} $(date +%s)",
+            false
+        ),
         None
     );
 }

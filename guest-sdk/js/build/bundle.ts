@@ -87,16 +87,19 @@ export async function bundle(request: Request): Promise<Bundled> {
       ? `${file}:${origin.originalLine + 1}`
       : "";
   });
-  return { ...found, code: reportingCaught(code), places };
+  return { ...found, code: reportingCaught(code, places), places };
 }
 
 /** Has each `catch` tell the runtime of its error. No line moves. */
-function reportingCaught(code: string): string {
+function reportingCaught(code: string, places: string[]): string {
   const clauses: CatchClause[] = [];
-  simple(parse(code, { ecmaVersion: "latest" }), { CatchClause: (it) => void clauses.push(it) });
+  simple(parse(code, { ecmaVersion: "latest", locations: true }), {
+    CatchClause: (it) => void clauses.push(it),
+  });
   let [text, done] = ["", 0];
-  for (const { param, body } of clauses.sort((a, b) => a.start - b.start)) {
-    if (!param) continue;
+  for (const { param, body, loc } of clauses.sort((a, b) => a.start - b.start)) {
+    // The bundler's own helpers are outside the function that has `__hookwall`.
+    if (!param || !places[(loc?.start.line ?? 0) - 1]) continue;
     const written = code.slice(param.start, param.end);
     const isName = param.type === "Identifier";
     const [name, rest] = isName ? [written, ""] : ["__error", ` let ${written} = __error;`];

@@ -224,12 +224,14 @@ fn plugin(table: Entry) -> Result<Plugin> {
         match entry.key {
             "source" | "script" | "command" => {}
             "variables" => plugin.variables = entry.list(|it| it.string().map(Into::into))?,
-            "programs" if !matches!(plugin.source, Source::Command { .. }) => {
-                return Err(
-                    entry.error("only a `command` has `programs`; the sandbox brings its own")
-                );
+            "programs" => {
+                plugin.programs = entry.list(|it| it.string().map(Into::into))?;
+                if !plugin.programs.is_empty() && !matches!(plugin.source, Source::Command { .. }) {
+                    return Err(
+                        entry.error("only a `command` has `programs`; the sandbox brings its own")
+                    );
+                }
             }
-            "programs" => plugin.programs = entry.list(|it| it.string().map(Into::into))?,
             "adopted" => plugin.adopted = entry.list(Adopted::read)?,
             "sha256" => plugin.sha256 = Some(sha256(entry)?),
             "signer" if guard.is_some() => {

@@ -13,7 +13,9 @@ const READS: &[&str] = &[
     "[ -v ",
     "((",
     "(( ",
-    "env.",
+    " env.",
+    "'env.",
+    "(env.",
     "$ENV.",
     "ENVIRON[\"",
 ];
@@ -119,6 +121,6 @@ fn each_way_to_read_a_variable_counts_and_the_scripts_own_do_not() {
             "{text}"
         );
     }
-    let own = "A=1; echo $A $1 é\nfor it in a; do echo $it; done\nread -r b c; jq --arg why \"$c\" '$why'\n# $D";
+    let own = "A=1; echo $A $1 é\nfor it in a; do echo $it; done\nread -r b c; jq --arg why \"$c\" '$why'\n# $D\ncat .env.example";
     assert_eq!(Vec::from_iter(Names::of(own).inherited), [""; 0]);
 }
