@@ -20,6 +20,7 @@ mod receipt;
 mod records;
 mod repeated_ask;
 mod scripts;
+mod selection;
 mod self_test;
 mod server_log;
 mod settings_file;

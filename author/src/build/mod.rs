@@ -151,8 +151,14 @@ fn scan<P: Progress>(
         _ => Box::new(Node::prepare(request, work, progress)?),
     };
     let anchors = script::anchors(entry, request);
-    let input =
-        json!({ "entry": entry, "anchors": anchors, "own-path": request.plugin_root.as_slice() });
+    // A plugin imports from its own folder, or imports that folder as a package.
+    let own = Vec::from_iter(
+        request
+            .plugin_root
+            .iter()
+            .flat_map(|root| root.ancestors().take(2)),
+    );
+    let input = json!({ "entry": entry, "anchors": anchors, "own-path": own });
     let mut scan = interpreter.scan(entry, input, progress)?;
     scan.sort_findings();
     Ok((interpreter, scan))

@@ -12,7 +12,7 @@ use crate::commands::{
     push, remove, replay, run, serve, sign, test, trust, verify, vet,
 };
 use crate::paths::Paths;
-use crate::settings_file::Selection;
+use crate::selection::Selection;
 
 /// The end of a command's help: an optional note and a `;`, then its examples.
 macro_rules! examples {

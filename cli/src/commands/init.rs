@@ -10,7 +10,8 @@ use hookwall_host::Config;
 use crate::describe::{self, join};
 use crate::hook_setup::hook_setup;
 use crate::paths::Paths;
-use crate::settings_file::{self, Folders, Selection, SettingsFile};
+use crate::selection::{self, Selection};
+use crate::settings_file::{Folders, SettingsFile};
 use crate::terminal::{CAUTION, GOOD, field, fields};
 use crate::{native_hooks, progress};
 
@@ -27,7 +28,7 @@ pub(crate) fn run(selection: &Selection, paths: &Paths) -> Result<ExitCode> {
     );
 
     let mut out = anstream::stdout();
-    let code = settings_file::for_each(&files, |file| {
+    let code = selection::for_each(&files, |file| {
         init(&mut out, file, selection.dry_run, paths, &config)
     });
     let mut here = config.clone();
@@ -66,7 +67,7 @@ fn init(
     let is_new = changes.iter().any(|(_, change)| change.is_any());
     let (name, verb) = (agent.name(), if is_new { "now" } else { "already" });
     if dry_run {
-        settings_file::show(out, &changes)?;
+        selection::show(out, &changes)?;
     } else {
         match setup_problems.is_empty() {
             true => writeln!(

@@ -14,7 +14,8 @@ use walkdir::WalkDir;
 use super::adopt::AdoptedHooks;
 use crate::describe::join;
 use crate::paths::Paths;
-use crate::settings_file::{self, Folders, Selection};
+use crate::selection::{self, Selection};
+use crate::settings_file::Folders;
 use crate::terminal::{field, fields, inline, one_line};
 
 /// How many entries of hookwall's folder are named.
@@ -43,13 +44,13 @@ pub(crate) fn run(selection: &Selection, paths: &Paths) -> Result<ExitCode> {
     if files.is_empty() {
         writeln!(out, "No agent's settings have hookwall's hooks.{hint}")?;
     }
-    let code = settings_file::for_each(&files, |file| {
+    let code = selection::for_each(&files, |file| {
         adopted.check_owner(file)?;
         let hooks = adopted.taken_from(file)?;
         let changes = file.uninstall(paths, &hooks, selection.dry_run)?;
         let changed = Vec::from_iter(changes.iter().filter(|(_, change)| change.is_any()));
         if selection.dry_run {
-            settings_file::show(&mut out, &changes)?;
+            selection::show(&mut out, &changes)?;
         } else if changed.is_empty() {
             let path = one_line(file.path.display());
             writeln!(out, "hookwall has no hooks in {path}.{hint}")?;

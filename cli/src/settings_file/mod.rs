@@ -1,81 +1,19 @@
 //! Finds agents' settings files, and adds hookwall's hooks to them or removes them.
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+mod file_edit;
 
-use anyhow::{Context, Result, ensure};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
 use hookwall_agents::{
-    AGENTS, Agent, Edit, Hook, HookSetup, InstalledHooks, NativeHook, Scope, SettingsError,
-    SetupProblem,
+    AGENTS, Agent, Hook, HookSetup, InstalledHooks, NativeHook, Scope, SettingsError, SetupProblem,
 };
 use hookwall_platform::fs::{Access, set_access};
-use similar::TextDiff;
 
 use crate::paths::{Paths, absolute, on_path, user_home, working_folder};
 use crate::receipt::Receipt;
-use crate::terminal::{diff_style, one_line};
 use crate::text_file::{self, Change};
-use crate::value_parsers;
-
-/// The arguments that `init` and `uninstall` share.
-#[derive(clap::Args)]
-pub(crate) struct Selection {
-    /// The agents whose settings to change [default: all that are found]
-    #[arg(value_name = "AGENT", value_parser = value_parsers::agent())]
-    agents: Vec<&'static dyn Agent>,
-    /// Change the settings of the project in this folder, not the user's
-    #[arg(long)]
-    project: bool,
-    /// Change the managed settings, which hold for every user of this machine
-    #[arg(long, conflicts_with = "project")]
-    system: bool,
-    /// Show what would change, and change nothing
-    #[arg(long)]
-    pub(crate) dry_run: bool,
-}
-
-impl Selection {
-    /// The files of the agents that were named, or else those that `is_found` picks.
-    pub(crate) fn files<'a>(
-        &self,
-        folders: &'a Folders,
-        is_found: impl Fn(&SettingsFile) -> bool,
-    ) -> Result<Vec<SettingsFile<'a>>> {
-        let scope = self.scope(folders);
-        for agent in &self.agents {
-            ensure!(
-                agent.has_scope(scope),
-                "{} has no {1} settings; leave out --{1}",
-                agent.name(),
-                scope.name()
-            );
-        }
-        let is_named = !self.agents.is_empty();
-        let agents = self.agents().iter().filter(|agent| agent.has_scope(scope));
-        let files = agents.map(|&agent| folders.file(agent, scope));
-        let mut files = files.collect::<Result<Vec<_>>>()?;
-        files.retain(|file| is_named || is_found(file));
-        Ok(files)
-    }
-
-    /// The agents that were named, or else all.
-    pub(crate) fn agents(&self) -> &[&'static dyn Agent] {
-        if self.agents.is_empty() {
-            AGENTS
-        } else {
-            &self.agents
-        }
-    }
-
-    pub(crate) fn scope<'a>(&self, folders: &'a Folders) -> Scope<'a> {
-        match (self.system, self.project) {
-            (true, _) => Scope::System,
-            (_, true) => Scope::Project(&folders.project),
-            _ => Scope::User(&folders.home),
-        }
-    }
-}
+use file_edit::FileEdit;
 
 /// The home and project folders in which agents' settings are looked for.
 pub(crate) struct Folders {
@@ -165,7 +103,11 @@ impl Folders {
         Ok(files)
     }
 
-    fn file<'a>(&'a self, agent: &'static dyn Agent, scope: Scope<'a>) -> Result<SettingsFile<'a>> {
+    pub(crate) fn file<'a>(
+        &'a self,
+        agent: &'static dyn Agent,
+        scope: Scope<'a>,
+    ) -> Result<SettingsFile<'a>> {
         let path = absolute(&agent.settings_file(scope))?;
         let companions = agent.companions(scope).into_iter().map(|(path, edit)| {
             let path = absolute(&path)?;
@@ -358,107 +300,4 @@ impl SettingsFile<'_> {
     fn file_edits(&self) -> impl DoubleEndedIterator<Item = FileEdit> {
         std::iter::once(self.main_edit()).chain(self.companions.clone())
     }
-}
-
-/// One file, and the edit that hookwall makes to it.
-#[derive(Clone)]
-struct FileEdit {
-    path: PathBuf,
-    edit: &'static dyn Edit,
-}
-
-impl FileEdit {
-    fn text(&self) -> String {
-        let text = text_file::read(&self.path);
-        text.ok().flatten().unwrap_or_default()
-    }
-
-    fn is_installed(&self) -> bool {
-        let text = self.text();
-        (self.edit.uninstall(&text)).is_ok_and(|rest| rest.as_ref() != Some(&text))
-    }
-
-    fn install(&self, paths: &Paths, setup: &HookSetup, dry_run: bool) -> Result<Change> {
-        let (edit, receipt) = (self.edit, Receipt::of(paths, &self.path)?);
-        text_file::change(&self.path, text_file::read, dry_run, |before| {
-            let text = before.unwrap_or_default();
-            let after = edit.install(text, setup)?;
-            if !dry_run && edit.uninstall(text)?.as_deref() == Some(text) {
-                receipt.save(before, edit.uninstall(&after)?.as_deref());
-            }
-            Ok(Some(after))
-        })
-    }
-
-    fn uninstall(
-        &self,
-        paths: &Paths,
-        dry_run: bool,
-        undo: impl Fn(&str) -> Result<Option<String>, SettingsError>,
-    ) -> Result<Change> {
-        let receipt = Receipt::of(paths, &self.path)?;
-        let change = text_file::change(&self.path, text_file::read, dry_run, |before| {
-            let Some(before) = before else {
-                // The adopted hooks are about to lose their tables, so they need a file.
-                return Ok(undo("").ok().flatten().filter(|it| !it.is_empty()));
-            };
-            let after = undo(before)?;
-            Ok(match after.as_deref() == Some(before) {
-                true => after,
-                // Empty the file instead of deleting the link, which would leave the hooks in its
-                // target.
-                false if self.path.is_symlink() => receipt
-                    .restore(after.clone())
-                    .or(after)
-                    .or(Some(String::new())),
-                false => receipt.restore(after),
-            })
-        })?;
-        if !dry_run && (change.is_any() || change.before.is_none()) {
-            receipt.remove();
-        }
-        Ok(change)
-    }
-}
-
-/// Calls `act` for each of `files`. A failure is reported, and does not stop the others.
-pub(crate) fn for_each(
-    files: &[SettingsFile],
-    mut act: impl FnMut(&SettingsFile) -> Result<()>,
-) -> ExitCode {
-    let mut code = ExitCode::SUCCESS;
-    for file in files {
-        if let Err(error) = act(file).with_context(|| file.agent.name()) {
-            log::error!("{error:#}");
-            code = ExitCode::FAILURE;
-        }
-    }
-    code
-}
-
-/// Prints the changes of a dry run as diffs.
-pub(crate) fn show(out: &mut impl Write, changes: &Changes) -> io::Result<()> {
-    for (path, change) in changes {
-        let verb = match (&change.before, &change.after) {
-            _ if !change.is_any() => "not change",
-            (None, _) => "create",
-            (_, None) => "delete",
-            _ => "change",
-        };
-        writeln!(out, "Would {verb} {}", one_line(path.display()))?;
-        let [before, after] =
-            [&change.before, &change.after].map(|text| text.as_deref().unwrap_or_default());
-        // Show no context lines, which could hold the user's tokens.
-        let diff = TextDiff::from_lines(before, after)
-            .unified_diff()
-            .context_radius(0)
-            .missing_newline_hint(false)
-            .to_string();
-        for line in diff.lines() {
-            let style = diff_style(line);
-            let line = one_line(line.replace('\t', "  "));
-            writeln!(out, "{style}{line}{style:#}")?;
-        }
-    }
-    Ok(())
 }
