@@ -2,7 +2,7 @@
 //!
 //! Hook scripts hide errors, so whatever is not as in a real shell must not look like one. The
 //! interpreter is therefore given only the programs, options and syntax that are known to agree
-//! with the real ones. Anything else is a [refusal](refusal), which the script cannot catch.
+//! with the real ones. Anything else is a refusal, which the script cannot catch.
 
 #![cfg(target_family = "wasm")]
 

@@ -13,7 +13,7 @@ use crate::config_file::{Document, edited};
 use crate::hook_setup::hook_setup;
 use crate::native_hooks::taken_from;
 use crate::settings_file::{Changes, SettingsFile};
-use crate::{program_path, progress};
+use crate::{program_path, progress, scripts};
 
 impl Adoption<'_> {
     /// The files that [`Self::apply`] would change. A project's counts too if only its trust is new.
@@ -36,6 +36,8 @@ impl Adoption<'_> {
     pub(super) fn apply(&self) -> Result<()> {
         const CHANGED: &str = "a file has changed since the plan was made, so every hook stays in the settings; run `adopt` again";
         ensure!(self.config_file.text()? == self.config_text, CHANGED);
+        // A table that keeps the user's own matcher needs another build than the plan has tried.
+        (self.plans()).try_for_each(|(_, plan)| scripts::build(self.paths, &plan.plugin))?;
         self.config_file
             .edit(|document| self.write_tables(document))?;
         if self.is_project() {

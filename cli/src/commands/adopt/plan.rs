@@ -5,7 +5,6 @@ use hookwall_agents::Scope;
 use hookwall_author::adopt::{Left, Plan, Planner};
 use hookwall_host::internal::{Pins, Project, Trust, read_component};
 use hookwall_host::{Config, Layer, Mode, Plugin};
-
 use sha2::{Digest, Sha256};
 
 use super::{copies, table};
