@@ -9,6 +9,7 @@ mod assets;
 pub mod build;
 pub mod cases;
 mod language;
+mod pattern;
 mod scaffold;
 mod scripts;
 

@@ -10,7 +10,8 @@ use hookwall_platform::links::resolve;
 
 use super::command::{Folders, Start};
 use super::left::Left;
-use super::programs::{has, is_bystander, is_notifier};
+use super::programs::{is_bystander, is_notifier};
+use crate::pattern::has;
 
 const MAX_CODE_BYTES: u64 = 16 << 20;
 pub(super) const NO_SCRIPT: &str = "it is a program, and no script in Bash, Python or JavaScript";
@@ -197,7 +198,7 @@ fn sources(start: &Start) -> Option<Sources> {
 }
 
 /// The text of all files, without the lines that are comments.
-pub(super) fn code_of(sources: &Sources) -> String {
+fn code_of(sources: &Sources) -> String {
     let texts = Vec::from_iter(sources.texts().map(|(_, text)| text));
     Vec::from_iter(texts.iter().flat_map(|text| code_lines(text))).join("\n")
 }

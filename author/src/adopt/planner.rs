@@ -43,7 +43,7 @@ pub struct Planner<'a, P> {
 }
 
 impl<P: Progress> Planner<'_, P> {
-    /// With `stays_native`, the sandbox is not considered.
+    /// With `stays_native`, it is supervised even if the sandbox would do.
     pub fn plan(&self, guard: &Guard, folders: &Folders, stays_native: bool) -> Result<Plan, Left> {
         let mut script = Script::default();
         let why = match self.sandboxed(guard, folders, &mut script) {

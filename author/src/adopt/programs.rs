@@ -2,9 +2,9 @@
 
 use hookwall_host::Plugin;
 use hookwall_host::internal::missing_programs;
-use regex_lite::Regex;
 
 use crate::build::Script;
+use crate::pattern::has;
 
 /// Programs that format, notify or log.
 const BYSTANDERS: &str = "afplay aplay black cat clang-format curl echo gofmt jq logger notify-send osascript \
@@ -15,10 +15,6 @@ const PARSERS: [&str; 4] = ["jq", "perl", "python3", "yq"];
 /// Programs that a script tries only on another system, or when a more usual one is missing.
 const ALTERNATIVES: &str = "cmd.exe cygpath gdate ggrep grealpath gsed gtimeout md5 open pbcopy \
     powershell pwsh py python shasum sw_vers wslpath xdg-open";
-
-pub(super) fn has(pattern: &str, text: &str) -> bool {
-    Regex::new(pattern).is_ok_and(|it| it.is_match(text))
-}
 
 pub(super) fn is_bystander(program: &str) -> bool {
     BYSTANDERS

@@ -1,16 +1,15 @@
 //! What a script in Bash takes from its surroundings in ways that the sandbox cannot notice.
 
-use regex_lite::Regex;
+use crate::pattern::has;
 
 const ALL_VARIABLES: &str = r"(?m)(^|[ (])(env|set|export -p) *\| *(awk|cut|grep|sed|sort)\b|[$<]\((env|set)\)|\$\{![A-Za-z_]\w*[}:]|\$ENV\[|[ (']env\[";
 const LOCAL_TIME: &str = r#"\bdate +["']?\+[^\n)]*%[^sN]"#;
 
 /// Why `code` could come to another verdict there. A script with a log mostly wants the time for that.
 pub(super) fn difference(code: &str, has_log: bool) -> Option<&'static str> {
-    let has = |pattern| Regex::new(pattern).is_ok_and(|it| it.is_match(code));
     match () {
-        () if has(ALL_VARIABLES) => Some("it reads variables whose names it does not give"),
-        () if !has_log && has(LOCAL_TIME) => {
+        () if has(ALL_VARIABLES, code) => Some("it reads variables whose names it does not give"),
+        () if !has_log && has(LOCAL_TIME, code) => {
             Some("it reads the local time, and the sandbox's is UTC")
         }
         () => None,

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use hookwall_agents::{Agent, NativeHook, Scope};
 use hookwall_host::Config;
 use hookwall_host::internal::{Adopted, Pins, Project, Trust, USER_FILE};
+use hookwall_platform::fs::read_file;
 
 use super::copies;
 use crate::config_file::{self, ConfigFile};
@@ -32,7 +33,7 @@ impl AdoptedHooks {
         let Ok(config_file) = located else {
             return Ok(Self::default());
         };
-        let bytes = match fs::read(&config_file.path) {
+        let bytes = match read_file(&config_file.path, u64::MAX) {
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
                 return Err(error).with_context(|| {
                     format!(
