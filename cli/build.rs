@@ -1,7 +1,7 @@
 //! Assembles the plugins of `doctor`'s self-tests, and chooses how the program is linked.
 
 use std::error::Error;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
@@ -17,7 +17,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         fs::write(file, wat::parse_str(text)?)?;
     }
     link_the_unwinder_statically();
-    link_the_hook_in_one_piece()?;
+    link_for_a_quick_start()?;
     Ok(())
 }
 
@@ -30,9 +30,8 @@ fn link_the_unwinder_statically() {
     }
 }
 
-/// A hook runs few of the program's functions, and the kernel maps the pages around each. So they are
-/// put side by side, unless a trial shows that the linker takes no script, as gold and mold do not.
-fn link_the_hook_in_one_piece() -> Result<(), Box<dyn Error>> {
+/// Each of these options spares a hook some page faults, and is used only if a trial shows that it works.
+fn link_for_a_quick_start() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=link-order.ld");
     if env::var("PROFILE")? != "release" || env::var("CARGO_CFG_TARGET_OS")? != "linux" {
         return Ok(());
@@ -40,24 +39,39 @@ fn link_the_hook_in_one_piece() -> Result<(), Box<dyn Error>> {
     let out = env::var("OUT_DIR")?;
     // Cargo corrects this path if the target folder moves, and none other.
     fs::copy("link-order.ld", format!("{out}/link-order.ld"))?;
-    let script = format!("-T{out}/link-order.ld");
-    let source = Path::new(&out).join("trial.rs");
-    fs::write(&source, "fn main() {}")?;
 
-    let flags = env::var("CARGO_ENCODED_RUSTFLAGS")?;
-    let links = |more: &[String]| -> Result<bool, Box<dyn Error>> {
-        let trial = Command::new(env::var("RUSTC")?)
-            .arg(&source)
-            .args(["--out-dir", &out, "--target", &env::var("TARGET")?])
-            .args(flags.split_terminator('\x1f'))
-            .args(env::var("RUSTC_LINKER").map(|it| format!("-Clinker={it}")))
-            .args(more)
-            .output()?;
-        Ok(trial.status.success())
-    };
-    // No trial links where cargo builds the standard library too, and that says nothing about the script.
-    if links(&[format!("-Clink-arg={script}")])? || !links(&[])? {
+    // This puts the few functions that a hook runs side by side. Gold and mold take no script. No trial
+    // links where cargo builds the standard library too, and that says nothing about the script.
+    let script = format!("-T{out}/link-order.ld");
+    if link_trial(Some(&script))?.is_some() || link_trial(None)?.is_none() {
         println!("cargo::rustc-link-arg-bins={script}");
     }
+
+    // This shrinks the list of addresses that the loader must relocate. A loader from before glibc 2.36
+    // cannot read that form, so the trial has to run as well.
+    let packed = "-Wl,-z,pack-relative-relocs";
+    if env::var("HOST")? == env::var("TARGET")?
+        && let Some(trial) = link_trial(Some(packed))?
+        && Command::new(trial).output().is_ok_and(|it| it.status.success())
+    {
+        println!("cargo::rustc-link-arg-bins={packed}");
+    }
     Ok(())
+}
+
+/// Links a small program the way that hookwall will be linked, and gives its path if that works.
+fn link_trial(option: Option<&str>) -> Result<Option<PathBuf>, Box<dyn Error>> {
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let (source, program) = (out.join("trial.rs"), out.join("trial"));
+    fs::write(&source, r#"fn main() { println!("linked") }"#)?;
+    let linked = Command::new(env::var("RUSTC")?)
+        .arg(&source)
+        .arg("-o")
+        .arg(&program)
+        .args(["--target", &env::var("TARGET")?])
+        .args(env::var("CARGO_ENCODED_RUSTFLAGS")?.split_terminator('\x1f'))
+        .args(env::var("RUSTC_LINKER").map(|it| format!("-Clinker={it}")))
+        .args(option.map(|it| format!("-Clink-arg={it}")))
+        .output()?;
+    Ok(linked.status.success().then_some(program))
 }

@@ -14,6 +14,8 @@ mod downloads;
 mod hook_setup;
 mod install;
 mod keys;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod math;
 mod native_hooks;
 mod paths;
 mod pause;

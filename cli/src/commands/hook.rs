@@ -59,6 +59,7 @@ struct Run {
 
 /// The process ends as soon as there is an answer, whatever its threads are doing.
 pub(crate) fn run(args: Args, paths: &Paths) -> ExitCode {
+    hookwall_platform::process::grow_heap_in_large_steps();
     if !args.event.is_gate() {
         STATUS.store(UNANSWERED, SeqCst);
     }

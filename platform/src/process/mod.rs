@@ -24,3 +24,14 @@ pub fn exit_now(status: i32) -> ! {
     crate::child::kill_all();
     signal_hook::low_level::exit(status)
 }
+
+/// Has glibc's allocator ask the kernel for memory in large steps. It otherwise grows a thread's heap
+/// page by page, and each step holds up the other threads. Call it before any of those starts.
+pub fn grow_heap_in_large_steps() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[allow(unsafe_code, reason = "only libc has `mallopt`")]
+    // SAFETY: it takes no pointer, and only changes a number under the allocator's own lock.
+    unsafe {
+        libc::mallopt(libc::M_TOP_PAD, 1 << 20);
+    }
+}
