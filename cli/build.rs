@@ -52,7 +52,9 @@ fn link_for_a_quick_start() -> Result<(), Box<dyn Error>> {
     let packed = "-Wl,-z,pack-relative-relocs";
     if env::var("HOST")? == env::var("TARGET")?
         && let Some(trial) = link_trial(Some(packed))?
-        && Command::new(trial).output().is_ok_and(|it| it.status.success())
+        && Command::new(trial)
+            .output()
+            .is_ok_and(|it| it.status.success())
     {
         println!("cargo::rustc-link-arg-bins={packed}");
     }

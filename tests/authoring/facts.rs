@@ -132,7 +132,7 @@ fn outcomes(probe: &Probe) {
 fn secrets(probe: &Probe) {
     assert_eq!(
         probe.shell(&format!("secrets é🙅 {KEY} \u{feff}🙅 {TOKEN} é")),
-        format!("API_KEY={KEY} DEPLOY_TOKEN={TOKEN} true secret not-found")
+        format!("API_KEY={KEY} DEPLOY_TOKEN={TOKEN} true secret not-found secret harmless")
     );
 }
 
@@ -147,6 +147,10 @@ fn analysis(probe: &Probe) {
         "./b 4 - write ./b",
         "replace ./kept false false 4 -",
         "sql select 1 ./c variable DEPLOY_TOKEN true false downloaded false"
+    );
+    assert_contains!(
+        probe.shell("analyze ; grep -E 'one|two' kept"),
+        "2 one two -"
     );
 }
 

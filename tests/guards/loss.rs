@@ -368,6 +368,45 @@ fn gits_own_commands_are_judged_by_the_tree_and_the_history() {
 }
 
 #[test]
+fn an_agent_may_delete_the_migration_that_its_tool_has_just_written() {
+    let scratch = project();
+    let run = |line: &str| {
+        let mut event = event_in(&scratch, "Bash", json!({ "command": line }));
+        event.session_id = "migrating".into();
+        decide(&event)
+    };
+    scratch.write("project/db/versions/old.py", WORK);
+    scratch.script("touch -t 202001010000 db/versions/old.py");
+    scratch.write("project/db/versions/new.py", WORK);
+    assert_all(run, &[("rm db/versions/new.py", "ask")]);
+
+    assert!(run("uv run alembic revision -m new").verdict.allows());
+    for file in ["db/versions/new.py", "db/versions/dev.db", "notes/new.md"] {
+        scratch.write(&format!("project/{file}"), WORK);
+    }
+    assert_all(
+        run,
+        &[
+            ("rm db/versions/new.py", "pass"),
+            ("rm db/versions/old.py", "ask"),
+            ("rm db/versions/dev.db", "ask"),
+            ("rm notes/new.md", "ask"),
+        ],
+    );
+}
+
+#[test]
+fn a_file_that_cannot_be_read_is_not_sent_away_unchecked() {
+    let scratch = project();
+    let upload = || shell_in(&scratch, "rsync -a docs/ web:/srv/docs/");
+    assert!(upload().verdict.allows());
+    scratch.link("project/docs/loop", "loop");
+    let decision = upload();
+    let secrets = decision.plugins.iter().find(|it| it.name == "secrets");
+    assert_contains!(format!("{secrets:?}"), "loop, which cannot be checked");
+}
+
+#[test]
 fn an_agent_may_tidy_up_what_it_has_made_in_the_same_conversation() {
     let scratch = project();
     let call = |conversation: &str, tool: &str, input: Value| {

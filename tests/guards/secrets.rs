@@ -21,6 +21,11 @@ fn project() -> Scratch {
 #[test]
 fn an_environment_file_may_be_used_but_not_shown() {
     let scratch = project();
+    let more = "STRIPE_TEST_KEY=weak\nDATABASE_URL=postgres://app:weak@${DB_HOST}/shop";
+    scratch.write(
+        "project/.env",
+        format!("PORT=4100\nMAILER_TOKEN={VALUE}\n{more}\n"),
+    );
     assert_all(
         |line| shell_in(&scratch, line),
         &[

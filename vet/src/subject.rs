@@ -37,7 +37,13 @@ const POWERS: &[(&str, &[&str])] = &[
     // needs `read` or `stat` too.
     (
         "read",
-        &["files#read", "files#text-", "git#staged-diff", "shell#"],
+        &[
+            "files#read",
+            "files#text-",
+            "git#staged-diff",
+            "secrets#inspect-lines",
+            "shell#",
+        ],
     ),
     ("git", &["git#"]),
     ("secrets", &["secrets#"]),

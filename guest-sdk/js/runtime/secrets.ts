@@ -19,6 +19,7 @@ export const secrets: Secrets = {
   },
   variables: () => wit.variables(),
   inspect: (path) => onFile(path, wit.inspect),
+  inspectLines: (path, words) => onFile(path, (it) => wit.inspectLines(it, words.map(string))),
 };
 
 /** Turns UTF-8 offsets into indices of `text`. They must come in order, so it is read only once. */

@@ -313,6 +313,11 @@ export interface Secrets {
   variables(): string[];
   /** Whether a file holds a secret. Also needs `stat`. An error is a {@link FileError}. */
   inspect(path: string): FileContent;
+  /**
+   * The same for only those lines of an environment file that have one of `words`, in any case.
+   * Also needs `read`.
+   */
+  inspectLines(path: string, words: readonly string[]): FileContent;
 }
 
 /** A secret in a text: `text.slice(start, end)`. */
@@ -423,6 +428,8 @@ export interface FileUse {
    * operand after it.
    */
   readonly afterRuns: number;
+  /** For a search, each line that it can print has one of these. Empty if it can print any. */
+  readonly words: readonly string[];
   /** The script, makefile or package that it comes from, if the line itself does not have it. */
   readonly script: string | null;
 }
@@ -468,7 +475,10 @@ export interface Query {
   readonly language: "redis" | "mongo" | "sql";
   /** One statement or several. */
   readonly text: string;
-  /** The file of an embedded database, such as SQLite's. */
+  /**
+   * The file of an embedded database, such as SQLite's, or the name of one that `psql` opens on its
+   * own machine.
+   */
   readonly database: string | null;
 }
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -57,3 +58,11 @@ class Secrets:
         """Whether a file holds a secret. Also needs `stat`. The errors are those of `Files`."""
         with file_errors(path, errno.EISDIR):
             return _CONTENTS[_wit.secrets.inspect(os.fspath(path)).value]
+
+    def inspect_lines(self, path: str | os.PathLike[str], words: Iterable[str]) -> FileContent:
+        """The same for only those lines of an environment file that have one of `words`.
+
+        They may be in any case. Also needs `read`.
+        """
+        with file_errors(path, errno.EISDIR):
+            return _CONTENTS[_wit.secrets.inspect_lines(os.fspath(path), list(words)).value]

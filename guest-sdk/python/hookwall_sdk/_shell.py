@@ -108,6 +108,8 @@ class FileUse:
     after_runs: int
     """How many of the `runs` have started by then. A redirection comes before its command, and an
     operand after it."""
+    words: list[str]
+    """For a search, each line that it can print has one of these. Empty if it can print any."""
     script: str | None
     """The script, makefile or package that it comes from, if the line itself does not have it."""
 
@@ -120,7 +122,8 @@ class Query:
     text: str
     """One statement or several."""
     database: str | None
-    """The file of an embedded database, such as SQLite's."""
+    """The file of an embedded database, such as SQLite's, or the name of one that `psql` opens on
+    its own machine."""
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,12 @@ impl Secrets<'_> {
     pub fn inspect(self, path: &str) -> Result<FileContent, FileError> {
         self.0.0.inspect(path)
     }
+
+    /// The same for only those lines of an environment file that have one of `words`, in any case.
+    /// Also needs `read`.
+    pub fn inspect_lines(self, path: &str, words: &[String]) -> Result<FileContent, FileError> {
+        self.0.0.inspect_lines(path, words)
+    }
 }
 
 /// A secret in a text.

@@ -95,6 +95,9 @@ pub struct FileUse {
     /// How many of the [`runs`](Analysis::runs) have started by then. A redirection comes before
     /// its command, and an operand after it.
     pub after_runs: usize,
+    /// For a search, each line that it can print has one of these. Empty if it can print any.
+    #[serde(default)]
+    pub words: Vec<String>,
     /// The script, makefile or package that it comes from, if the line itself does not have it.
     pub script: Option<Arc<str>>,
 }
@@ -188,7 +191,8 @@ pub struct Query {
     pub language: QueryLanguage,
     /// One statement or several.
     pub text: String,
-    /// The file of an embedded database, such as SQLite's.
+    /// The file of an embedded database, such as SQLite's, or the name of one that `psql` opens
+    /// on its own machine.
     pub database: Option<String>,
 }
 

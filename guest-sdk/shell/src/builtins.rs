@@ -136,10 +136,11 @@ impl Shell<'_> {
     }
 
     fn include(&mut self, path: &str) -> String {
-        self.with(
-            |context| context.exporting = true,
-            |shell| shell.record_file(Action::Load, path, false),
-        );
+        // Under `set -x`, the shell prints each assignment in the file.
+        match self.variables.get(TRACE).as_deref() == Some(ON) && self.is_file(path) {
+            true => self.record_file(Action::Read, path, false),
+            false => self.export_file(path),
+        }
         if let Some(code) = self.content(path) {
             return self.script(&code);
         }

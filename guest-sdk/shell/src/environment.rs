@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::analysis::Action;
 use crate::shell::{MAX_COMMAND_VARIABLES, MAX_NAME_BYTES, Shell};
 use crate::text::without_markers;
 
@@ -19,6 +20,14 @@ impl Shell<'_> {
         {
             self.exported_names.insert(without_markers(name));
         }
+    }
+
+    /// Records that the variables in the file at `path` go into the environment.
+    pub(crate) fn export_file(&mut self, path: &str) {
+        self.with(
+            |context| context.exporting = true,
+            |shell| shell.record_file(Action::Load, path, false),
+        );
     }
 
     pub(crate) fn command_environment(&mut self) -> BTreeMap<String, String> {

@@ -61,7 +61,7 @@ pub use analysis::{
     UNKNOWN, WriteMode,
 };
 #[doc(hidden)]
-pub use programs::finds_only_settings;
+pub use programs::{finds_only_settings, searched_words};
 #[doc(hidden)]
 pub use report::report;
 

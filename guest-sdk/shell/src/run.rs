@@ -247,7 +247,7 @@ impl Shell<'_> {
     }
 
     /// Records the effect of an argument that has this role. For code, returns its output.
-    fn apply_role(
+    pub(crate) fn apply_role(
         &mut self,
         role: Role,
         value: &str,
@@ -273,6 +273,7 @@ impl Shell<'_> {
                 let (name, value) = value.split_once('=')?;
                 self.variables.set(name, value);
             }
+            Role::EnvFile => self.export_file(value),
             Role::Code(language) if value == "-" => {
                 return Some(self.code_from_input(language, &[]));
             }

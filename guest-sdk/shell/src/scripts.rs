@@ -73,11 +73,17 @@ impl Shell<'_> {
         })
     }
 
+    fn kind(&mut self, path: &str) -> Option<FileKind> {
+        let path = self.local_path(path)?;
+        Some(self.files.stat(&path).ok()?.kind)
+    }
+
     pub(crate) fn is_folder(&mut self, path: &str) -> bool {
-        let about = self
-            .local_path(path)
-            .and_then(|path| self.files.stat(&path).ok());
-        about.is_some_and(|about| about.kind == FileKind::Folder)
+        self.kind(path) == Some(FileKind::Folder)
+    }
+
+    pub(crate) fn is_file(&mut self, path: &str) -> bool {
+        self.kind(path) == Some(FileKind::File)
     }
 
     /// Whether the disk shows that nothing is at `path`.

@@ -74,7 +74,7 @@ pub(crate) struct Context {
     pub(crate) missing: Option<Rc<str>>,
     /// Whether the current script is in PowerShell or cmd.
     pub(crate) is_windows_shell: bool,
-    /// The file of the embedded database that queries go to.
+    /// The database that queries go to, as [`Query::database`] names it.
     pub(crate) database: Option<Rc<str>>,
     depth: usize,
 }
@@ -327,6 +327,7 @@ impl<'a> Shell<'a> {
                     ..Flow::default()
                 },
                 after_runs: self.analysis.runs.len(),
+                words: Vec::new(),
                 script: self.context.script.clone(),
             });
         }

@@ -95,6 +95,8 @@ host_calls! {
     "secrets.find", Some("secrets"), FindSecrets { text: String } -> Vec<Occurrence>;
     "secrets.variables", Some("secrets"), SecretVariables {} -> Vec<String>;
     "secrets.inspect", Some("secrets"), Inspect { path: String } -> Result<FileContent, FileError>;
+    "secrets.inspect-lines", Some("secrets"),
+        InspectLines { path: String, words: Vec<String> } -> Result<FileContent, FileError>;
 
     "shell.analyze", None, Analyze {} -> ShellAnalysis;
 
@@ -143,7 +145,8 @@ impl HostRequest {
             | Self::UniqueCommits { path, .. }
             | Self::UnpushedCommits { path }
             | Self::GitCommand { path, .. }
-            | Self::Inspect { path } => path,
+            | Self::Inspect { path }
+            | Self::InspectLines { path, .. } => path,
             Self::Send(request) => &request.url,
             Self::FindSecrets { .. }
             | Self::SecretVariables {}
@@ -175,6 +178,7 @@ impl HostRequest {
                     list_size(branches, String::len) + kept.as_ref().map_or(0, String::len)
                 }
                 Self::GitCommand { arguments, .. } => list_size(arguments, String::len),
+                Self::InspectLines { words, .. } => list_size(words, String::len),
                 Self::FindSecrets { text } => text.len(),
                 _ => 0,
             }

@@ -15,6 +15,14 @@ pub trait Secrets: Send + Sync {
 
     /// Whether a file holds a secret.
     fn inspect(&self, event: &Event, path: &ResolvedPath) -> Result<FileContent, FileError>;
+
+    /// The same for the lines of an environment file that have one of `words`.
+    fn inspect_lines(
+        &self,
+        event: &Event,
+        path: &ResolvedPath,
+        words: &[String],
+    ) -> Result<FileContent, FileError>;
 }
 
 /// Where a secret is in a text.

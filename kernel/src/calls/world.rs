@@ -123,6 +123,13 @@ impl HostCalls for World {
                 );
                 HostResponse::Inspect(file.and_then(|(_, it)| secrets.inspect(caller.event, &it)))
             }
+            // Asking word by word would spell a secret out, so this takes the grant to read it.
+            HostRequest::InspectLines { path, words } => {
+                let secrets = secrets()?;
+                let file = files.check_to_open(&caller, path, Access::Read)?;
+                let inspect = |(_, it)| secrets.inspect_lines(caller.event, &it, words);
+                HostResponse::InspectLines(file.and_then(inspect))
+            }
             // The analysis is a guest itself, so whoever runs plugins answers this before we see it.
             HostRequest::Analyze {} => {
                 return Err(PluginError::Unavailable("the shell analysis".into()));

@@ -218,6 +218,15 @@ impl wit::secrets::Host for Guest {
             .map(Into::into)
             .map_err(Into::into))
     }
+
+    fn inspect_lines(
+        &mut self,
+        path: String,
+        words: Vec<String>,
+    ) -> FileResult<wit::secrets::FileContent> {
+        let content = call!(self, InspectLines { path, words });
+        Ok(content.map(Into::into).map_err(Into::into))
+    }
 }
 
 impl wit::shell::Host for Guest {

@@ -100,6 +100,18 @@ impl<'a> Disk<'a> {
         self.allow_lookup(path).then(|| self.files.resolve(path))
     }
 
+    /// Whether `path` is itself a symbolic link.
+    pub fn is_link(&self, path: &str) -> bool {
+        let (folder, name) = path.rsplit_once('/').unwrap_or_default();
+        match (self.resolve(folder), self.resolve(path)) {
+            // A disk that ignores case may give the same name in another case.
+            (Some(folder), Some(target)) => {
+                target.to_lowercase() != format!("{folder}/{name}").to_lowercase()
+            }
+            _ => false,
+        }
+    }
+
     /// Whether `path` is known not to exist.
     pub fn is_missing(&self, path: &str) -> bool {
         self.allow_lookup(path) && self.files.stat(path) == Err(FileError::NotFound)

@@ -20,8 +20,9 @@ mod tests;
 mod upload;
 mod verdict;
 
-use guards_common::{Disk, Level, shorten};
-use hookwall_sdk::{Event, Result, Verdict, plugin};
+use guards_common::{Disk, Level, is_env_file, shorten};
+use hookwall_sdk::{Event, Result, Search, Verdict, plugin};
+use hookwall_shell::{finds_only_settings, searched_words};
 use serde_json::{Map, Value};
 
 use level::Facts;
@@ -70,7 +71,7 @@ fn guard(event: &Event, settings: Settings) -> Result<Verdict> {
     let of_searches = searches.iter().filter_map(|search| {
         let (class, reason) = search::deny_reason(&facts, search)?;
         let verdict = rules.levels.verdict(class.rule(), Level::Deny, reason);
-        verdict.filter(|_| !class.is_secret() || !shows_no_secret(event))
+        verdict.filter(|_| !class.is_secret() || !shows_no_secret(&facts, class, search))
     });
     let of_skills = (writes.iter())
         .filter(|path| skills::applies_to(path) && !rules.exempts(path))
@@ -89,14 +90,21 @@ fn guard(event: &Event, settings: Settings) -> Result<Verdict> {
 
 /// Whether a search tool is told to give only the names of files, counts, or the lines of settings
 /// that are no secrets.
-fn shows_no_secret(event: &Event) -> bool {
+fn shows_no_secret(facts: &Facts, class: Class, search: &Search) -> bool {
+    let event = facts.event;
     let shows_none = |input: Map<String, Value>| {
         let text = |key| input.get(key).and_then(Value::as_str).unwrap_or_default();
         let has_context = ["-A", "-B", "-C", "context"]
             .iter()
             .any(|key| input.contains_key(*key));
+        let finds_no_secret = || {
+            class == Class::Env
+                && is_env_file(&search.root)
+                && input.get("multiline").is_none_or(|it| it == false)
+                && facts.finds_no_secret(&search.root, &searched_words(text("pattern")))
+        };
         matches!(text("output_mode"), "files_with_matches" | "count")
-            || hookwall_shell::finds_only_settings(text("pattern")) && !has_context
+            || !has_context && (finds_only_settings(text("pattern")) || finds_no_secret())
     };
     // A tool that is not known to have this argument might ignore it.
     event

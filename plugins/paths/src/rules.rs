@@ -207,7 +207,7 @@ impl Class {
         match (self, access) {
             (Self::Env, Access::Read) => {
                 "may hold secrets. Use an example file such as .env.example, list the names with \
-                 `cut -d= -f1`, or ask the user for what you need."
+                 `cut -d= -f1`, grep for a setting that is no secret, or ask the user for what you need."
             }
             (Self::Env, Access::Write) => {
                 "may hold secrets that are nowhere else, and this changes it. A new line can be added with `>>`."

@@ -4,7 +4,9 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::iter;
 
-use guards_common::{Disk, Level, WILDCARDS, below, file_name, normalize_path, shorten};
+use guards_common::{
+    Disk, Level, WILDCARDS, below, file_name, is_glob, normalize_path, run_of, shorten,
+};
 use hookwall_sdk::{Event, FileContent, Search, Verdict};
 use hookwall_shell::{Action, Analysis, FileUse, Gap, UNKNOWN, WriteMode};
 
@@ -18,6 +20,7 @@ use crate::verdict::strictest;
 use crate::{search, tampering, upload};
 
 const PRIVILEGED: &str = "sudo|doas|su|run0|pkexec|runuser";
+const ONLY_LOOKING: &str = "cd|echo|egrep|fgrep|grep|head|ls|pwd|rg|tail|test|wc";
 /// A line with more commands or files than this is not looked through for each of its files.
 const MAX_STEPS: usize = 16;
 /// No system takes a longer path, so an unknown program's argument of this size is data.
@@ -44,7 +47,14 @@ pub(crate) fn judge(event: &Event, rules: &Rules, settings: &Settings) -> Option
             file.recursive,
             file.remote,
         );
-        let is_new = seen.insert((path, use_of, flow.shown, flow.sent, &flow.copies));
+        let is_new = seen.insert((
+            path,
+            use_of,
+            flow.shown,
+            flow.sent,
+            &flow.copies,
+            &file.words,
+        ));
         // A repeated use of a path is skipped, except in a skill, where each write can have
         // different text.
         let check = Check {
@@ -108,7 +118,10 @@ impl<'a> Check<'a> {
         let mut paths = match (self.file.action, path.rsplit_once('/')) {
             // Deleting or moving a link does not affect its target, so resolve only the parent
             // folder. A glob in the last component is expanded only for hidden names, which are few.
-            (Action::Delete | Action::Move, Some((folder, name))) => {
+            (action, Some((folder, name)))
+                if matches!(action, Action::Delete | Action::Move)
+                    || self.replaces_link() && !is_glob(path) =>
+            {
                 let resolved = disk.resolve(folder).map(|it| format!("{it}/{name}"));
                 let hidden = name.starts_with('.').then(|| disk.matches(path));
                 Vec::from_iter(resolved.into_iter().chain(hidden.into_iter().flatten()))
@@ -139,12 +152,12 @@ impl<'a> Check<'a> {
     }
 
     fn check_path(&self, access: Access, path: &str) -> Option<Verdict> {
-        let (rules, flow) = (self.facts.rules, &self.file.flow);
+        let rules = self.facts.rules;
         if access == Access::Read
             && let Some(search) = self.search(path)
         {
             let (class, reason) = search::deny_reason(&self.facts, &search)?;
-            let level = self.facts.of_flow(class, path, flow);
+            let level = self.of_reading(class, path);
             return rules.levels.verdict(class.rule(), level, reason);
         }
         if let Some(folder) = self.unpack_target(path) {
@@ -210,7 +223,8 @@ impl<'a> Check<'a> {
             Action::Mention => facts
                 .of_showing(class, path)
                 .min(facts.of_writing(class, path, false)),
-            Action::Read => facts.of_flow(class, path, &file.flow),
+            Action::Read => self.of_reading(class, path),
+            _ if class == Class::Env && self.replaces_link() && self.is_link(path) => Level::Off,
             // Ssh itself tells users to run `chmod` on their keys.
             Action::Chmod if class.is_secret() => Level::Off,
             Action::Move if class.is_secret() && !file.flow.copies.is_empty() => {
@@ -239,6 +253,36 @@ impl<'a> Check<'a> {
                 action == Action::Write && file.mode == WriteMode::Keep,
             ),
         }
+    }
+
+    fn of_reading(&self, class: Class, path: &str) -> Level {
+        // An earlier command may fetch the file, as `vercel env pull` does.
+        let may_appear = || {
+            let mut earlier = self.analysis.runs.iter().take(self.file.after_runs);
+            self.facts.disk.is_some_and(|disk| disk.is_missing(path))
+                && (earlier.len() > MAX_STEPS || !earlier.all(|run| run.matches(ONLY_LOOKING)))
+        };
+        match class == Class::Env
+            && self.facts.finds_no_secret(path, &self.file.words)
+            && !may_appear()
+        {
+            true => Level::Off,
+            false => self.facts.of_flow(class, path, &self.file.flow),
+        }
+    }
+
+    /// Whether the command would remove a link at the path, and leave its target alone.
+    fn replaces_link(&self) -> bool {
+        let run = run_of(self.analysis, self.file);
+        match self.file.action {
+            Action::Delete => run.is_some_and(|it| it.matches("rm|unlink")),
+            Action::Write => self.file.source.is_some() && run.is_some_and(|it| it.matches("ln")),
+            _ => false,
+        }
+    }
+
+    fn is_link(&self, path: &str) -> bool {
+        self.facts.disk.is_some_and(|disk| disk.is_link(path))
     }
 
     fn forbids(&self, access: Access, path: &str) -> Option<Class> {

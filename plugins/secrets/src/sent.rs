@@ -18,6 +18,8 @@ const MAX_FOLDER_NAMES: usize = 128;
 const BROWSER_FORMATS: &[&str] = &["google", "jwt"];
 const BROWSER_ENDINGS: &[&str] = &[".html", ".js", ".json", ".map"];
 
+const UNREADABLE: &str = "which cannot be checked for secrets";
+
 pub(crate) fn check(
     event: &Event,
     analysis: &Analysis,
@@ -62,7 +64,7 @@ impl Reader<'_> {
         for path in paths.filter(|it| !(self.is_exempt)(it)) {
             let problem = match self.read(&path) {
                 Err(FileError::NotFound | FileError::WrongKind) => continue,
-                Err(FileError::Unreadable) => "which cannot be checked for secrets",
+                Err(FileError::Unreadable) => UNREADABLE,
                 Ok(text) if text.len() > bytes_left => "after too much else to check for secrets",
                 Ok(text) => {
                     bytes_left -= text.len();
@@ -92,7 +94,13 @@ impl Reader<'_> {
             .take(MAX_FOLDER_NAMES)
             .filter(|it| self.disk.allow_lookup(it))
         {
-            let text = self.read(&path).unwrap_or_default();
+            let text = match self.read(&path) {
+                Ok(text) => text,
+                Err(FileError::NotFound | FileError::WrongKind) => continue,
+                Err(FileError::Unreadable) => {
+                    return Some(format!("sends {}, {UNREADABLE}", shorten(&path)));
+                }
+            };
             bytes_left = bytes_left.checked_sub(text.len())?;
             let is_for_browsers = BROWSER_ENDINGS.iter().any(|it| path.ends_with(it));
             let is_public = |it: &Found| is_for_browsers && BROWSER_FORMATS.contains(&it.format.id);

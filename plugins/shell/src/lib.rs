@@ -10,6 +10,7 @@ mod settings;
 #[cfg(test)]
 mod tests;
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use guards_common::{Level, for_people};
@@ -102,14 +103,16 @@ fn of_commands<'a>(
     }
 
     let mut findings = of_files;
+    // One query can take the client to another database, for those that follow.
+    let stay_in_database =
+        LazyCell::new(|| (analysis.queries.iter()).all(|it| queries::stays_in_database(&it.text)));
     for query in &analysis.queries {
         let rules = queries::judge(query.language, &query.text);
-        if !rules.is_empty()
-            && query
-                .database
-                .as_ref()
-                .is_none_or(|it| line.of_deleting(it) != Loss::Nothing)
-        {
+        let is_spare = |database: &String| match database.contains('/') {
+            true => line.of_deleting(database) == Loss::Nothing,
+            false => queries::is_for_tests(database) && *stay_in_database,
+        };
+        if !rules.is_empty() && !query.database.as_ref().is_some_and(is_spare) {
             findings.extend(rules.into_iter().map(Finding::of));
         }
     }

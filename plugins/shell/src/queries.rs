@@ -28,6 +28,18 @@ pub(crate) fn judge(language: QueryLanguage, text: &str) -> Vec<&'static str> {
     variants.flat_map(|text| rules(language, text)).collect()
 }
 
+/// Whether the name of a database says that tests fill it.
+pub(crate) fn is_for_tests(database: &str) -> bool {
+    database.ends_with("_test")
+}
+
+/// Whether `text` can reach only the PostgreSQL database to which it is sent.
+pub(crate) fn stays_in_database(text: &str) -> bool {
+    let text = text.to_lowercase();
+    let ways_out = ["\\c", "database", "dblink", "owned", "tablespace"];
+    !ways_out.iter().any(|it| text.contains(it))
+}
+
 fn rules(language: QueryLanguage, text: &str) -> Vec<&'static str> {
     match language {
         QueryLanguage::Redis => text.lines().filter_map(redis).collect(),
@@ -152,6 +164,9 @@ fn sql<'a>(
         | ["delete", "from", table]
             if is_spare(table) =>
         {
+            None
+        }
+        ["drop", "database", name] | ["drop", "database", name, "with"] if is_for_tests(name) => {
             None
         }
         ["drop", kind, ..] if DROP_TARGETS.contains(kind) => Some("db-drop"),

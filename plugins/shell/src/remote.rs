@@ -159,6 +159,7 @@ pub(crate) fn judge_tool<'a>(event: &Event, line: &mut Line<'a>) -> Result<Vec<F
         .iter()
         .any(|key| input.get(key) == Some(&Value::Bool(true)));
     if !is_dry_run
+        && !deletes_one_pod(&name, &input)
         && (destroys(tool) || text(&["action", "operation", "method", "tool_name"]).any(destroys))
     {
         // A tool that is given a path on this disk deletes that file.
@@ -177,6 +178,22 @@ pub(crate) fn judge_tool<'a>(event: &Event, line: &mut Line<'a>) -> Result<Vec<F
         );
     }
     Ok(findings)
+}
+
+/// Whether a tool for Kubernetes deletes one pod or job, which `kubectl` may do too.
+fn deletes_one_pod(tool: &str, input: &Value) -> bool {
+    let text = |key: &str| input.get(key).and_then(Value::as_str);
+    let words = words(tool);
+    let kind = (text("resourceType").or(text("kind"))).map(str::to_lowercase);
+    let is_pod = |word: &String| is_among(&["job", "pod"], word);
+    (tool.contains("kube") || tool.contains("k8s"))
+        && kind
+            .as_ref()
+            .map_or_else(|| words.iter().any(is_pod), is_pod)
+        && text("name").is_some_and(|it| !it.is_empty())
+        && ["filename", "labelSelector", "manifest"]
+            .into_iter()
+            .all(|key| text(key).is_none())
 }
 
 /// The texts among a tool's arguments that are named like statements. Some servers wrap their

@@ -158,7 +158,7 @@ pub(crate) const RULES: &[Rule] = &[
         id: "delete-work",
         level: Ask,
         what: "deletes work that git cannot bring back",
-        instead: "Commit it or move it aside first, or name only what should go.",
+        instead: "Move it aside first, or name only what should go.",
         commands: &[],
     },
     Rule {
@@ -179,7 +179,7 @@ pub(crate) const RULES: &[Rule] = &[
         id: "delete-sources",
         level: Ask,
         what: "deletes the project's sources in bulk",
-        instead: "`git rm -r` does that and refuses to lose uncommitted work.",
+        instead: "Commit first, or use `git rm -r` without `-f`, which refuses to lose work.",
         commands: &["git rm -r -f|--force !--cached|-n|--dry-run .|./|[*]|src|src/"],
     },
     Rule {
@@ -320,7 +320,7 @@ pub(crate) const RULES: &[Rule] = &[
         id: "git-clean",
         level: Ask,
         what: "deletes files that git cannot bring back",
-        instead: "See them with `git clean -n`, or keep them with `git stash -u`.",
+        instead: "See them with `git clean -n`, and name only what should go.",
         commands: &["git clean !-h|-n|--dry-run|-i|--interactive"],
     },
     Rule {
@@ -389,6 +389,11 @@ pub(crate) const RULES: &[Rule] = &[
             "manage.py|django-admin migrate * zero",
             "flask db downgrade base",
             "goose|migrate|atlas ** reset|drop|clean",
+            "goose ** down-to 0",
+            "migrate -all|--all ** down",
+            "diesel migration revert -a|--all",
+            "mix ecto.rollback --all",
+            "rails|rake db:migrate VERSION=0 !RAILS_ENV=test",
             "dotnet ef database update 0",
             "wp db|site reset|drop|clean|empty",
             "drush sql-drop|sql:drop|site:install|si",

@@ -59,6 +59,7 @@ const facts = {
       ...secrets.find(text).map(({ start, end, name }) => `${name}=${text.slice(start, end)}`),
       secrets.variables().includes("DEPLOY_TOKEN"),
       ...[".env", "absent"].map((path) => orKind(() => secrets.inspect(path))),
+      ...["key", "absent"].map((word) => secrets.inspectLines(".env", [word])),
     ),
   analyze(_, { shell }) {
     const { runs, files, queries, secrets, gaps, forkBomb } = shell.analyze();
@@ -72,7 +73,8 @@ const facts = {
           file.recursive,
           file.remote,
         ],
-        ...[file.text, file.mode, file.source, ...flow(file.flow), file.afterRuns, file.script],
+        ...[file.text, file.mode, file.source, ...flow(file.flow), file.afterRuns],
+        ...[...file.words, file.script],
       ]),
       ...queries.flatMap((query) => [query.language, query.text, query.database]),
       ...secrets.flatMap((secret) => [secret.kind, secret.name, ...flow(secret.flow)]),

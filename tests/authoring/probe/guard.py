@@ -68,7 +68,7 @@ def analysis(found):
     for file in found.files:
         yield from (file.action, file.path.replace(UNKNOWN, "?"), file.if_unset, file.recursive)
         yield from (file.remote, file.text, file.mode, file.source, *flow(file.flow))
-        yield from (file.after_runs, file.script)
+        yield from (file.after_runs, *file.words, file.script)
     for query in found.queries:
         yield from (query.language, query.text, query.database)
     for secret in found.secrets:
@@ -102,6 +102,7 @@ def facts(event, verb, text):
                 *(f"{it.name}={text[it.start : it.end]}" for it in event.secrets.find(text)),
                 "DEPLOY_TOKEN" in event.secrets.variables(),
                 *(or_kind(event.secrets.inspect, path) for path in (".env", "absent")),
+                *(event.secrets.inspect_lines(".env", [word]) for word in ("key", "absent")),
             )
         case "analyze":
             return show(*analysis(event.shell.analyze()))

@@ -221,7 +221,11 @@ fn facts(event: &Event, verb: &str, text: &str) -> Result<Vec<String>> {
             let is_listed = secrets.variables().contains(&"DEPLOY_TOKEN".into());
             let files =
                 [".env", "absent"].map(|path| secrets.inspect(path).map_or_else(name, name));
-            found.chain(words![is_listed]).chain(files).collect()
+            let lines = ["key", "absent"]
+                .map(|word| secrets.inspect_lines(".env", &[word.into()]))
+                .map(|content| content.map_or_else(name, name));
+            let found = found.chain(words![is_listed]);
+            found.chain(files).chain(lines).collect()
         }
         "analyze" => analysis(hookwall_shell::analyze(event)),
         _ => words![text],
@@ -243,7 +247,7 @@ fn analysis(found: Analysis) -> Vec<String> {
             or_dash(file.source)
         ]);
         all.extend([words![file.flow.shown, file.flow.sent], file.flow.copies].concat());
-        all.extend(words![file.after_runs, or_dash(file.script)]);
+        all.extend([words![file.after_runs], file.words, words![or_dash(file.script)]].concat());
     }
     for query in found.queries {
         all.extend(words![

@@ -217,15 +217,28 @@ impl Backend {
     }
 
     pub(crate) fn inspect(&self, path: &str) -> Result<FileContent, FileError> {
-        Ok(match secrets::inspect(path).map_err(file_error)? {
-            secrets::FileContent::Secret => FileContent::Secret,
-            secrets::FileContent::Harmless => FileContent::Harmless,
-            secrets::FileContent::Unknown => FileContent::Unknown,
-        })
+        secrets::inspect(path).map(file_content).map_err(file_error)
+    }
+
+    pub(crate) fn inspect_lines(
+        &self,
+        path: &str,
+        words: &[String],
+    ) -> Result<FileContent, FileError> {
+        let content = secrets::inspect_lines(path, words);
+        content.map(file_content).map_err(file_error)
     }
 
     pub(crate) fn send(&self, request: Request) -> Result<Response, HttpError> {
         http::send(&request)
+    }
+}
+
+fn file_content(content: secrets::FileContent) -> FileContent {
+    match content {
+        secrets::FileContent::Secret => FileContent::Secret,
+        secrets::FileContent::Harmless => FileContent::Harmless,
+        secrets::FileContent::Unknown => FileContent::Unknown,
     }
 }
 

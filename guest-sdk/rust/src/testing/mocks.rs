@@ -140,12 +140,23 @@ impl Backend {
     }
 
     pub(crate) fn inspect(&self, path: &str) -> Result<FileContent, FileError> {
-        Ok(
-            match self.find_secrets(&self.text_before(path)?).is_empty() {
-                true => FileContent::Unknown,
-                false => FileContent::Secret,
-            },
-        )
+        self.inspect_lines(path, &[String::new()])
+    }
+
+    pub(crate) fn inspect_lines(
+        &self,
+        path: &str,
+        words: &[String],
+    ) -> Result<FileContent, FileError> {
+        let has_word = |line: &&str| {
+            (words.iter()).any(|word| line.to_lowercase().contains(&word.to_lowercase()))
+        };
+        let text = self.text_before(path)?;
+        let lines = String::from_iter(text.split_inclusive('\n').filter(has_word));
+        Ok(match self.find_secrets(&lines).is_empty() {
+            true => FileContent::Unknown,
+            false => FileContent::Secret,
+        })
     }
 
     pub(crate) fn send(&self, request: Request) -> Result<Response, HttpError> {

@@ -7,11 +7,13 @@ mod effects;
 mod functions;
 mod imports;
 mod orm;
+mod printing;
 mod reachable;
 mod reader;
 mod tokens;
 
 use crate::analysis::{Gap, MAX_INLINE_MIB};
+use crate::flow::tagged;
 use crate::shell::{PARSE_COST, Shell};
 use crate::text::{DOWNLOADED, GENERATED, UNKNOWN};
 pub(crate) use imports::{called_names, modules};
@@ -97,11 +99,16 @@ impl Shell<'_> {
             self.gap(Gap::Downloaded);
         }
         let statements = orm::statements(code, &tokens);
+        // A script may print a secret only in a branch that this run does not take.
+        let printed = match self.context.script {
+            None => printing::printed_variables(self, &tokens),
+            Some(_) => String::new(),
+        };
         let downloads = Reader::new(self, language, code, &tokens).read(tokens, &statements);
         if self.context.origin != Origin::Test {
             self.follow_imports(language, code);
         }
-        self.unknown_output(downloads)
+        tagged(self.unknown_output(downloads), &printed)
     }
 }
 

@@ -135,13 +135,12 @@ fn transfer(
             || remote_path(target).is_none() && shell.is_folder(target));
     let may_be_folder =
         is_folder || !name.trim_start_matches('.').contains('.') && !name.starts_with(".env");
-    let keeps = "-n -i -b --no-clobber --interactive --backup --ignore-existing";
-    let only_links = shell
-        .analysis
-        .runs
-        .last()
-        .is_some_and(|run| run.matches("ln|link !-f|--force"));
-    let mode = if call.has(keeps) || only_links {
+    let is_run = |pattern| (shell.analysis.runs.last()).is_some_and(|run| run.matches(pattern));
+    // To `ln`, `-n` only means not to follow a link at the target.
+    let keeps = call.has("-i -b --no-clobber --interactive --backup --ignore-existing")
+        || call.has("-n") && !is_run("ln")
+        || is_run("ln|link !-f|--force");
+    let mode = if keeps {
         WriteMode::Keep
     } else {
         WriteMode::Replace
@@ -186,6 +185,20 @@ fn rsync(shell: &mut Shell, call: &Call) -> String {
         return UNKNOWN.into();
     };
     let mirrors = call.options.iter().any(|it| it.0.starts_with("--del"));
+    // Only what is on the list is sent.
+    if let ([folder], Some(list)) = (sources, call.value("--files-from"))
+        && remote_path(target).is_some()
+        && remote_path(folder).is_none()
+        && !call.has("--remove-source-files")
+        && !mirrors
+    {
+        for path in listed_paths(shell, Some(list)) {
+            let content = take(shell, Action::Read, &format!("{folder}/{path}"), true);
+            put(shell, target, &content);
+        }
+        record_operand(shell, Action::Write, &format!("{target}/{UNKNOWN}"), true);
+        return String::new();
+    }
     for source in sources {
         if mirrors {
             let inside = if source.ends_with('/') {

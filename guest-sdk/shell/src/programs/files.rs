@@ -7,6 +7,8 @@ use crate::options::Call;
 use crate::shell::Shell;
 use crate::text::{UNKNOWN, file_name};
 
+const CHMOD: Role = Role::File(Action::Chmod);
+
 #[rustfmt::skip]
 pub(super) const PROGRAMS: &[Program] = &[
     program("cat bat batcat tac", READ).options(&[("--language --style --line-range", TEXT)]).prints(Output::Input),
@@ -52,7 +54,10 @@ pub(super) const PROGRAMS: &[Program] = &[
     custom("magick convert sox", convert),
     program("patch", WRITE).options(&[("-p -d", TEXT), ("-i --input", LOAD), ("-o --output", WRITE)]),
     custom("apply_patch applypatch", apply_patch),
-    program("chmod chown chgrp chattr chflags setfacl", Role::File(Action::Chmod)).recursive("-R --recursive"),
+    // The first operand is the mode or the owner, unless that has come as an option, as in `chmod -x`.
+    program("chmod", CHMOD).first(TEXT, "--reference -r -w -x -X -s -t -u -g -o -C -E -I -N -i").recursive("-R --recursive"),
+    program("chown chgrp chflags", CHMOD).first(TEXT, "--reference").recursive("-R --recursive"),
+    program("chattr setfacl", CHMOD).recursive("-R --recursive"),
     program("mkfs mke2fs mkswap mkdosfs mkntfs newfs newfs_apfs newfs_hfs blkdiscard pvcreate", WRITE)
         .options(&[("-t --type -L -n -b", TEXT)]),
 

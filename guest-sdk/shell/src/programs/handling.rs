@@ -1,9 +1,10 @@
 //! What a program does with the text that it is given, as far as showing or sending it goes.
 
-use crate::flow::{Sink, is_secret_name, tagged, tags};
+use super::search_pattern::{finds_only_settings, matches_only_names, searched_words};
+use crate::flow::{Sink, tagged, tags};
 use crate::options::Call;
 use crate::shell::Shell;
-use crate::text::{in_list, without_tags};
+use crate::text::{in_list, is_known, without_tags};
 
 const SENDERS: &str = "curl wget http https xh httpie nc ncat netcat socat telnet mail mailx mutt sendmail \
                        gh:gist gh:api gh:release gh:* aws gsutil gcloud az rclone s3cmd mc dig drill host nslookup ping";
@@ -16,8 +17,6 @@ const FILTERS: &str = "cat bat batcat less more tac sort uniq head tail cut past
 /// With these options, a search prints no line but those that match.
 const MATCHING_LINES_ONLY: &str =
     "-e -E -F -P -h -H -i -m -n -o -r -R -s -w --color --include --no-filename --line-number";
-const SETTING_ENDINGS: &str =
-    "NAME PORT HOST ENV MODE REGION LEVEL MODEL DIR ENABLED TIMEOUT VERSION FILTER PROVIDER";
 /// This much of the start of a secret is its prefix, which only says what kind it is.
 const MAX_PREFIX_BYTES: usize = 12;
 
@@ -47,6 +46,10 @@ impl Shell<'_> {
             self.flow_into(Sink::Request, &data);
             let sent = self.tag_files(start) + &input;
             self.flow_into(Sink::Network, &sent);
+            // It then prints the headers that it sends.
+            if name == "curl" && call.has("-v --verbose") {
+                return tagged(printed, &String::from_iter(used.into_iter().map(tags)));
+            }
             return printed;
         }
         let is_search = in_list(SEARCHERS, name);
@@ -69,12 +72,26 @@ impl Shell<'_> {
             self.flow_into(Sink::Nowhere, &text);
             return without_tags(&printed).into();
         }
+        if in_list("grep egrep fgrep rg", name) && prints_only_matches(call) {
+            let patterns = if own.is_empty() { &[script][..] } else { &own };
+            self.set_words(start, &searched_words(&patterns.join("\n")));
+        }
         if is_search && !call.has("-v --invert-match") {
             self.narrow(&text, if own.len() <= 1 { script } else { "" });
         } else if in_list("sed gsed awk gawk mawk nawk jq yq gojq", name) {
             self.narrow(&text, "");
         }
         tagged(printed, &text)
+    }
+
+    /// Notes the `words` of a search for each of its files, from `analysis.files[start]` on.
+    fn set_words(&mut self, start: usize, words: &[String]) {
+        let bytes: usize = words.iter().map(|it| it.len() + size_of::<String>()).sum();
+        if self.charge(bytes.saturating_mul(self.analysis.files.len() - start)) {
+            for file in self.analysis.files.iter_mut().skip(start) {
+                file.words = words.into();
+            }
+        }
     }
 
     /// A program that is not a known filter may print whole files that it gets. It may also print
@@ -131,14 +148,16 @@ fn hides_values(name: &str, call: &Call, script: &str) -> bool {
             call.has(only_lists)
                 || call.has("-L") && name != "rg"
                 || call.has("-o --only-matching") && matches_only_names(script)
-                || call
-                    .options
-                    .iter()
-                    .all(|(it, _)| in_list(MATCHING_LINES_ONLY, it))
-                    && finds_only_settings(script)
+                || prints_only_matches(call) && finds_only_settings(script)
         }
         _ => in_list(SUMMARIZERS, name),
     }
+}
+
+fn prints_only_matches(call: &Call) -> bool {
+    // What only running the line would show may be an option such as `-A`.
+    (call.options.iter()).all(|(it, _)| in_list(MATCHING_LINES_ONLY, it))
+        && (call.args.iter()).all(|arg| is_known(arg) || arg.contains('/'))
 }
 
 /// Whether this `sed` script replaces all that follows the `=` on each line, as `s/=.*/=***/` does.
@@ -169,61 +188,4 @@ fn removes_values(script: &str) -> bool {
         .as_deref()
         .and_then(|it| it.strip_prefix('^').unwrap_or(it).strip_suffix('='));
     name.is_some_and(|name| any_name.contains(&name)) && !replacement.contains('&')
-}
-
-/// Whether a match of `pattern` ends at the first `=` of its line, as one of `^[A-Z_]*=` does.
-fn matches_only_names(pattern: &str) -> bool {
-    let name = pattern
-        .trim_end_matches('=')
-        .replace("[^=]", "")
-        .replace("[^#=]", "")
-        .replace("\\w", "");
-    let is_literal = name
-        .chars()
-        .all(|c| c.is_ascii_alphanumeric() || "_^(|)".contains(c));
-    is_literal
-        || (name.strip_prefix('^'))
-            .is_some_and(|name| !name.contains(['=', '.', '^', '|', '\\', ':']))
-}
-
-/// Whether a search for `pattern` picks variables by their whole names, as `^(HOST|PORT)=` and
-/// `^APP_NAME` do, and none of them can be a secret.
-pub fn finds_only_settings(pattern: &str) -> bool {
-    let is_plain = |name: &str| {
-        // Frameworks put such a variable into the pages that they serve.
-        let name = match name.contains("PUBLIC_") {
-            true => name.strip_suffix("_URL").unwrap_or(name),
-            false => name,
-        };
-        !name.is_empty()
-            && name
-                .bytes()
-                .all(|it| it.is_ascii_uppercase() || it.is_ascii_digit() || it == b'_')
-            && !is_secret_name(name)
-            && !["KEY", "PASS", "PW", "AUTH", "URL", "URI", "CRED", "SALT"]
-                .iter()
-                .any(|it| name.contains(it))
-    };
-    let names = pattern
-        .strip_prefix('^')
-        .and_then(|it| it.strip_suffix('='));
-    let are_plain = |names: &str| {
-        let group = names.strip_suffix(')').and_then(|it| it.split_once('('));
-        let (start, ends) = group.unwrap_or(("", names));
-        ends.split('|')
-            .all(|end| is_plain(&format!("{start}{end}")))
-    };
-    // A name with such a last word is hardly the start of another. Without `^` or `=`, it could be
-    // found in another variable's value.
-    let is_whole = |name: &str| {
-        let is_anchored = name.starts_with('^') || name.contains('=');
-        let name = name.trim_start_matches('^').trim_end_matches(['=', '\\']);
-        is_anchored
-            && is_plain(name)
-            && name
-                .rsplit_once('_')
-                .is_some_and(|(_, last)| in_list(SETTING_ENDINGS, last))
-    };
-    // `^\[` finds the names of an INI file's sections.
-    names.is_some_and(are_plain) || pattern == "^\\[" || pattern.split('|').all(is_whole)
 }

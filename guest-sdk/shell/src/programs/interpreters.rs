@@ -14,7 +14,7 @@ pub(super) const PROGRAMS: &[Program] = &[
     program("json.tool", super::WRITE).first(super::READ, "").options(&[("--indent", TEXT)]),
     wrapper("node nodejs tsx ts-node bun deno:run", Script(JavaScript)).options(&[
         ("-r --require --import --loader --input-type", TEXT),
-        ("--env-file", LOAD),
+        ("--env-file", Role::EnvFile),
         ("-e --eval -p --print -pe", Code(JavaScript)),
     ]),
     wrapper("deno", Subcommand("deno")),

@@ -15,6 +15,7 @@ mod network;
 mod packages;
 mod printing;
 mod recipes;
+mod search_pattern;
 mod tasks;
 mod unknown;
 mod windows;
@@ -22,8 +23,8 @@ mod wrappers;
 
 pub(crate) use credentials::prints_credential;
 pub(crate) use find::xargs;
-pub use handling::finds_only_settings;
 pub(crate) use packages::of_package;
+pub use search_pattern::{finds_only_settings, searched_words};
 
 use crate::analysis::{Action, QueryLanguage};
 use crate::inline::Language;
@@ -94,6 +95,8 @@ pub(crate) enum Role {
     Folder,
     /// `NAME=VALUE`, for the environment.
     Variable,
+    /// A file of such variables.
+    EnvFile,
     Code(Language),
     /// It names a program, and all that follows is for that one, as with `python -m`.
     Program,

@@ -44,9 +44,7 @@ pub(super) const PROGRAMS: &[Program] = &[
     custom("openssl", openssl).options(&[("-in -out -keyout -key -inkey -signkey -CAkey -cert -CAfile -subj", TEXT)]),
     custom("ssh-keygen", ssh_keygen).options(&[("-f -t -b -C -N -P -R -F -E", TEXT)]),
 
-    program("psql pgcli", TEXT)
-        .options(&[("-h -p -U -d -v -F -P", TEXT), ("-c --command", SQL), ("-f --file", Role::QueryFile(Sql)), ("-o --output", WRITE)])
-        .query_language(Sql),
+    custom("psql pgcli", psql).options(&[("-h --host -p --port -U --username -d --dbname -v -F -P -c --command -f --file", TEXT), ("-o --output", WRITE)]),
     program("mysql mariadb mycli cqlsh cockroach trino", TEXT).options(&[("-h -P -u -D -S", TEXT), ("-e --execute", SQL)]).query_language(Sql),
     program("sqlcmd snowsql snow clickhouse clickhouse-client", TEXT).options(&[("-Q -q --query", SQL)]).query_language(Sql),
     program("bq turso usql sqlplus", SQL).options(&[("-c", SQL)]).query_language(Sql),
@@ -197,6 +195,36 @@ fn ssh_keygen(shell: &mut Shell, call: &Call) -> String {
     };
     shell.record_files(action, &call.values("-f"));
     UNKNOWN.into()
+}
+
+fn psql(shell: &mut Shell, call: &Call) -> String {
+    let is_host_set = shell.variables.get("PGHOST").is_some();
+    shell.context.database = (local_database(call).filter(|_| !is_host_set)).map(Into::into);
+    for (name, value) in &call.options {
+        let role = match name.as_str() {
+            "-c" | "--command" => SQL,
+            "-f" | "--file" => Role::QueryFile(Sql),
+            _ => continue,
+        };
+        shell.apply_role(role, value.unwrap_or_default(), false, call);
+    }
+    shell.query(Sql, &shell.context.stdin.clone());
+    UNKNOWN.into()
+}
+
+/// The name of the database that `psql` opens, if that is on the machine where it runs.
+fn local_database<'a>(call: &Call<'a>) -> Option<&'a str> {
+    let named = (call.value("-d --dbname")).or(call.operands.first().copied())?;
+    let (host, name) = match named.split_once("://") {
+        Some((_, address)) => {
+            let (authority, name) = address.split_once('/')?;
+            (authority.rsplit('@').next()?.split(':').next(), name)
+        }
+        None => (call.value("-h --host"), named),
+    };
+    // Further settings of a connection can name another host.
+    (host.is_none_or(|it| in_list("localhost 127.0.0.1", it)) && !name.contains(['=', '/']))
+        .then_some(name)
 }
 
 fn embedded_database(shell: &mut Shell, call: &Call) -> String {

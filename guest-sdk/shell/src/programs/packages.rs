@@ -11,6 +11,8 @@ use crate::text::{file_name, in_list, sanitize};
 const FOLDERS: [&str; 4] = [".", "..", "../..", "../../.."];
 const OWN_COMMANDS: &str = "add audit ci create dlx exec i info init install link list ls outdated pack publish remove \
                             require up update upgrade view why x";
+/// Reading more manifests would use up the line's lookups, which its scripts need.
+const MAX_WORKSPACES: usize = 16;
 /// The programs that can run a command in one of a monorepo's workspaces.
 const WORKSPACE_RUNNERS: &str = "pnpm yarn npm:exec npm:x";
 
@@ -38,22 +40,34 @@ fn workspace<'a>(program: &str, call: &Call<'a>) -> (Option<&'a str>, &'a [Strin
     }
 }
 
-/// Where a workspace may be. A line gives its path or its package's name.
-fn workspace_folders(name: &str) -> [String; 4] {
-    let under = |folder| format!("{folder}/{}", file_name(name));
-    [name.into(), under("packages"), under("apps"), under(".")]
-}
-
 impl Shell<'_> {
+    /// The folder of a workspace. A line gives its path or its package's name.
+    fn find_workspace(&mut self, name: &str) -> Option<String> {
+        let under = |folder| format!("{folder}/{}", file_name(name));
+        let usual = [name.into(), under("packages"), under("apps"), under(".")];
+        if let Some(folder) = usual.into_iter().find(|it| self.is_folder(it)) {
+            return Some(folder);
+        }
+        let mut folders = Vec::new();
+        for parent in ["packages", "apps"] {
+            let names = self.names_in(parent).into_iter().flatten();
+            folders.extend(names.map(|it| format!("{parent}/{it}")));
+        }
+        folders.into_iter().take(MAX_WORKSPACES).find(|folder| {
+            let manifest = self.read_script(&format!("{folder}/package.json"));
+            let text = manifest.filter(|(_, text)| text.contains(name) && self.charge(text.len()));
+            let package = text.and_then(|(_, text)| serde_json::from_str::<Value>(&text).ok());
+            package.is_some_and(|it| it.get("name").is_some_and(|it| it == name))
+        })
+    }
+
     /// Goes to the folder in which a package manager runs a command, if that is a workspace's.
     pub(crate) fn enter_workspace(&mut self, program: &str, call: &Call) {
         if !in_list(WORKSPACE_RUNNERS, program) {
             return;
         }
         let folder = match workspace(program, call).0 {
-            Some(name) => workspace_folders(name)
-                .into_iter()
-                .find(|it| self.names_in(it).is_some()),
+            Some(name) => self.find_workspace(name),
             None if call.has("-r --recursive") => {
                 self.names_in("packages").map(|_| "packages/*".into())
             }
@@ -112,7 +126,10 @@ impl Shell<'_> {
             .nth(1))
         .map(String::as_str)
         .or(named);
-        let folders = workspace.map_or(FOLDERS.map(String::from), workspace_folders);
+        let folders = match workspace {
+            Some(name) => Vec::from_iter(self.find_workspace(name)),
+            None => FOLDERS.map(String::from).into(),
+        };
         let Some((path, text)) = folders
             .iter()
             .find_map(|it| self.read_script(&format!("{it}/{file}")))

@@ -14,10 +14,22 @@ use crate::text::{UNKNOWN, sanitize};
 
 #[rustfmt::skip]
 pub(super) const PROGRAMS: &[Program] = &[
-    custom("task", |shell, call| run(shell, call, &["Taskfile.yml", "Taskfile.yaml"], "/tasks", &call.operands))
+    custom("task", |shell, call| run(shell, call, &TASKFILES, "/tasks", &call.operands))
         .options(&[("-d --dir", Role::Folder)]).no_op("-n --dry -l --list -a --list-all --summary"),
     custom("mise", mise).options(&[("-E --env", TEXT), ("-C --cd", Role::Folder)]).no_op("-n --dry-run"),
     custom("poe", |shell, call| run(shell, call, &["pyproject.toml"], "/tool/poe/tasks", &call.operands)).no_op("-d --dry-run"),
+];
+
+/// In the order in which Task looks for them.
+const TASKFILES: [&str; 8] = [
+    "Taskfile.yml",
+    "taskfile.yml",
+    "Taskfile.yaml",
+    "taskfile.yaml",
+    "Taskfile.dist.yml",
+    "taskfile.dist.yml",
+    "Taskfile.dist.yaml",
+    "taskfile.dist.yaml",
 ];
 
 /// The keys under which a task names other tasks, and those under which it has commands.

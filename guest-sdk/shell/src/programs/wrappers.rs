@@ -1,6 +1,6 @@
 //! Programs that run another.
 
-use super::Role::{Folder, Variable};
+use super::Role::{EnvFile, Folder, Variable};
 use super::Then::{Command, Line, Subcommand};
 use super::{LOAD, Place, Program, Role, SHELL, TEXT, custom, program, wrapper};
 use crate::inline::Language;
@@ -16,7 +16,7 @@ const CONTAINER: &[(&str, Role)] = &[
         TEXT,
     ),
     ("-e --env", Variable),
-    ("--env-file", LOAD),
+    ("--env-file", EnvFile),
 ];
 const CLUSTER: &[(&str, Role)] = &[
     (
@@ -44,7 +44,7 @@ pub(super) const PROGRAMS: &[Program] = &[
     wrapper("flock script", Command(1)).options(&[("-w --timeout -E", TEXT), ("-c --command", SHELL)]),
     custom("rtk", rtk),
     wrapper("sshpass", Command(0)).options(&[("-p", TEXT), ("-f", LOAD)]),
-    wrapper("dotenv env-cmd", Command(0)).options(&[("-e -f --file", LOAD), ("-v -c", TEXT)]),
+    wrapper("dotenv env-cmd", Command(0)).options(&[("-e -f --file", EnvFile), ("-v -c", TEXT)]),
     wrapper("watch", Line(0)).options(&[("-n --interval", TEXT)]),
     wrapper("at batch", Line(usize::MAX)),
     program("hyperfine concurrently", SHELL).options(&[("-w --warmup -r --runs -n --names -c", TEXT), ("-p --prepare", SHELL)]),
@@ -56,7 +56,7 @@ pub(super) const PROGRAMS: &[Program] = &[
 
     wrapper("npx bunx uvx pnpx dlx npm:exec npm:x env:run env:exec", Command(0)).options(&[
         ("-p --package --from --with --python --group --extra --project -n --name --filter -w --workspace --environment --service", TEXT),
-        ("--env-file", LOAD),
+        ("--env-file", EnvFile),
         ("-c --call", SHELL),
     ]),
     wrapper("npm", Subcommand("npm")).options(&[("-w --workspace", TEXT), ("--prefix", Folder)]),

@@ -1,5 +1,7 @@
 //! Branches, and the commits that only they have.
 
+use std::collections::BTreeSet;
+
 use gix::ObjectId;
 use gix::refs::{Category, FullName, PartialName};
 use hookwall_kernel::calls::{GitError, Repository};
@@ -49,7 +51,43 @@ pub(super) fn unique(checkout: &Checkout, branches: &[String], kept: Option<&str
     if let Some(kept) = kept {
         hidden.push(find_revision(&checkout.repo, kept).ok_or(NOT_FOUND)?);
     }
-    count(checkout, tips, hidden)
+    let unique = count(checkout, tips.clone(), hidden.clone())?;
+    if unique == 0 {
+        return Ok(0);
+    }
+    let squashed = squashed_trees(checkout, &tips, &hidden)?;
+    let is_squashed = |tip: &ObjectId| tree(checkout, *tip).is_ok_and(|it| squashed.contains(&it));
+    let (merged, left): (Vec<_>, Vec<_>) = tips.into_iter().partition(is_squashed);
+    match merged.is_empty() {
+        true => Ok(unique),
+        false => count(checkout, left, [hidden, merged].concat()),
+    }
+}
+
+/// The trees of the latest commits that `others` have and `tips` lack. A branch that ends in one of
+/// these has been squashed into that commit. An empty commit squashes nothing, so it is left out.
+fn squashed_trees(
+    checkout: &Checkout,
+    tips: &[ObjectId],
+    others: &[ObjectId],
+) -> Result<BTreeSet<ObjectId>> {
+    let walk = (checkout.repo.rev_walk(others.iter().copied())).with_hidden(tips.iter().copied());
+    let mut trees = BTreeSet::new();
+    // A commit that cannot be read, as at the end of a shallow clone, keeps nothing.
+    for commit in walk.all()?.take(MAX_COUNT).flatten() {
+        checkout.check_cancelled()?;
+        if let [parent] = commit.parent_ids[..]
+            && let (Ok(own), Ok(parents)) = (tree(checkout, commit.id), tree(checkout, parent))
+            && own != parents
+        {
+            trees.insert(own);
+        }
+    }
+    Ok(trees)
+}
+
+fn tree(checkout: &Checkout, commit: ObjectId) -> Result<ObjectId> {
+    Ok(checkout.repo.find_commit(commit)?.tree_id()?.detach())
 }
 
 pub(super) fn unpushed(checkout: &Checkout) -> Result<u32> {

@@ -3,6 +3,10 @@
 //! The libraries for this expand `$NAME` and refuse lines that other languages' loaders accept. We
 //! need each value as it is written, from whatever lines can be read.
 
+use aho_corasick::AhoCorasick;
+
+/// A search has few words, and finding many would take long.
+const MAX_WORD_BYTES: usize = 4096;
 /// A name is repeated for each place at which its value is found.
 const MAX_NAME_BYTES: usize = 128;
 const EXAMPLE_WORDS: &[&str] = &[
@@ -65,6 +69,25 @@ pub(super) fn comments(text: &str) -> impl Iterator<Item = &str> {
         .lines()
         .filter_map(|line| Some(line.split_once('#')?.1));
     comments.flat_map(|comment| comment.split([' ', '=', '"', '\'', ':', '@']))
+}
+
+/// The assignments in comments.
+pub(super) fn commented_out(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let comments = text.split(['\n', '\r']).filter_map(|it| it.split_once('#'));
+    comments.flat_map(|(_, comment)| parse(comment.trim_start_matches('#')).0)
+}
+
+/// The lines that have one of `words`, in any case. `None` if they cannot be judged apart from the rest.
+pub(super) fn lines_with(text: &str, words: &[String]) -> Option<String> {
+    if words.iter().map(|it| it.len() + 1).sum::<usize>() > MAX_WORD_BYTES {
+        return None;
+    }
+    let mut builder = AhoCorasick::builder();
+    let finder = builder.ascii_case_insensitive(true).build(words).ok()?;
+    // One line of a longer value may look like an assignment.
+    let is_cut = |(_, value): &(&str, &str)| value.contains('\n') && finder.is_match(value);
+    let lines = text.split_inclusive('\n').filter(|it| finder.is_match(it));
+    (!parse(text).0.iter().any(is_cut)).then(|| lines.collect())
 }
 
 /// The name that `line` assigns to, and where its value starts.

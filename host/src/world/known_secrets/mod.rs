@@ -82,11 +82,45 @@ impl<M: Machine> Secrets for KnownSecrets<M> {
 
     fn inspect(&self, event: &Event, path: &ResolvedPath) -> Result<FileContent, FileError> {
         let bytes = self.0.read(path)?;
+        let content = self.content(event, &decode(&bytes), is_env_file(path));
+        Ok(of_start(content, &bytes))
+    }
+
+    fn inspect_lines(
+        &self,
+        event: &Event,
+        path: &ResolvedPath,
+        words: &[String],
+    ) -> Result<FileContent, FileError> {
+        let bytes = self.0.read(path)?;
         let text = decode(&bytes);
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let is_env_file = env_file::has_name(&name) && !env_file::is_example(&name);
-        let (assignments, has_other_lines) = env_file::parse(if is_env_file { &text } else { "" });
-        let labels = Vec::from_iter(pem_labels(&text));
+        let lines = is_env_file(path).then(|| env_file::lines_with(&text, words));
+        let content = match lines.flatten() {
+            Some(lines) if lines.is_empty() => FileContent::Harmless,
+            Some(lines) => self.content(event, &lines, true),
+            None => self.content(event, &text, is_env_file(path)),
+        };
+        Ok(of_start(content, &bytes))
+    }
+}
+
+fn is_env_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    env_file::has_name(&name) && !env_file::is_example(&name)
+}
+
+/// A file that was not read to its end may have a secret further on.
+fn of_start(content: FileContent, start: &[u8]) -> FileContent {
+    match content {
+        FileContent::Harmless if start.len() as u64 >= MAX_FILE_BYTES => FileContent::Unknown,
+        _ => content,
+    }
+}
+
+impl<M: Machine> KnownSecrets<M> {
+    fn content(&self, event: &Event, text: &str, is_env_file: bool) -> FileContent {
+        let (assignments, has_other_lines) = env_file::parse(if is_env_file { text } else { "" });
+        let labels = Vec::from_iter(pem_labels(text));
 
         let has_key = labels.iter().any(|label| label.contains("PRIVATE KEY"))
             || text.contains("\"private_key\"")
@@ -94,29 +128,28 @@ impl<M: Machine> Secrets for KnownSecrets<M> {
         let assigns_secret = assignments
             .iter()
             .any(|(name, it)| variable::secret(name, it).is_some());
-        if has_key || assigns_secret || !self.find(event, &text).is_empty() {
-            return Ok(FileContent::Secret);
+        if has_key || assigns_secret || !self.find(event, text).is_empty() {
+            return FileContent::Secret;
         }
         let is_public =
             |label: &&str| label.contains("CERTIFICATE") || label.contains("PUBLIC KEY");
         let is_harmless = match is_env_file {
+            // People comment old secrets out.
             true => {
+                let mut all = (assignments.iter().copied()).chain(env_file::commented_out(text));
                 !has_other_lines
-                    && !assignments.is_empty()
-                    && assignments.iter().all(|(name, value)| variable::is_harmless(name, value))
-                    // People comment old secrets out.
-                    && !env_file::comments(&text).any(variable::looks_random)
+                    && !text.trim().is_empty()
+                    && all.all(|(name, value)| variable::is_harmless(name, value))
+                    && !env_file::comments(text).any(variable::looks_random)
             }
-            false => !labels.is_empty() && labels.iter().all(is_public) && is_only_pem(&text),
+            false => !labels.is_empty() && labels.iter().all(is_public) && is_only_pem(text),
         };
-        Ok(match is_harmless && (bytes.len() as u64) < MAX_FILE_BYTES {
+        match is_harmless {
             true => FileContent::Harmless,
             false => FileContent::Unknown,
-        })
+        }
     }
-}
 
-impl<M: Machine> KnownSecrets<M> {
     /// Each value, and the name of a variable that has it.
     fn values(&self, event: &Event) -> BTreeMap<String, String> {
         let (mut secrets, mut published) = (BTreeMap::new(), BTreeSet::new());

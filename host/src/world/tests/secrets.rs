@@ -2,7 +2,7 @@ use std::path::Path;
 
 use hookwall_core::FailureKind::NotGranted;
 use hookwall_kernel::calls::FileContent::{self, Harmless, Secret, Unknown};
-use hookwall_kernel::calls::HostRequest::{FindSecrets, Inspect, SecretVariables};
+use hookwall_kernel::calls::HostRequest::{FindSecrets, Inspect, InspectLines, SecretVariables};
 use hookwall_kernel::calls::{FileError, Secrets};
 use hookwall_tests::assert_contains;
 use serde_json::json;
@@ -147,6 +147,7 @@ fn a_file_is_harmless_only_if_all_of_it_is() {
         (".env", format!("SITE_PASSWORD={VALUE}"), Secret),
         (".env", format!("OPENAI={VALUE}"), Unknown),
         (".env", format!("PORT=3000\n# API_KEY={VALUE}"), Unknown),
+        (".env", "PORT=3000\n## PASSWORD=hunter2".into(), Unknown),
         (".env", "PASSWORD=postgres".into(), Unknown),
         (".env", "PORT=3000\nhunter2".into(), Unknown),
         (
@@ -201,6 +202,43 @@ fn no_answer_holds_a_value_or_confirms_a_part_of_one() {
         find(&bench, &format!("{} {}", &VALUE[..15], &VALUE[1..])),
         []
     );
+}
+
+#[test]
+fn the_lines_that_a_search_would_find_are_judged_apart_from_the_rest() {
+    let mut bench = project();
+    let request = |word: &str| InspectLines {
+        path: ".env".into(),
+        words: vec!["absent".into(), word.into()],
+    };
+    let text =
+        format!("PORT=3000\nSUPPORT_KEY={VALUE}\nHOST=db\nPASS='one\nZm9v=\nthree'\nstray\n");
+    bench.scratch.write("project/.env", &text);
+    assert_contains!(bench.fails(request("HOST"), NotGranted), "`read`");
+
+    bench.follow("grants = { secrets = true, read = ['{project}/**'] }");
+    for text in [
+        text.clone(),
+        format!("\u{feff}{}", text.replace('\n', "\r\n")),
+    ] {
+        bench.scratch.write("project/.env", text);
+        for (word, content) in [
+            ("host", Harmless),
+            ("nothing", Harmless),
+            ("PORT", Secret),
+            (&VALUE[..4], Secret),
+            ("", Secret),
+            ("Zm9v", Secret),
+            ("stray", Unknown),
+            (&"a".repeat(5000), Secret),
+        ] {
+            let found = response!(bench, InspectLines, request(word));
+            assert_eq!(found, Ok(content), "{word:.9}");
+        }
+    }
+    // To `grep`, a file whose lines end in a lone CR has only one.
+    (bench.scratch).write("project/.env", text.replace('\n', "\r"));
+    assert_eq!(response!(bench, InspectLines, request("host")), Ok(Secret));
 }
 
 #[test]

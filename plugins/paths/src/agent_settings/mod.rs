@@ -108,9 +108,15 @@ fn names_hookwall(text: &str) -> bool {
 fn compare(before: &str, after: &str) -> Option<Finding> {
     let old = match before.trim() {
         "" => Settings::new(),
-        text => serde_json::from_str(text).ok()?,
+        text => match serde_json::from_str(text) {
+            Ok(old) => old,
+            Err(error) => return Some(unreadable("is not", &error)),
+        },
     };
-    let new: Settings = serde_json::from_str(after.trim_start_matches('\u{feff}')).ok()?;
+    let new: Settings = match serde_json::from_str(after.trim_start_matches('\u{feff}')) {
+        Ok(new) => new,
+        Err(error) => return Some(unreadable("would no longer be", &error)),
+    };
     let (mut levels, mut keys) = (Vec::new(), Vec::new());
     for key in BTreeSet::from_iter(old.keys().chain(new.keys())) {
         let [old, new] = [&old, &new].map(|it| it.get(key).unwrap_or(&Value::Null));
@@ -139,6 +145,15 @@ fn compare(before: &str, after: &str) -> Option<Finding> {
         level,
         format!("holds the agent's settings, and this {change}."),
     ))
+}
+
+/// The error's own text is left out, since it can quote the file.
+fn unreadable(verb: &str, error: &serde_json::Error) -> Finding {
+    let why = format!(
+        "decides which hooks an agent runs, and {verb} a JSON object (line {}). Ask the user to make this change.",
+        error.line()
+    );
+    (Class::HookSettings.rule(), Level::Deny, why)
 }
 
 /// Whether `hooks` has a list of groups for each event, as Claude Code demands.

@@ -73,10 +73,9 @@ fn a_change_that_may_switch_hookwall_off_is_denied() {
         assert_eq!(answer_to(&guarded(), change), "deny");
     }
     let broken = Event::edit(FILE, "\"Stop\":", "\"Stop\"");
-    assert_eq!(
-        answer(broken.with_file(FILE, guarded().to_string())),
-        "deny"
-    );
+    let broken = broken.with_file(FILE, guarded().to_string());
+    let verdict = crate::guard(&broken, settings::Settings::default()).unwrap();
+    assert!(matches!(verdict, Verdict::Deny(it) if it.contains("no longer be a JSON object")));
 }
 
 #[test]

@@ -9,10 +9,15 @@ use std::time::Duration;
 
 use hookwall_sdk::Event;
 
+use super::worth::is_database;
+
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 const MAX_KEY_BYTES: usize = 1024;
 /// How long a command is taken to go on writing into a folder that it has made.
 const COMMAND_MS: u64 = 15 * 60 * 1000;
+/// The same for a tool that writes a migration.
+const MIGRATION_MS: u64 = 2 * 60 * 1000;
+const MIGRATION_FOLDERS: &[&str] = &["/migrate/", "/migrations/", "/versions/"];
 /// Some file systems keep times this coarsely.
 const CLOCK_MS: u64 = 2000;
 
@@ -86,14 +91,32 @@ impl<'a> Conversation<'a> {
         }
     }
 
+    /// In place of a path, this is the key for the project's latest migration.
+    fn migrations(&self) -> String {
+        format!("migrations of {}", self.event.project_dir())
+    }
+
+    /// Notes that a tool is about to write a migration, under a name of its own choice.
+    pub(super) fn expect_migration(&self, now: u64) {
+        let (from, until) = (
+            now.saturating_sub(CLOCK_MS),
+            now.saturating_add(MIGRATION_MS),
+        );
+        self.set(&self.migrations(), Record::Made(from, until));
+    }
+
     /// Whether the agent has made the file or folder at `path`.
     pub(super) fn has_made(&self, path: &str) -> bool {
+        let is_migration =
+            MIGRATION_FOLDERS.iter().any(|it| path.contains(it)) && !is_database(path);
+        let migrations = is_migration.then(|| self.migrations());
         let folders = path
             .rmatch_indices('/')
             .filter_map(|(at, _)| path.get(..at));
         match [path]
             .into_iter()
             .chain(folders)
+            .chain(migrations.as_deref())
             .find_map(|it| self.get(it))
         {
             Some(Record::FILE) if self.get(path).is_some() => true,

@@ -157,7 +157,10 @@ impl<'a> Line<'a> {
         }
         match GitCommand::parse(run) {
             Some(command) => self.of_git(&command),
-            None if run.remote => Vec::new(),
+            None if run.remote => {
+                let is_spare = run.program == "dropdb" && self.drops_spare_database(run);
+                Vec::from_iter(is_spare.then_some(("db-drop", Loss::Nothing)))
+            }
             None => {
                 let overwritten = self.of_generator(run).map(|loss| ("overwrite-work", loss));
                 overwritten

@@ -38,6 +38,20 @@ const OUTPUT_ENDINGS: &[&str] = &[
     "csv", "gif", "html", "jpg", "json", "mp4", "pdf", "png", "svg", "txt", "wav", "webp", "xml",
 ];
 
+const MIGRATION_MAKERS: &[&str] = &[
+    "alembic revision",
+    "artisan make:migration",
+    "diesel|sqlx migration|migrate generate|add",
+    "flask db migrate|revision",
+    "goose|migrate ** create",
+    "knex|sequelize*|typeorm* migrate:make|migration:generate|migration:create",
+    "manage.py|django-admin makemigrations",
+    "mix ecto.gen.migration",
+    "prisma migrate dev",
+    "rails g|generate migration",
+    "supabase migration new",
+];
+
 /// How a call comes to write a path.
 enum Cause<'a> {
     Write,
@@ -50,6 +64,12 @@ enum Cause<'a> {
 
 impl Line<'_> {
     pub(crate) fn remember_new_files(&self) {
+        let makes_migration = |run: &Run| MIGRATION_MAKERS.iter().any(|it| run.matches(it));
+        if (self.analysis.runs.iter().take(MAX_RECORDS)).any(makes_migration)
+            && let Some(search) = self.search()
+        {
+            search.conversation.expect_migration(self.event.time_ms());
+        }
         let places = Places::new(self.event);
         let is_worth_it = |(path, _): &(String, Cause)| {
             let name = Name::new(&places, path);

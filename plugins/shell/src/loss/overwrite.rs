@@ -59,6 +59,11 @@ impl Line<'_> {
         if self.deleted.contains(&file.path) {
             return Loss::Nothing;
         }
+        let is_linking =
+            file.source.is_some() && self.run_of(file).is_some_and(|it| it.matches("ln"));
+        if is_linking && search.disk.is_link(&file.path) {
+            return Loss::Nothing;
+        }
         let Some(source) = &file.source else {
             let text = file.text.as_deref().filter(|text| !text.contains(UNKNOWN));
             return self.of_writing(search, &file.path, text);

@@ -6,9 +6,15 @@ use guards_common::join;
 use hookwall_shell::{Run, UNKNOWN};
 
 use super::{Line, Loss, MAX_SAVED};
+use crate::queries;
 
 /// Commands that ask before they reset a database.
-const CONFIRMING: &[&str] = &["prisma migrate dev", "prisma db push", "drizzle-kit push*"];
+const CONFIRMING: &[&str] = &[
+    "prisma migrate dev",
+    "prisma db push",
+    "drizzle-kit push*",
+    "migrate ** down",
+];
 /// Commands that delete from a bucket whatever a folder lacks.
 const MIRRORING: &[&str] = &[
     "aws s3 sync --delete !--dryrun",
@@ -110,7 +116,7 @@ impl Line<'_> {
     }
 
     /// Whether the database that `run` acts on is for tests, in memory, or made by the line.
-    fn drops_spare_database(&self, run: &Run) -> bool {
+    pub(super) fn drops_spare_database(&self, run: &Run) -> bool {
         let is_set = |name, value: &str| run.environment.get(name).is_some_and(|it| it == value);
         if run.program == "dropdb" {
             let earlier = self.analysis.runs.iter().take(MAX_SAVED);
@@ -119,7 +125,7 @@ impl Line<'_> {
             let is_new = earlier.any(|it| it.program == "createdb" && it.args == run.args)
                 && earlier.all(|it| it.chained)
                 && run.chained;
-            let is_for_tests = run.args.last().is_some_and(|it| it.ends_with("_test"))
+            let is_for_tests = run.args.last().is_some_and(|it| queries::is_for_tests(it))
                 && run.args.last().is_some_and(|it| !it.starts_with('-'))
                 && (run.args.iter().rev().nth(1))
                     .is_none_or(|it| !DROPDB_VALUES.contains(&it.as_str()))
@@ -194,7 +200,7 @@ impl Line<'_> {
         };
         let is_for_tests = |name: &str| {
             name.split(['.', '-', '_', '/'])
-                .any(|word| matches!(word, "test" | "tests" | "e2e" | "ci"))
+                .any(|word| matches!(word, "test" | "tests" | "testing" | "e2e" | "ci"))
         };
         // The project's name decides which volumes go.
         if let Some(project) = values(["-p", "--project-name"]).next()

@@ -357,10 +357,14 @@ impl<'a> Search<'a> {
                 (_, Some(rest)) => format!("~{rest}"),
                 _ => guards_common::for_people(checkout),
             };
-            let name = if name.len() > 60 {
-                format!("…/{}", file_name(&name))
-            } else {
-                name
+            // The folder tells apart files that have one name, such as `migration.sql`.
+            let end = name
+                .rmatch_indices('/')
+                .nth(1)
+                .and_then(|(at, _)| name.get(at..));
+            let name = match end.filter(|_| name.len() > 60) {
+                Some(end) => format!("…{end}"),
+                None => name,
             };
             if is_history {
                 format!("unpushed commits in {name}")

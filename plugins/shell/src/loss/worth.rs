@@ -23,7 +23,7 @@ const HOME_FOLDERS: &[&str] = &[
 ];
 
 const JUNK_NAMES: &str = ".ds_store thumbs.db desktop.ini nohup.out .coverage .gitkeep .keep package-lock.json \
-    pnpm-lock.yaml npm-shrinkwrap.json go.sum next-env.d.ts cmakecache.txt coverage.xml lcov.info junit.xml config.status";
+    pnpm-lock.yaml npm-shrinkwrap.json go.sum next-env.d.ts cmakecache.txt coverage.xml coverage.out cover.out lcov.info junit.xml config.status";
 const JUNK_ENDINGS: &str = "pyc pyo o class rlib gch gcda gcno tsbuildinfo lock lockb log tmp temp swp swo orig rej pid \
     sock pprof profraw cache crdownload aux fls fdb_latexmk synctex elc db-shm sqlite-shm sqlite3-shm";
 /// People's own files have these too, as a 3D model has `obj`. They are output only in the project,
@@ -136,7 +136,11 @@ impl Name {
         );
         let is_untracked = status.is_some_and(|it| it != FileStatus::Modified);
         let is_for_tests = is_database(name) && name.split(['.', '-', '_']).any(|it| it == "test");
+        // As scanners and linters name theirs.
+        let is_report =
+            name.ends_with("-report.json") || name.ends_with("-report.xml") || ending == "sarif";
         has(JUNK_NAMES, name)
+            || is_untracked && self.is_in_project && is_report
             || has(JUNK_ENDINGS, ending)
             || name.ends_with('~')
             || name.contains(".log.")

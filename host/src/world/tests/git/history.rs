@@ -90,6 +90,22 @@ fn a_commit_is_unique_until_something_else_keeps_it() {
 }
 
 #[test]
+fn a_branch_that_was_squashed_has_no_unique_commits_until_it_goes_on() {
+    let change = "change() { echo $1 >> $1.txt; git add .; git commit -qm $1; }";
+    let bench = committed(&format!(
+        "{change}; git switch -qc done; change one; change two; git switch -qc open main; change three"
+    ));
+    assert_eq!(bench.unique(&["done", "open"], None), Ok(3));
+    bench.scratch.script(&format!(
+        "{change}; git switch -q main; git merge -q --squash done; git commit -qm squashed; change four"
+    ));
+    assert_eq!(bench.unique(&["done"], None), Ok(0));
+    assert_eq!(bench.unique(&["done", "open"], None), Ok(1));
+    (bench.scratch).script(&format!("{change}; git switch -q done; change five"));
+    assert_eq!(bench.unique(&["done"], None), Ok(3));
+}
+
+#[test]
 fn only_branches_and_plain_revisions_are_looked_up() {
     let bench = committed("");
     for branch in ["absent", "", "../config", "main~0"] {
