@@ -375,22 +375,28 @@ fn an_agent_may_delete_the_migration_that_its_tool_has_just_written() {
         event.session_id = "migrating".into();
         decide(&event)
     };
-    scratch.write("project/db/versions/old.py", WORK);
-    scratch.script("touch -t 202001010000 db/versions/old.py");
-    scratch.write("project/db/versions/new.py", WORK);
-    assert_all(run, &[("rm db/versions/new.py", "ask")]);
+    let write = |path: &str| _ = scratch.write(path, WORK);
+    write("project/db/versions/first.py");
+    scratch.script("git add db; git commit -qm First");
+    write("project/db/versions/mine.py");
 
     assert!(run("uv run alembic revision -m new").verdict.allows());
-    for file in ["db/versions/new.py", "db/versions/dev.db", "notes/new.md"] {
-        scratch.write(&format!("project/{file}"), WORK);
+    write("project/db/versions/new.py");
+    assert!(run("uv run alembic revision -m next").verdict.allows());
+    // A formatter touches the user's own file too.
+    for file in ["next.py", "mine.py", "dev.db"] {
+        write(&format!("project/db/versions/{file}"));
     }
+    write("project/new.md");
+    write("home/Documents/versions/thesis.md");
     assert_all(
         run,
         &[
-            ("rm db/versions/new.py", "pass"),
-            ("rm db/versions/old.py", "ask"),
+            ("rm db/versions/new.py db/versions/next.py", "pass"),
+            ("rm db/versions/mine.py", "ask"),
             ("rm db/versions/dev.db", "ask"),
-            ("rm notes/new.md", "ask"),
+            ("rm new.md", "ask"),
+            ("rm ~/Documents/versions/thesis.md", "ask"),
         ],
     );
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::analysis::Action;
+use crate::flow::Source;
 use crate::shell::{MAX_COMMAND_VARIABLES, MAX_NAME_BYTES, Shell};
 use crate::text::without_markers;
 
@@ -28,6 +29,19 @@ impl Shell<'_> {
             |context| context.exporting = true,
             |shell| shell.record_file(Action::Load, path, false),
         );
+    }
+
+    /// Follows `body` in a process of its own. The files that it loads into its environment do not reach
+    /// ours, so they count as shown only if it has looked at its secrets itself.
+    pub(crate) fn child_process(&mut self, body: impl FnOnce(&mut Self) -> String) -> String {
+        let (exported, sources) = (self.exported.len(), self.sources.len());
+        let printed = self.subshell(body);
+        let has_looked = || self.sources.iter().skip(sources).any(Source::is_secret);
+        // In `export $(cat FILE)`, it is we who load the file.
+        if self.exported.len() > exported && !self.context.exporting && !has_looked() {
+            self.exported.truncate(exported);
+        }
+        printed
     }
 
     pub(crate) fn command_environment(&mut self) -> BTreeMap<String, String> {

@@ -47,6 +47,12 @@ pub(crate) struct Source {
     is_streamed: bool,
 }
 
+impl Source {
+    pub(crate) fn is_secret(&self) -> bool {
+        matches!(self.origin, Origin::Secret(..))
+    }
+}
+
 enum Origin {
     /// Indices into `analysis.files`.
     Files(Vec<usize>),

@@ -154,7 +154,7 @@ impl Shell<'_> {
             |_| (),
             |shell| match program.is_builtin {
                 true => shell.known_program(name, program, &call),
-                false => shell.subshell(|shell| shell.known_program(name, program, &call)),
+                false => shell.child_process(|shell| shell.known_program(name, program, &call)),
             },
         );
         match program.then {

@@ -11,6 +11,7 @@ use hookwall_sdk::{FileError, FileKind};
 use crate::analysis::{Gap, QueryLanguage};
 use crate::flow::{tagged, tags};
 use crate::inline::{Language, Origin, reachable};
+use crate::parameter::TRACE;
 use crate::shell::Shell;
 use crate::text::{file_name, is_known, is_unknown, matches_glob, one_of, sanitize};
 
@@ -206,10 +207,15 @@ impl Shell<'_> {
         let Some((path, text)) = found.filter(|(_, text)| !only_prints_help(text, args)) else {
             return String::new();
         };
+        let has_interpreter = language.is_some();
         let language = language.unwrap_or_else(|| Language::of_script(&text));
         let functions = mem::take(&mut self.functions);
         let printed = self.in_script(&path, |shell| {
             shell.subshell(|shell| {
+                // A new shell does not inherit `set -x`. An interpreter has set it from its own options.
+                if !has_interpreter {
+                    shell.variables.set(TRACE, "");
+                }
                 shell.variables.set("0", path.as_str());
                 shell.variables.set("BASH_SOURCE", path.as_str());
                 match language {

@@ -59,12 +59,12 @@ impl<'a> Facts<'a> {
         }) else {
             return false;
         };
-        // Like a read, a search for a secret is denied even then.
+        // Like a read, a search for a secret is denied even if the file is missing.
         if disk.is_missing(path) {
             let names_secret = |word: &String| {
                 (SECRET_WORDS.iter()).any(|it| word.to_ascii_uppercase().contains(it))
             };
-            return !words.iter().any(names_secret);
+            return !words.iter().any(names_secret) && is_within(path, &self.event.project_dir());
         }
         disk.allow_lookup(path)
             && self.event.secrets().inspect_lines(path, words) == Ok(FileContent::Harmless)

@@ -20,7 +20,12 @@ use crate::verdict::strictest;
 use crate::{search, tampering, upload};
 
 const PRIVILEGED: &str = "sudo|doas|su|run0|pkexec|runuser";
-const ONLY_LOOKING: &str = "cd|echo|egrep|fgrep|grep|head|ls|pwd|rg|tail|test|wc";
+const ONLY_LOOKING: &[&str] = &[
+    "cat|cd|cut|echo|egrep|fgrep|grep|head|ls|lsof|ps|pwd|rg|sort|tail|test|true|wc|which",
+    "docker ps",
+    "git branch|diff|log|status",
+];
+const MAX_LOOKING_STEPS: usize = 64;
 /// A line with more commands or files than this is not looked through for each of its files.
 const MAX_STEPS: usize = 16;
 /// No system takes a longer path, so an unknown program's argument of this size is data.
@@ -47,14 +52,9 @@ pub(crate) fn judge(event: &Event, rules: &Rules, settings: &Settings) -> Option
             file.recursive,
             file.remote,
         );
-        let is_new = seen.insert((
-            path,
-            use_of,
-            flow.shown,
-            flow.sent,
-            &flow.copies,
-            &file.words,
-        ));
+        // A search for some words depends on what the line has done before it.
+        let search = (!file.words.is_empty()).then_some(file.after_runs);
+        let is_new = seen.insert((path, use_of, flow.shown, flow.sent, &flow.copies, search));
         // A repeated use of a path is skipped, except in a skill, where each write can have
         // different text.
         let check = Check {
@@ -256,19 +256,28 @@ impl<'a> Check<'a> {
     }
 
     fn of_reading(&self, class: Class, path: &str) -> Level {
-        // An earlier command may fetch the file, as `vercel env pull` does.
-        let may_appear = || {
-            let mut earlier = self.analysis.runs.iter().take(self.file.after_runs);
-            self.facts.disk.is_some_and(|disk| disk.is_missing(path))
-                && (earlier.len() > MAX_STEPS || !earlier.all(|run| run.matches(ONLY_LOOKING)))
-        };
         match class == Class::Env
+            && !self.file.words.is_empty()
+            && self.finds_disk_unchanged()
             && self.facts.finds_no_secret(path, &self.file.words)
-            && !may_appear()
         {
             true => Level::Off,
             false => self.facts.of_flow(class, path, &self.file.flow),
         }
+    }
+
+    /// Whether the line has only looked around so far. Any other command may have put a secret into an
+    /// environment file, as `artisan key:generate` does.
+    fn finds_disk_unchanged(&self) -> bool {
+        let (Analysis { runs, files, .. }, now) = (self.analysis, self.file.after_runs);
+        let mut earlier = files.iter().take_while(|it| it.after_runs <= now);
+        let is_write = |it: &FileUse| it.action == Action::Write && !it.path.starts_with("/dev/");
+        now.max(files.len()) <= MAX_LOOKING_STEPS
+            && runs
+                .iter()
+                .take(now)
+                .all(|run| ONLY_LOOKING.iter().any(|it| run.matches(it)))
+            && !earlier.any(is_write)
     }
 
     /// Whether the command would remove a link at the path, and leave its target alone.

@@ -103,19 +103,7 @@ fn of_commands<'a>(
     }
 
     let mut findings = of_files;
-    // One query can take the client to another database, for those that follow.
-    let stay_in_database =
-        LazyCell::new(|| (analysis.queries.iter()).all(|it| queries::stays_in_database(&it.text)));
-    for query in &analysis.queries {
-        let rules = queries::judge(query.language, &query.text);
-        let is_spare = |database: &String| match database.contains('/') {
-            true => line.of_deleting(database) == Loss::Nothing,
-            false => queries::is_for_tests(database) && *stay_in_database,
-        };
-        if !rules.is_empty() && !query.database.as_ref().is_some_and(is_spare) {
-            findings.extend(rules.into_iter().map(Finding::of));
-        }
-    }
+    findings.extend(of_queries(analysis, line));
     findings.extend(of_runs);
     findings.extend(analysis.fork_bomb.then(|| Finding::of("fork-bomb")));
     findings.extend(analysis.gaps.iter().map(|gap| match gap {
@@ -123,6 +111,23 @@ fn of_commands<'a>(
         Gap::Generated => Finding::of("run-generated"),
         other => Finding::about("unreadable", format!("it {other}")),
     }));
+    findings
+}
+
+fn of_queries<'a>(analysis: &Analysis, line: &Line) -> Vec<Finding<'a>> {
+    // One query can take the client to another database, for those that follow.
+    let reconnects = LazyCell::new(|| analysis.queries.iter().any(|it| it.text.contains("\\c")));
+    let mut findings = Vec::new();
+    for query in &analysis.queries {
+        let rules = queries::judge(query.language, &query.text);
+        let is_spare = |database: &String| match database.contains('/') {
+            true => line.of_deleting(database) == Loss::Nothing,
+            false => !*reconnects && queries::is_only_for_tests(database, &query.text),
+        };
+        if !rules.is_empty() && !query.database.as_ref().is_some_and(is_spare) {
+            findings.extend(rules.into_iter().map(Finding::of));
+        }
+    }
     findings
 }
 

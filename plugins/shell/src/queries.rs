@@ -31,13 +31,22 @@ pub(crate) fn judge(language: QueryLanguage, text: &str) -> Vec<&'static str> {
 /// Whether the name of a database says that tests fill it.
 pub(crate) fn is_for_tests(database: &str) -> bool {
     database.ends_with("_test")
+        && (database.chars()).all(|c| c.is_alphanumeric() || "_-".contains(c))
 }
 
-/// Whether `text` can reach only the PostgreSQL database to which it is sent.
-pub(crate) fn stays_in_database(text: &str) -> bool {
+/// Whether `text`, sent to PostgreSQL's `database`, can reach only databases that are for tests.
+pub(crate) fn is_only_for_tests(database: &str, text: &str) -> bool {
     let text = text.to_lowercase();
-    let ways_out = ["\\c", "database", "dblink", "owned", "tablespace"];
-    !ways_out.iter().any(|it| text.contains(it))
+    let resets_one = |statement: &str| {
+        let words = statement.split_whitespace();
+        match Vec::from_iter(words.filter(|it| !matches!(*it, "if" | "exists")).take(3))[..] {
+            ["drop" | "create", "database", name] => is_for_tests(name.trim_matches('"')),
+            ref other => other.is_empty(),
+        }
+    };
+    let ways_out = ["database", "dblink", "owned", "tablespace"];
+    is_for_tests(database) && !ways_out.iter().any(|it| text.contains(it))
+        || text.split(';').all(resets_one)
 }
 
 fn rules(language: QueryLanguage, text: &str) -> Vec<&'static str> {
@@ -164,9 +173,6 @@ fn sql<'a>(
         | ["delete", "from", table]
             if is_spare(table) =>
         {
-            None
-        }
-        ["drop", "database", name] | ["drop", "database", name, "with"] if is_for_tests(name) => {
             None
         }
         ["drop", kind, ..] if DROP_TARGETS.contains(kind) => Some("db-drop"),

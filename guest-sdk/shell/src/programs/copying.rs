@@ -5,7 +5,7 @@ use crate::analysis::{Action, WriteMode};
 use crate::flow::{Sink, tagged};
 use crate::options::Call;
 use crate::shell::Shell;
-use crate::text::{DOWNLOADED, UNKNOWN, file_name, without_markers};
+use crate::text::{DOWNLOADED, UNKNOWN, file_name, is_known, without_markers};
 
 #[rustfmt::skip]
 pub(super) const PROGRAMS: &[Program] = &[
@@ -26,6 +26,13 @@ pub(super) const PROGRAMS: &[Program] = &[
     custom("unzip", |shell, call| unpack(shell, call.value("-d"))).options(&[("-d -P", TEXT)]).no_op("-l -t -v -p -c -Z"),
     custom("dd dcfldd", dd),
     custom("tee sponge", tee),
+];
+
+/// These list no file that git ignores, which is where secrets are.
+const GIT_LISTS: &[&str] = &[
+    "git diff",
+    "git ls-files !-o|--others|-i|--ignored",
+    "git ls-files --exclude-standard !-i|--ignored",
 ];
 
 /// The path in an operand of the form `HOST:PATH` or `CONTAINER:PATH`.
@@ -280,11 +287,20 @@ fn zip(shell: &mut Shell, call: &Call, verbs: usize) -> String {
 
 /// The paths in the file `list`. Where the line does not show them, any may be among them.
 fn listed_paths(shell: &mut Shell, list: Option<&str>) -> Vec<String> {
-    match list.map(|list| shell.content(list)) {
-        Some(Some(text)) => shell.arguments(text.lines().map(Into::into)),
-        Some(None) => vec![".".into()],
-        None => Vec::new(),
-    }
+    let Some(list) = list else {
+        return Vec::new();
+    };
+    let Some(text) = shell.content(list) else {
+        return vec![".".into()];
+    };
+    let lister = shell.analysis.runs.iter().nth_back(1);
+    let is_from_git = lister.is_some_and(|run| GIT_LISTS.iter().any(|it| run.matches(it)));
+    let widened = |path: &str| match path.split_once("**/") {
+        _ if is_from_git || is_known(path) && !path.ends_with("**/*") => path.into(),
+        Some((folder, _)) if is_known(folder) => format!("{folder}."),
+        _ => ".".into(),
+    };
+    shell.arguments(text.lines().map(widened))
 }
 
 fn seven_zip(shell: &mut Shell, call: &Call) -> String {

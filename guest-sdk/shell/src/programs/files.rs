@@ -55,7 +55,7 @@ pub(super) const PROGRAMS: &[Program] = &[
     program("patch", WRITE).options(&[("-p -d", TEXT), ("-i --input", LOAD), ("-o --output", WRITE)]),
     custom("apply_patch applypatch", apply_patch),
     // The first operand is the mode or the owner, unless that has come as an option, as in `chmod -x`.
-    program("chmod", CHMOD).first(TEXT, "--reference -r -w -x -X -s -t -u -g -o -C -E -I -N -i").recursive("-R --recursive"),
+    program("chmod", CHMOD).first(TEXT, "--reference -r -w -x -X -s -t -u -g -o -C -E -I -N -i -0 -1 -2 -3 -4 -5 -6 -7").recursive("-R --recursive"),
     program("chown chgrp chflags", CHMOD).first(TEXT, "--reference").recursive("-R --recursive"),
     program("chattr setfacl", CHMOD).recursive("-R --recursive"),
     program("mkfs mke2fs mkswap mkdosfs mkntfs newfs newfs_apfs newfs_hfs blkdiscard pvcreate", WRITE)

@@ -46,9 +46,9 @@ impl Shell<'_> {
             self.flow_into(Sink::Request, &data);
             let sent = self.tag_files(start) + &input;
             self.flow_into(Sink::Network, &sent);
-            // It then prints the headers that it sends.
+            // It then prints the headers that it sends, on standard error.
             if name == "curl" && call.has("-v --verbose") {
-                return tagged(printed, &String::from_iter(used.into_iter().map(tags)));
+                self.flow_into(Sink::Output, &String::from_iter(used.into_iter().map(tags)));
             }
             return printed;
         }
@@ -72,7 +72,10 @@ impl Shell<'_> {
             self.flow_into(Sink::Nowhere, &text);
             return without_tags(&printed).into();
         }
-        if in_list("grep egrep fgrep rg", name) && prints_only_matches(call) {
+        if in_list("grep egrep fgrep rg", name)
+            && prints_only_matches(call)
+            && has_plain_arguments(name, call)
+        {
             let patterns = if own.is_empty() { &[script][..] } else { &own };
             self.set_words(start, &searched_words(&patterns.join("\n")));
         }
@@ -155,8 +158,13 @@ fn hides_values(name: &str, call: &Call, script: &str) -> bool {
 }
 
 fn prints_only_matches(call: &Call) -> bool {
-    // What only running the line would show may be an option such as `-A`.
     (call.options.iter()).all(|(it, _)| in_list(MATCHING_LINES_ONLY, it))
+}
+
+/// Whether a search's pattern is surely the argument that it seems to be, and no option is hidden.
+fn has_plain_arguments(name: &str, call: &Call) -> bool {
+    // To `rg`, these options take a value.
+    (name != "rg" || !call.has("-E -r"))
         && (call.args.iter()).all(|arg| is_known(arg) || arg.contains('/'))
 }
 

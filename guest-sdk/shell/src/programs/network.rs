@@ -7,7 +7,7 @@ use crate::flow::Sink;
 use crate::inline::Language;
 use crate::options::Call;
 use crate::shell::Shell;
-use crate::text::{DOWNLOADED, UNKNOWN, file_name, in_list, join};
+use crate::text::{DOWNLOADED, UNKNOWN, file_name, in_list, is_known, join};
 
 const SQL: Role = Role::Query(Sql);
 
@@ -44,7 +44,7 @@ pub(super) const PROGRAMS: &[Program] = &[
     custom("openssl", openssl).options(&[("-in -out -keyout -key -inkey -signkey -CAkey -cert -CAfile -subj", TEXT)]),
     custom("ssh-keygen", ssh_keygen).options(&[("-f -t -b -C -N -P -R -F -E", TEXT)]),
 
-    custom("psql pgcli", psql).options(&[("-h --host -p --port -U --username -d --dbname -v -F -P -c --command -f --file", TEXT), ("-o --output", WRITE)]),
+    custom("psql pgcli", psql).options(&[("-h --host -p --port -U --user --username -d --dbname -v --set --variable -F -L -P -R -T -c --command -f --file", TEXT), ("-o --output", WRITE)]),
     program("mysql mariadb mycli cqlsh cockroach trino", TEXT).options(&[("-h -P -u -D -S", TEXT), ("-e --execute", SQL)]).query_language(Sql),
     program("sqlcmd snowsql snow clickhouse clickhouse-client", TEXT).options(&[("-Q -q --query", SQL)]).query_language(Sql),
     program("bq turso usql sqlplus", SQL).options(&[("-c", SQL)]).query_language(Sql),
@@ -198,8 +198,9 @@ fn ssh_keygen(shell: &mut Shell, call: &Call) -> String {
 }
 
 fn psql(shell: &mut Shell, call: &Call) -> String {
-    let is_host_set = shell.variables.get("PGHOST").is_some();
-    shell.context.database = (local_database(call).filter(|_| !is_host_set)).map(Into::into);
+    let is_set = |name: &&str| shell.variables.get(name).is_some();
+    let is_elsewhere = ["PGHOST", "PGHOSTADDR", "PGSERVICE"].iter().any(is_set);
+    shell.context.database = (local_database(call).filter(|_| !is_elsewhere)).map(Into::into);
     for (name, value) in &call.options {
         let role = match name.as_str() {
             "-c" | "--command" => SQL,
@@ -212,9 +213,12 @@ fn psql(shell: &mut Shell, call: &Call) -> String {
     UNKNOWN.into()
 }
 
-/// The name of the database that `psql` opens, if that is on the machine where it runs.
+/// The name of the database that `psql` opens, if that is on the machine where it runs. It is empty for
+/// the default one.
 fn local_database<'a>(call: &Call<'a>) -> Option<&'a str> {
-    let named = (call.value("-d --dbname")).or(call.operands.first().copied())?;
+    let named = (call.value("-d --dbname"))
+        .or(call.operands.first().copied())
+        .unwrap_or_default();
     let (host, name) = match named.split_once("://") {
         Some((_, address)) => {
             let (authority, name) = address.split_once('/')?;
@@ -223,8 +227,10 @@ fn local_database<'a>(call: &Call<'a>) -> Option<&'a str> {
         None => (call.value("-h --host"), named),
     };
     // Further settings of a connection can name another host.
-    (host.is_none_or(|it| in_list("localhost 127.0.0.1", it)) && !name.contains(['=', '/']))
-        .then_some(name)
+    (host.is_none_or(|it| in_list("localhost 127.0.0.1", it))
+        && is_known(named)
+        && !name.contains(['=', '/']))
+    .then_some(name)
 }
 
 fn embedded_database(shell: &mut Shell, call: &Call) -> String {

@@ -45,20 +45,22 @@ impl Shell<'_> {
     fn find_workspace(&mut self, name: &str) -> Option<String> {
         let under = |folder| format!("{folder}/{}", file_name(name));
         let usual = [name.into(), under("packages"), under("apps"), under(".")];
-        if let Some(folder) = usual.into_iter().find(|it| self.is_folder(it)) {
-            return Some(folder);
+        let is_package = |it: &&String| self.is_file(&format!("{it}/package.json"));
+        if let Some(folder) = usual.iter().find(is_package) {
+            return Some(folder.clone());
         }
         let mut folders = Vec::new();
         for parent in ["packages", "apps"] {
             let names = self.names_in(parent).into_iter().flatten();
             folders.extend(names.map(|it| format!("{parent}/{it}")));
         }
-        folders.into_iter().take(MAX_WORKSPACES).find(|folder| {
+        let named = folders.into_iter().take(MAX_WORKSPACES).find(|folder| {
             let manifest = self.read_script(&format!("{folder}/package.json"));
             let text = manifest.filter(|(_, text)| text.contains(name) && self.charge(text.len()));
             let package = text.and_then(|(_, text)| serde_json::from_str::<Value>(&text).ok());
             package.is_some_and(|it| it.get("name").is_some_and(|it| it == name))
-        })
+        });
+        named.or_else(|| usual.into_iter().find(|it| self.is_folder(it)))
     }
 
     /// Goes to the folder in which a package manager runs a command, if that is a workspace's.

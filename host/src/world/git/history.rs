@@ -1,6 +1,6 @@
 //! Branches, and the commits that only they have.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use gix::ObjectId;
 use gix::refs::{Category, FullName, PartialName};
@@ -65,25 +65,28 @@ pub(super) fn unique(checkout: &Checkout, branches: &[String], kept: Option<&str
 }
 
 /// The trees of the latest commits that `others` have and `tips` lack. A branch that ends in one of
-/// these has been squashed into that commit. An empty commit squashes nothing, so it is left out.
+/// these has been squashed into that commit. Those from before the fork are left out, since a
+/// branch that has undone its work ends in one of them.
 fn squashed_trees(
     checkout: &Checkout,
     tips: &[ObjectId],
     others: &[ObjectId],
 ) -> Result<BTreeSet<ObjectId>> {
     let walk = (checkout.repo.rev_walk(others.iter().copied())).with_hidden(tips.iter().copied());
-    let mut trees = BTreeSet::new();
+    let (mut trees, mut parents) = (BTreeMap::new(), BTreeMap::new());
     // A commit that cannot be read, as at the end of a shallow clone, keeps nothing.
     for commit in walk.all()?.take(MAX_COUNT).flatten() {
         checkout.check_cancelled()?;
         if let [parent] = commit.parent_ids[..]
-            && let (Ok(own), Ok(parents)) = (tree(checkout, commit.id), tree(checkout, parent))
-            && own != parents
+            && let (Ok(own), Ok(before)) = (tree(checkout, commit.id), tree(checkout, parent))
         {
-            trees.insert(own);
+            trees.insert(commit.id, own);
+            parents.insert(parent, before);
         }
     }
-    Ok(trees)
+    parents.retain(|parent, _| !trees.contains_key(parent));
+    let at_forks = BTreeSet::from_iter(parents.into_values());
+    Ok(&BTreeSet::from_iter(trees.into_values()) - &at_forks)
 }
 
 fn tree(checkout: &Checkout, commit: ObjectId) -> Result<ObjectId> {

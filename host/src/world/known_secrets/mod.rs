@@ -1,6 +1,7 @@
 //! The values of the user's secrets: those in the project's environment files, and in the
 //! variables that hookwall has inherited from the agent.
 
+mod content;
 mod env_file;
 mod variable;
 
@@ -82,8 +83,12 @@ impl<M: Machine> Secrets for KnownSecrets<M> {
 
     fn inspect(&self, event: &Event, path: &ResolvedPath) -> Result<FileContent, FileError> {
         let bytes = self.0.read(path)?;
-        let content = self.content(event, &decode(&bytes), is_env_file(path));
-        Ok(of_start(content, &bytes))
+        let text = decode(&bytes);
+        Ok(match content::of_text(&text, is_env_file(path)) {
+            FileContent::Secret => FileContent::Secret,
+            _ if !self.find(event, &text).is_empty() => FileContent::Secret,
+            other => of_start(other, &bytes),
+        })
     }
 
     fn inspect_lines(
@@ -93,14 +98,10 @@ impl<M: Machine> Secrets for KnownSecrets<M> {
         words: &[String],
     ) -> Result<FileContent, FileError> {
         let bytes = self.0.read(path)?;
-        let text = decode(&bytes);
-        let lines = is_env_file(path).then(|| env_file::lines_with(&text, words));
-        let content = match lines.flatten() {
-            Some(lines) if lines.is_empty() => FileContent::Harmless,
-            Some(lines) => self.content(event, &lines, true),
-            None => self.content(event, &text, is_env_file(path)),
-        };
-        Ok(of_start(content, &bytes))
+        match is_env_file(path).then(|| env_file::lines_with(&decode(&bytes), words)) {
+            Some(Some(lines)) => Ok(of_start(content::of_lines(&lines), &bytes)),
+            _ => self.inspect(event, path),
+        }
     }
 }
 
@@ -118,38 +119,6 @@ fn of_start(content: FileContent, start: &[u8]) -> FileContent {
 }
 
 impl<M: Machine> KnownSecrets<M> {
-    fn content(&self, event: &Event, text: &str, is_env_file: bool) -> FileContent {
-        let (assignments, has_other_lines) = env_file::parse(if is_env_file { text } else { "" });
-        let labels = Vec::from_iter(pem_labels(text));
-
-        let has_key = labels.iter().any(|label| label.contains("PRIVATE KEY"))
-            || text.contains("\"private_key\"")
-                && text.contains("\"-----BEGIN PRIVATE KEY-----\\n");
-        let assigns_secret = assignments
-            .iter()
-            .any(|(name, it)| variable::secret(name, it).is_some());
-        if has_key || assigns_secret || !self.find(event, text).is_empty() {
-            return FileContent::Secret;
-        }
-        let is_public =
-            |label: &&str| label.contains("CERTIFICATE") || label.contains("PUBLIC KEY");
-        let is_harmless = match is_env_file {
-            // People comment old secrets out.
-            true => {
-                let mut all = (assignments.iter().copied()).chain(env_file::commented_out(text));
-                !has_other_lines
-                    && !text.trim().is_empty()
-                    && all.all(|(name, value)| variable::is_harmless(name, value))
-                    && !env_file::comments(text).any(variable::looks_random)
-            }
-            false => !labels.is_empty() && labels.iter().all(is_public) && is_only_pem(text),
-        };
-        match is_harmless {
-            true => FileContent::Harmless,
-            false => FileContent::Unknown,
-        }
-    }
-
     /// Each value, and the name of a variable that has it.
     fn values(&self, event: &Event) -> BTreeMap<String, String> {
         let (mut secrets, mut published) = (BTreeMap::new(), BTreeSet::new());
@@ -252,26 +221,6 @@ impl<M: Machine> KnownSecrets<M> {
 /// Honours a byte-order mark, since PowerShell writes UTF-16.
 fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
-}
-
-/// The label of each PEM block that starts a line, such as `CERTIFICATE`.
-fn pem_labels(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().filter_map(|line| {
-        line.trim()
-            .strip_prefix("-----BEGIN ")?
-            .strip_suffix("-----")
-    })
-}
-
-/// Whether there is nothing outside the PEM blocks but comments.
-fn is_only_pem(text: &str) -> bool {
-    let mut is_inside = false;
-    text.lines().map(str::trim).all(|line| {
-        is_inside |= line.starts_with("-----BEGIN ");
-        let is_expected = is_inside || line.is_empty() || line.starts_with('#');
-        is_inside &= !line.starts_with("-----END ");
-        is_expected
-    })
 }
 
 impl Machine for LocalDisk {

@@ -7,13 +7,7 @@ pub(super) const MIN_BYTES: usize = 8;
 
 /// A name with a word that ends in one of these is a secret's, as `PGPASSWORD` and `APIKEY` are.
 const SECRET_ENDINGS: &[&str] = &[
-    "KEY",
-    "KEYS",
-    "TOKEN",
-    "SECRET",
-    "PASSWORD",
-    "PASSWD",
-    "PASSPHRASE",
+    "KEY", "KEYS", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PHRASE", "DBPASS",
 ];
 const SECRET_WORDS: &[&str] = &[
     "AUTH",

@@ -211,8 +211,9 @@ fn the_lines_that_a_search_would_find_are_judged_apart_from_the_rest() {
         path: ".env".into(),
         words: vec!["absent".into(), word.into()],
     };
-    let text =
-        format!("PORT=3000\nSUPPORT_KEY={VALUE}\nHOST=db\nPASS='one\nZm9v=\nthree'\nstray\n");
+    let text = format!(
+        "PORT=3000\nSUPPORT_KEY={VALUE}\nHOST=db\nPASS='one\nZm9v=\nthree'\nstray\nUSER=root # its password is hunter2\n# mongodb://a:b@db\n"
+    );
     bench.scratch.write("project/.env", &text);
     assert_contains!(bench.fails(request("HOST"), NotGranted), "`read`");
 
@@ -230,6 +231,8 @@ fn the_lines_that_a_search_would_find_are_judged_apart_from_the_rest() {
             ("", Secret),
             ("Zm9v", Secret),
             ("stray", Unknown),
+            ("USER", Unknown),
+            ("mongo", Unknown),
             (&"a".repeat(5000), Secret),
         ] {
             let found = response!(bench, InspectLines, request(word));

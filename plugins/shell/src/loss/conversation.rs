@@ -7,6 +7,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use guards_common::below;
 use hookwall_sdk::Event;
 
 use super::worth::is_database;
@@ -96,20 +97,33 @@ impl<'a> Conversation<'a> {
         format!("migrations of {}", self.event.project_dir())
     }
 
-    /// Notes that a tool is about to write a migration, under a name of its own choice.
-    pub(super) fn expect_migration(&self, now: u64) {
-        let (from, until) = (
-            now.saturating_sub(CLOCK_MS),
-            now.saturating_add(MIGRATION_MS),
+    /// Notes that a tool is about to write a migration, under a name of its own choice. A file's time
+    /// does not tell it from one that a formatter has touched, so those that are `present` are noted first.
+    pub(super) fn expect_migration(&self, now: u64, present: &[String]) {
+        let earlier = self.get(&self.migrations());
+        for path in present.iter().filter(|it| self.get(it).is_none()) {
+            match self.has_made(path) {
+                true => self.set(path, earlier.unwrap_or(Record::FILE)),
+                false => self.set(path, Record::NOT_MADE),
+            }
+        }
+        let until = now.saturating_add(MIGRATION_MS);
+        self.set(
+            &self.migrations(),
+            Record::Made(now.saturating_sub(CLOCK_MS), until),
         );
-        self.set(&self.migrations(), Record::Made(from, until));
+    }
+
+    /// Whether a migration would be at `path`.
+    pub(super) fn is_migration(&self, path: &str) -> bool {
+        let inside = below(path, &self.event.project_dir()).map(|it| format!("{it}/"));
+        inside.is_some_and(|inside| MIGRATION_FOLDERS.iter().any(|it| inside.contains(it)))
+            && !is_database(path)
     }
 
     /// Whether the agent has made the file or folder at `path`.
     pub(super) fn has_made(&self, path: &str) -> bool {
-        let is_migration =
-            MIGRATION_FOLDERS.iter().any(|it| path.contains(it)) && !is_database(path);
-        let migrations = is_migration.then(|| self.migrations());
+        let migrations = self.is_migration(path).then(|| self.migrations());
         let folders = path
             .rmatch_indices('/')
             .filter_map(|(at, _)| path.get(..at));

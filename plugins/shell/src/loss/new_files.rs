@@ -1,11 +1,12 @@
 //! Finds the files that a call which passes is about to make or change.
 
 use guards_common::{Places, is_glob, join};
-use hookwall_sdk::WriteKind;
+use hookwall_sdk::{Change, FileStatus, WriteKind};
 use hookwall_shell::{Action, Run, UNKNOWN};
 
 use super::Line;
 use super::conversation::Record;
+use super::search::Search;
 use super::worth::Name;
 
 /// Each record waits for the disk, so one call makes no more than this.
@@ -64,11 +65,8 @@ enum Cause<'a> {
 
 impl Line<'_> {
     pub(crate) fn remember_new_files(&self) {
-        let makes_migration = |run: &Run| MIGRATION_MAKERS.iter().any(|it| run.matches(it));
-        if (self.analysis.runs.iter().take(MAX_RECORDS)).any(makes_migration)
-            && let Some(search) = self.search()
-        {
-            search.conversation.expect_migration(self.event.time_ms());
+        if (self.analysis.runs.iter().take(MAX_RECORDS)).any(makes_migration) {
+            self.expect_migration();
         }
         let places = Places::new(self.event);
         let is_worth_it = |(path, _): &(String, Cause)| {
@@ -117,6 +115,22 @@ impl Line<'_> {
             };
             conversation.set(&path, record);
         }
+    }
+
+    fn expect_migration(&self) -> Option<()> {
+        let Search {
+            conversation, disk, ..
+        } = self.search()?;
+        let changes = self.event.git().changes(&self.event.project_dir()).ok()?;
+        // Git names a folder in place of its files, if it knows none of them.
+        let may_be_migration = |change: &Change| {
+            conversation.is_migration(&change.path)
+                || change.status == FileStatus::Untracked && disk.shows(&change.path)
+        };
+        let present = changes.into_iter().filter(may_be_migration);
+        let present = Vec::from_iter(present.map(|it| it.path).take(MAX_RECORDS + 1));
+        (present.len() <= MAX_RECORDS)
+            .then(|| conversation.expect_migration(self.event.time_ms(), &present))
     }
 
     fn written(&self) -> impl Iterator<Item = (String, Cause<'_>)> {
@@ -174,6 +188,10 @@ impl Line<'_> {
             .chain(by_name)
             .chain(runs.flat_map(outputs).map(|path| (path, Cause::Program)))
     }
+}
+
+fn makes_migration(run: &Run) -> bool {
+    MIGRATION_MAKERS.iter().any(|it| run.matches(it)) && !run.matches("* --check|--dry-run|--help")
 }
 
 /// The folders that `run` makes, and the outputs that its arguments name.

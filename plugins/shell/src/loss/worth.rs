@@ -30,6 +30,8 @@ const JUNK_ENDINGS: &str = "pyc pyo o class rlib gch gcda gcno tsbuildinfo lock 
 /// and only if git does not track them.
 const OUTPUT_NAMES: &str = "core out.txt output.txt";
 const OUTPUT_ENDINGS: &str = "obj a so dylib dll exe jar whl wasm d map out prof part beam hi test";
+/// Each of these writes a `NAME-report.json` or the like.
+const REPORTING_TOOLS: &str = "bandit coverage eslint gosec junit lighthouse lint semgrep trivy";
 /// If git ignores a file of these kinds, a compiler has made it.
 const COMPILED_ENDINGS: &str = "js mjs cjs css html ts lo la bin elf hex tgz gz";
 /// These are never taken for output, unless the folder is plainly for that.
@@ -136,9 +138,10 @@ impl Name {
         );
         let is_untracked = status.is_some_and(|it| it != FileStatus::Modified);
         let is_for_tests = is_database(name) && name.split(['.', '-', '_']).any(|it| it == "test");
-        // As scanners and linters name theirs.
-        let is_report =
-            name.ends_with("-report.json") || name.ends_with("-report.xml") || ending == "sarif";
+        let is_report = ending == "sarif"
+            || name
+                .split_once("-report.")
+                .is_some_and(|(tool, _)| has(REPORTING_TOOLS, tool));
         has(JUNK_NAMES, name)
             || is_untracked && self.is_in_project && is_report
             || has(JUNK_ENDINGS, ending)

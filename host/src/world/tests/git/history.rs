@@ -103,6 +103,13 @@ fn a_branch_that_was_squashed_has_no_unique_commits_until_it_goes_on() {
     assert_eq!(bench.unique(&["done", "open"], None), Ok(1));
     (bench.scratch).script(&format!("{change}; git switch -q done; change five"));
     assert_eq!(bench.unique(&["done"], None), Ok(3));
+
+    // Both sides end in the same files, and neither has the other's work.
+    bench.scratch.script(&format!(
+        "{change}; git switch -qc spike main; change six; git revert --no-edit HEAD
+         git switch -q main; change seven; git revert --no-edit HEAD"
+    ));
+    assert_eq!(bench.unique(&["spike"], None), Ok(2));
 }
 
 #[test]
