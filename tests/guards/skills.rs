@@ -97,6 +97,44 @@ fn nor_can_a_folder_be_put_there() {
 }
 
 #[test]
+fn a_copy_passes_if_the_disk_shows_only_plain_text() {
+    let scratch = Scratch::default();
+    for (path, text) in [
+        ("plain/SKILL.md", "\u{feff}# Review\r\n"),
+        ("plain/scripts/check.py", "print(1)"),
+        ("inline/SKILL.md", "Status: !`git status`"),
+        ("plugin/.claude-plugin/plugin.json", "{}"),
+        ("hooked/hooks/hooks.json", "{}"),
+    ] {
+        scratch.write(&format!("project/kit/{path}"), text);
+    }
+    scratch.link("project/kit/linked/SKILL.md", "../plain/SKILL.md");
+    assert_all(
+        |line| shell_in(&scratch, line),
+        &[
+            (
+                "mkdir -p .claude/skills && cp -r kit/plain .claude/skills/",
+                "pass",
+            ),
+            ("mv kit/plain ~/.claude/skills/review", "pass"),
+            ("cp kit/plain/SKILL.md .claude/commands/review.md", "pass"),
+            ("cp kit/inline/SKILL.md .claude/commands/status.md", "ask"),
+            ("cp -r kit/inline .claude/skills/", "deny"),
+            ("cp -r kit/plugin .claude/skills/", "deny"),
+            ("cp -r kit/hooked .claude/skills/", "deny"),
+            ("cp -r kit/linked .claude/skills/", "deny"),
+            ("cp -r kit/absent .claude/skills/", "deny"),
+            ("cp -rs kit/plain .claude/skills/", "deny"),
+            ("./update; cp -r kit/plain .claude/skills/", "deny"),
+            (
+                "cp -r kit/hooked/hooks kit/plain/; cp -r kit/plain .claude/skills/",
+                "deny",
+            ),
+        ],
+    );
+}
+
+#[test]
 fn a_skill_that_is_a_plugin_already_keeps_its_code() {
     let scratch = Scratch::default();
     scratch.write("project/.claude/skills/a/.claude-plugin/plugin.json", "{}");

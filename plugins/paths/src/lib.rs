@@ -11,6 +11,7 @@ mod rules;
 mod search;
 mod settings;
 mod shell;
+mod skill_copy;
 mod skills;
 mod suffixes;
 mod tampering;

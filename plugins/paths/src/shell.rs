@@ -17,9 +17,10 @@ use crate::settings::Settings;
 use crate::skills::{self, Text, Written};
 use crate::targets::likely_targets;
 use crate::verdict::strictest;
-use crate::{search, tampering, upload};
+use crate::{search, skill_copy, tampering, upload};
 
 const PRIVILEGED: &str = "sudo|doas|su|run0|pkexec|runuser";
+const MAKING_EXECUTABLE: &str = "chmod +x|a+x|u+x|755 !-x|-r|--reference";
 const ONLY_LOOKING: &[&str] = &[
     "cat|cd|cut|echo|egrep|fgrep|grep|head|ls|lsof|ps|pwd|rg|sort|tail|test|true|wc|which",
     "docker ps",
@@ -148,7 +149,10 @@ impl<'a> Check<'a> {
                 .map_or_else(|| Text::FromCommand(line()), Text::Known),
             may_be_folder: self.file.recursive,
         };
-        skills::judge(path, written, self.facts.disk)
+        let verdict = skills::judge(path, written, self.facts.disk)?;
+        let is_plain =
+            path == self.file.path && skill_copy::is_plain(&self.facts, self.analysis, self.file);
+        (!is_plain).then_some(verdict)
     }
 
     fn check_path(&self, access: Access, path: &str) -> Option<Verdict> {
@@ -225,6 +229,10 @@ impl<'a> Check<'a> {
                 .min(facts.of_writing(class, path, false)),
             Action::Read => self.of_reading(class, path),
             _ if class == Class::Env && self.replaces_link() && self.is_link(path) => Level::Off,
+            // That switches no hook off, and adds none to an agent's settings.
+            Action::Chmod if class == Class::HookSettings && self.is_run_by(MAKING_EXECUTABLE) => {
+                Level::Off
+            }
             // Ssh itself tells users to run `chmod` on their keys.
             Action::Chmod if class.is_secret() => Level::Off,
             Action::Move if class.is_secret() && !file.flow.copies.is_empty() => {
@@ -282,12 +290,16 @@ impl<'a> Check<'a> {
 
     /// Whether the command would remove a link at the path, and leave its target alone.
     fn replaces_link(&self) -> bool {
-        let run = run_of(self.analysis, self.file);
         match self.file.action {
-            Action::Delete => run.is_some_and(|it| it.matches("rm|unlink")),
-            Action::Write => self.file.source.is_some() && run.is_some_and(|it| it.matches("ln")),
+            Action::Delete => self.is_run_by("rm|unlink"),
+            Action::Write => self.file.source.is_some() && self.is_run_by("ln"),
             _ => false,
         }
+    }
+
+    /// Whether the command that names the file matches `pattern`.
+    fn is_run_by(&self, pattern: &str) -> bool {
+        run_of(self.analysis, self.file).is_some_and(|run| run.matches(pattern))
     }
 
     fn is_link(&self, path: &str) -> bool {
