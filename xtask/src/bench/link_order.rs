@@ -16,6 +16,8 @@ const HEADER: &str =
     "/* The functions that a hook runs. `cargo xtask link-order` writes this file. */";
 /// A longer name is cut short. Few other functions start with so much of it.
 const MAX_NAME_BYTES: usize = 70;
+/// A pattern may bring this many functions along with it.
+const MAX_SIBLINGS: usize = 2;
 
 pub(crate) fn link_order(sh: &Shell) -> Result<()> {
     let release = target_dir(sh).join("release");
@@ -36,30 +38,48 @@ pub(crate) fn link_order(sh: &Shell) -> Result<()> {
         rounds: 1,
     };
     let home = hooks.initialised("home")?;
-    let (mut seen, mut script) = (BTreeSet::new(), String::new());
+    let (mut seen, mut shared) = (BTreeSet::new(), BTreeSet::new());
+    let mut script = String::new();
     // The plainest call comes first, so that its functions lie closest together.
     for case in CASES {
         let profile = profile(&hooks, &home, case)?;
         let functions = profile.lines().filter_map(|line| line.strip_prefix("fn="));
         let names =
             functions.flat_map(|it| [format!(".text.{it}"), format!(".text.unlikely.{it}")]);
-        let patterns =
-            BTreeSet::from_iter(names.filter(|it| sections.contains(&**it)).map(pattern));
-        let new = Vec::from_iter(patterns.difference(&seen).map(String::as_str));
-        if !new.is_empty() {
-            script += &format!("*(\n{}\n)\n", new.join("\n"));
+        let mut patterns = BTreeSet::new();
+        for name in names.filter(|it| sections.contains(&**it)) {
+            let start = without_hash(&name);
+            let siblings = (sections.range(start..)).take_while(|it| it.starts_with(start));
+            // Most copies of a generic function are not for a hook, and only the hash tells them apart.
+            if start != name && siblings.count() <= MAX_SIBLINGS {
+                patterns.insert(format!("{start}*"));
+            } else {
+                shared.extend((start != name).then(|| format!("{start}*")));
+                patterns.insert(name);
+            }
         }
+        script += &group(&(&patterns - &seen));
         seen.extend(patterns);
     }
     ensure!(
         !seen.is_empty(),
         "the profiles name no function of the linker's map"
     );
+    // Another compiler gives other hashes, and then still finds those functions by their names.
+    script += &group(&shared);
     let script =
         format!("{HEADER}\nSECTIONS {{ .text.hook : {{\n{script}}} }} INSERT BEFORE .text;\n");
     sh.write_file(SCRIPT, script)?;
-    println!("{SCRIPT}: {} patterns", seen.len());
+    println!("{SCRIPT}: {} patterns", seen.len() + shared.len());
     Ok(())
+}
+
+fn group(patterns: &BTreeSet<String>) -> String {
+    let lines = String::from_iter(patterns.iter().map(|it| format!("{it}\n")));
+    match lines.is_empty() {
+        true => lines,
+        false => format!("*(\n{lines})\n"),
+    }
 }
 
 /// Callgrind's profile of one hook.
@@ -83,14 +103,9 @@ fn profile(hooks: &Hooks, home: &Path, (file, denies): (&str, bool)) -> Result<S
     Ok(hooks.sh.read_file(profile)?)
 }
 
-/// Leaves out the hash at the end of a Rust symbol, which differs from compiler to compiler. The
-/// wildcard stays at the end, since GNU ld takes many minutes to match one at the start.
-fn pattern(section: String) -> String {
-    let name = section
-        .rsplit_once("17h")
-        .map_or(&*section, |(name, _)| name);
-    match name.get(..MAX_NAME_BYTES).unwrap_or(name) {
-        start if start == section => section,
-        start => format!("{start}*"),
-    }
+/// The start of a Rust symbol. A pattern's wildcard has to come after it, since GNU ld takes many minutes
+/// to match one at the start.
+fn without_hash(section: &str) -> &str {
+    let name = section.rsplit_once("17h").map_or(section, |(name, _)| name);
+    name.get(..MAX_NAME_BYTES).unwrap_or(name)
 }
