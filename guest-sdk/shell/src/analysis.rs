@@ -95,7 +95,8 @@ pub struct FileUse {
     /// How many of the [`runs`](Analysis::runs) have started by then. A redirection comes before
     /// its command, and an operand after it.
     pub after_runs: usize,
-    /// For a search, each line that it can print has one of these. Empty if it can print any.
+    /// For a search, each line that it can print has one of these, or starts with it if a `^` comes
+    /// first. Empty if it can print any.
     #[serde(default)]
     pub words: Vec<String>,
     /// The script, makefile or package that it comes from, if the line itself does not have it.

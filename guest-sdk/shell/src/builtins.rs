@@ -136,8 +136,7 @@ impl Shell<'_> {
     }
 
     fn include(&mut self, path: &str) -> String {
-        // Under `set -x`, the shell prints each assignment in the file.
-        match self.variables.get(TRACE).as_deref() == Some(ON) && self.is_file(path) {
+        match self.is_traced(path) {
             true => self.record_file(Action::Read, path, false),
             false => self.export_file(path),
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::analysis::Action;
 use crate::flow::Source;
+use crate::parameter::{ON, TRACE};
 use crate::shell::{MAX_COMMAND_VARIABLES, MAX_NAME_BYTES, Shell};
 use crate::text::without_markers;
 
@@ -29,6 +30,11 @@ impl Shell<'_> {
             |context| context.exporting = true,
             |shell| shell.record_file(Action::Load, path, false),
         );
+    }
+
+    /// Whether the shell would print each assignment that it takes from the file at `path`, under `set -x`.
+    pub(crate) fn is_traced(&mut self, path: &str) -> bool {
+        self.variables.get(TRACE).as_deref() == Some(ON) && self.is_file(path)
     }
 
     /// Follows `body` in a process of its own. The files that it loads into its environment do not reach

@@ -277,6 +277,13 @@ impl Shell<'_> {
             Role::Code(language) if value == "-" => {
                 return Some(self.code_from_input(language, &[]));
             }
+            // With this option, Node prints the value of its code.
+            Role::Code(Language::JavaScript)
+                if call.has("-p --print -pe") && value.starts_with("process.env") =>
+            {
+                let code = format!("console.log({value})");
+                return Some(self.code(Language::JavaScript, &code, call.rest));
+            }
             Role::Code(language) => return Some(self.code(language, value, call.rest)),
             Role::SshOption => {
                 let (name, line) = value.split_once(['=', ' '])?;

@@ -307,7 +307,8 @@ impl<'a> Shell<'a> {
                 return;
             }
             self.check_not_dropped(&place);
-            let is_export = self.context.exporting && matches!(action, Action::Read | Action::Load);
+            let is_export = self.context.exporting
+                && (action == Action::Load || action == Action::Read && !self.is_traced(&place));
             if is_export {
                 self.exported.push(self.analysis.files.len());
             }

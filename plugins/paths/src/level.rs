@@ -6,8 +6,6 @@ use hookwall_shell::{Flow, UNKNOWN};
 
 use crate::rules::{Access, Class, Rules, is_key_name};
 
-const SECRET_WORDS: &[&str] = &["AUTH", "CRED", "DATABASE", "KEY", "PASS", "SECRET", "TOKEN"];
-
 pub(crate) struct Facts<'a> {
     pub(crate) event: &'a Event,
     pub(crate) rules: &'a Rules,
@@ -44,30 +42,6 @@ impl<'a> Facts<'a> {
             true => Level::Off,
             false => Level::Deny,
         }
-    }
-
-    /// Whether the disk shows no secret in the lines of the environment file `path` that have one of
-    /// `words`. Each file that a glob matches has to be asked about as well.
-    pub(crate) fn finds_no_secret(&self, path: &str, words: &[String]) -> bool {
-        let is_granted = |grant: &&str| self.event.is_granted(grant);
-        let Some(disk) = self.disk.filter(|disk| {
-            !words.is_empty()
-                && !path.contains(UNKNOWN)
-                && !path.contains("/**/")
-                && ["secrets", "read"].iter().all(is_granted)
-                && disk.shows(&self.event.project_dir())
-        }) else {
-            return false;
-        };
-        // Like a read, a search for a secret is denied even if the file is missing.
-        if disk.is_missing(path) {
-            let names_secret = |word: &String| {
-                (SECRET_WORDS.iter()).any(|it| word.to_ascii_uppercase().contains(it))
-            };
-            return !words.iter().any(names_secret) && is_within(path, &self.event.project_dir());
-        }
-        disk.allow_lookup(path)
-            && self.event.secrets().inspect_lines(path, words) == Ok(FileContent::Harmless)
     }
 
     /// For a read or a move whose text goes where `flow` says.

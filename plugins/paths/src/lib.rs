@@ -6,6 +6,7 @@
 //! module follows the links itself.
 
 mod agent_settings;
+mod found_lines;
 mod level;
 mod rules;
 mod search;
@@ -16,6 +17,7 @@ mod skills;
 mod suffixes;
 mod tampering;
 mod targets;
+mod template;
 #[cfg(test)]
 mod tests;
 mod upload;
@@ -23,9 +25,9 @@ mod verdict;
 
 use guards_common::{Disk, Level, is_env_file, shorten};
 use hookwall_sdk::{Event, Result, Search, Verdict, plugin};
-use hookwall_shell::{finds_only_settings, searched_words};
 use serde_json::{Map, Value};
 
+use found_lines::FoundLines;
 use level::Facts;
 use rules::{Access, Class, Rules};
 use settings::Settings;
@@ -98,14 +100,15 @@ fn shows_no_secret(facts: &Facts, class: Class, search: &Search) -> bool {
         let has_context = ["-A", "-B", "-C", "context"]
             .iter()
             .any(|key| input.contains_key(*key));
-        let finds_no_secret = || {
-            class == Class::Env
-                && is_env_file(&search.root)
-                && input.get("multiline").is_none_or(|it| it == false)
-                && facts.finds_no_secret(&search.root, &searched_words(text("pattern")))
+        // Below a folder, only the pattern tells.
+        let path = match is_env_file(&search.root) {
+            true => search.root.clone(),
+            false => format!("{}/**/*", search.root),
         };
         matches!(text("output_mode"), "files_with_matches" | "count")
-            || !has_context && (finds_only_settings(text("pattern")) || finds_no_secret())
+            || !has_context
+                && input.get("multiline").is_none_or(|it| it == false)
+                && FoundLines::of_tool(text("pattern")).are_harmless(facts, class, &path)
     };
     // A tool that is not known to have this argument might ignore it.
     event

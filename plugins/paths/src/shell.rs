@@ -11,22 +11,17 @@ use hookwall_sdk::{Event, FileContent, Search, Verdict};
 use hookwall_shell::{Action, Analysis, FileUse, Gap, UNKNOWN, WriteMode};
 
 use crate::agent_settings;
+use crate::found_lines::FoundLines;
 use crate::level::Facts;
 use crate::rules::{Access, Class, Rules, is_key_name};
 use crate::settings::Settings;
 use crate::skills::{self, Text, Written};
 use crate::targets::likely_targets;
 use crate::verdict::strictest;
-use crate::{search, skill_copy, tampering, upload};
+use crate::{search, skill_copy, tampering, template, upload};
 
 const PRIVILEGED: &str = "sudo|doas|su|run0|pkexec|runuser";
 const MAKING_EXECUTABLE: &str = "chmod +x|a+x|u+x|755 !-x|-r|--reference";
-const ONLY_LOOKING: &[&str] = &[
-    "cat|cd|cut|echo|egrep|fgrep|grep|head|ls|lsof|ps|pwd|rg|sort|tail|test|true|wc|which",
-    "docker ps",
-    "git branch|diff|log|status",
-];
-const MAX_LOOKING_STEPS: usize = 64;
 /// A line with more commands or files than this is not looked through for each of its files.
 const MAX_STEPS: usize = 16;
 /// No system takes a longer path, so an unknown program's argument of this size is data.
@@ -109,6 +104,7 @@ impl<'a> Check<'a> {
         let own = iter::once(&self.file.path).filter_map(judge);
         let others = iter::once_with(|| self.aliases()).flatten();
         strictest(own.chain(others.filter_map(|path| judge(&path))))
+            .or_else(|| template::judge(&self.facts, self.analysis, self.file))
     }
 
     /// The other paths that this one refers to, through links and globs.
@@ -264,28 +260,11 @@ impl<'a> Check<'a> {
     }
 
     fn of_reading(&self, class: Class, path: &str) -> Level {
-        match class == Class::Env
-            && !self.file.words.is_empty()
-            && self.finds_disk_unchanged()
-            && self.facts.finds_no_secret(path, &self.file.words)
-        {
+        let lines = FoundLines::of_command(self.analysis, self.file);
+        match lines.is_some_and(|it| it.are_harmless(&self.facts, class, path)) {
             true => Level::Off,
             false => self.facts.of_flow(class, path, &self.file.flow),
         }
-    }
-
-    /// Whether the line has only looked around so far. Any other command may have put a secret into an
-    /// environment file, as `artisan key:generate` does.
-    fn finds_disk_unchanged(&self) -> bool {
-        let (Analysis { runs, files, .. }, now) = (self.analysis, self.file.after_runs);
-        let mut earlier = files.iter().take_while(|it| it.after_runs <= now);
-        let is_write = |it: &FileUse| it.action == Action::Write && !it.path.starts_with("/dev/");
-        now.max(files.len()) <= MAX_LOOKING_STEPS
-            && runs
-                .iter()
-                .take(now)
-                .all(|run| ONLY_LOOKING.iter().any(|it| run.matches(it)))
-            && !earlier.any(is_write)
     }
 
     /// Whether the command would remove a link at the path, and leave its target alone.

@@ -8,7 +8,11 @@ use crate::rules::Access;
 use crate::skills::{self, Text, Written};
 
 /// Any other program could change the source first. A link would let a later call change it.
-const PLAIN_RUNS: &str = "cd|cp|echo|ls|mkdir|mv|pwd !-l|-s|--link|--symbolic-link|--parents";
+const PLAIN_RUNS: &[&str] = &[
+    "cp !-l|-s|--link|--symbolic-link|--parents",
+    "cd|echo|ls|mkdir|mv|pwd",
+    "git add|mv|status",
+];
 const MAX_STEPS: usize = 32;
 const MAX_NAMES: usize = 256;
 const MAX_BYTES: u32 = 256 << 10;
@@ -28,8 +32,8 @@ pub(crate) fn is_plain(facts: &Facts, analysis: &Analysis, write: &FileUse) -> b
     };
     analysis.runs.len().max(analysis.files.len()) <= MAX_STEPS
         && is_exact(source)
-        && run_of(analysis, write).is_some_and(|run| run.matches("cp|mv"))
-        && (analysis.runs.iter()).all(|run| run.program == "ls" || run.matches(PLAIN_RUNS))
+        && run_of(analysis, write).is_some_and(|run| run.matches("cp|git|mv"))
+        && (analysis.runs.iter()).all(|run| PLAIN_RUNS.iter().any(|it| run.matches(it)))
         && !analysis.files.iter().any(may_change_source)
         && has_only_plain_files(facts, disk, source, &write.path)
 }

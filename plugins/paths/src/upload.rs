@@ -4,6 +4,7 @@ use guards_common::{Level, is_within, sent_files, shorten};
 use hookwall_sdk::{FileContent, FileKind, Metadata, Verdict};
 use hookwall_shell::{Action, Analysis, FileUse};
 
+use crate::found_lines::FoundLines;
 use crate::level::Facts;
 use crate::rules::Access;
 
@@ -31,6 +32,7 @@ pub(crate) fn judge(facts: &Facts, analysis: &Analysis, file: &FileUse) -> Optio
     );
     paths.extend(new.iter().copied().cloned());
     let named = paths.len();
+    let lines = FoundLines::of_command(analysis, file);
     let is_exempt = |path: &str| facts.rules.exempts(path) || facts.rules.project_exempts(path);
     for (at, path) in sent_files(disk, analysis, file, paths, is_exempt).enumerate() {
         if at >= MAX_NAMES {
@@ -39,7 +41,13 @@ pub(crate) fn judge(facts: &Facts, analysis: &Analysis, file: &FileUse) -> Optio
                 shorten(&file.path)
             ));
         }
-        let is_protected = facts.rules.forbids(Access::Read, &path).is_some();
+        let class = facts.rules.forbids(Access::Read, &path);
+        if (class.zip(lines.as_ref()))
+            .is_some_and(|(class, it)| it.are_harmless(facts, class, &path))
+        {
+            continue;
+        }
+        let is_protected = class.is_some();
         let may_be_key = || {
             let is_small = |it: Metadata| it.kind == FileKind::File && it.size <= MAX_KEY_BYTES;
             at < MAX_KEY_FILES

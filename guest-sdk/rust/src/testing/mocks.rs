@@ -149,7 +149,11 @@ impl Backend {
         words: &[String],
     ) -> Result<FileContent, FileError> {
         let has_word = |line: &&str| {
-            (words.iter()).any(|word| line.to_lowercase().contains(&word.to_lowercase()))
+            (words.iter()).any(|word| {
+                format!("^{line}")
+                    .to_lowercase()
+                    .contains(&word.to_lowercase())
+            })
         };
         let text = self.text_before(path)?;
         let lines = String::from_iter(text.split_inclusive('\n').filter(has_word));

@@ -68,16 +68,27 @@ impl Shell<'_> {
             .or(call.operands.first())
             .copied()
             .unwrap_or_default();
-        if own.len() <= 1 && hides_values(name, call, script) {
+        let patterns = if own.is_empty() { &[script][..] } else { &own };
+        let has_words = in_list("grep egrep fgrep rg", name)
+            && start < self.analysis.files.len()
+            && prints_only_matches(call)
+            && has_plain_arguments(name, call);
+        let words = if has_words {
+            searched_words(&patterns.join("\n"))
+        } else {
+            Vec::new()
+        };
+        // The pattern is only a hint of what a line holds. For a file, a guard can ask about the lines.
+        let picks_settings = is_search
+            && words.is_empty()
+            && prints_only_matches(call)
+            && finds_only_settings(script);
+        if own.len() <= 1 && (picks_settings || hides_values(name, call, script)) {
             self.flow_into(Sink::Nowhere, &text);
             return without_tags(&printed).into();
         }
-        if in_list("grep egrep fgrep rg", name)
-            && prints_only_matches(call)
-            && has_plain_arguments(name, call)
-        {
-            let patterns = if own.is_empty() { &[script][..] } else { &own };
-            self.set_words(start, &searched_words(&patterns.join("\n")));
+        if !words.is_empty() {
+            self.set_words(start, &words);
         }
         if is_search && !call.has("-v --invert-match") {
             self.narrow(&text, if own.len() <= 1 { script } else { "" });
@@ -151,7 +162,6 @@ fn hides_values(name: &str, call: &Call, script: &str) -> bool {
             call.has(only_lists)
                 || call.has("-L") && name != "rg"
                 || call.has("-o --only-matching") && matches_only_names(script)
-                || prints_only_matches(call) && finds_only_settings(script)
         }
         _ => in_list(SUMMARIZERS, name),
     }

@@ -11,12 +11,21 @@ const MAX_PATTERN_BYTES: usize = 512;
 const OPENINGS: &[&str] = &["^", "(", "\\(", "\\b", "\\<", "\\s*", ".*"];
 
 /// Words of which each match of `pattern` has one: the start of each of its choices. It is empty if
-/// that cannot be told. It holds for fixed strings and for every dialect of `grep` and `rg`.
+/// that cannot be told. A word keeps its `^` if it has to start the line. This holds for every dialect of
+/// `grep` and `rg`.
 pub fn searched_words(pattern: &str) -> Vec<String> {
     // A repetition may be of no times at all.
     let is_repeated =
         |rest: &str| (rest.trim_start_matches(['+', '\\'])).starts_with(['?', '*', '{']);
-    let first_word = |mut choice: &str| {
+    // In `^(A|B)`, each choice starts the line.
+    let is_one_group = pattern.starts_with("^(")
+        && pattern.matches('(').count() == 1
+        && !pattern.contains(['\n', '[', '\\'])
+        && pattern
+            .split_once(')')
+            .is_some_and(|(_, rest)| !rest.contains('|'));
+    let first_word = |whole: &str| {
+        let mut choice = whole;
         while let Some(rest) = OPENINGS.iter().find_map(|it| choice.strip_prefix(it)) {
             choice = rest;
         }
@@ -24,7 +33,12 @@ pub fn searched_words(pattern: &str) -> Vec<String> {
         let rest = choice.trim_start_matches(is_plain);
         let optional = usize::from(is_repeated(rest));
         let word = choice.get(..(choice.len() - rest.len()).checked_sub(optional)?)?;
-        (!word.is_empty()).then(|| word.to_owned())
+        let opening = whole.strip_suffix(choice)?;
+        let is_anchored = match is_one_group {
+            true => matches!(opening, "" | "^("),
+            false => opening == "^",
+        };
+        (!word.is_empty()).then(|| [if is_anchored { "^" } else { "" }, word].concat())
     };
     let mut after_groups = pattern.split(')').skip(1);
     if pattern.len() > MAX_PATTERN_BYTES || !pattern.is_ascii() || after_groups.any(is_repeated) {
@@ -101,8 +115,10 @@ mod tests {
     fn each_choice_gives_its_first_word() {
         for (pattern, words) in [
             ("PORT", &["PORT"][..]),
-            ("^(DB_HOST|PORT)=", &["DB_HOST", "PORT"]),
+            ("^(DB_HOST|PORT)=", &["^DB_HOST", "^PORT"]),
             ("REDIS\\|ipfs.*provider", &["REDIS", "ipfs"]),
+            ("^(A|B)=|C", &["A", "B", "C"]),
+            ("^A|B", &["^A", "B"]),
             ("URLS?", &["URL"]),
             ("PORT|", &[]),
             ("(PORT)?=", &[]),
@@ -128,6 +144,7 @@ mod tests {
         ) {
             let words = searched_words(&pattern);
             let matches = regex_lite::Regex::new(&pattern).is_ok_and(|it| it.is_match(&line));
+            let line = format!("^{line}");
             prop_assert!(words.is_empty() || !matches || words.iter().any(|it| line.contains(it)));
         }
     }

@@ -3,6 +3,7 @@
 use super::Role::{EnvFile, Folder, Variable};
 use super::Then::{Command, Line, Subcommand};
 use super::{LOAD, Place, Program, Role, SHELL, TEXT, custom, program, wrapper};
+use crate::analysis::Action;
 use crate::inline::Language;
 use crate::options::Call;
 use crate::shell::Shell;
@@ -44,7 +45,7 @@ pub(super) const PROGRAMS: &[Program] = &[
     wrapper("flock script", Command(1)).options(&[("-w --timeout -E", TEXT), ("-c --command", SHELL)]),
     custom("rtk", rtk),
     wrapper("sshpass", Command(0)).options(&[("-p", TEXT), ("-f", LOAD)]),
-    wrapper("dotenv env-cmd", Command(0)).options(&[("-e -f --file", EnvFile), ("-v -c", TEXT)]),
+    custom("dotenv dotenvx env-cmd", dotenv),
     wrapper("watch", Line(0)).options(&[("-n --interval", TEXT)]),
     wrapper("at batch", Line(usize::MAX)),
     program("hyperfine concurrently", SHELL).options(&[("-w --warmup -r --runs -n --names -c", TEXT), ("-p --prepare", SHELL)]),
@@ -86,6 +87,45 @@ fn su(shell: &mut Shell, call: &Call) -> String {
         Some(code) => shell.code(Language::Shell, code, &[]),
         None => shell.code_from_input(Language::Shell, &[]),
     }
+}
+
+/// Several programs have this name. Each loads `.env` unless it is told of another file.
+fn dotenv(shell: &mut Shell, call: &Call) -> String {
+    let (mut files, mut prints, mut rest) = (Vec::new(), false, call.args);
+    while let [word, after @ ..] = rest {
+        rest = match (word.as_str(), after) {
+            ("-e" | "-f" | "--file" | "--env-file", [file, after @ ..]) => {
+                files.push(file.as_str());
+                after
+            }
+            ("-c" | "-v" | "-q" | "--format", [value, after @ ..]) if value != "--" => after,
+            ("-p" | "get" | "list", _) => {
+                prints = true;
+                &[]
+            }
+            ("--", _) => {
+                rest = after;
+                break;
+            }
+            (word, _) if word == "run" || word.starts_with('-') => {
+                files.extend(
+                    ["--file=", "--env-file="]
+                        .iter()
+                        .find_map(|it| word.strip_prefix(it)),
+                );
+                after
+            }
+            _ => break,
+        };
+    }
+    files.extend(files.is_empty().then_some(".env"));
+    if prints {
+        let start = shell.analysis.files.len();
+        shell.record_files(Action::Read, &files);
+        return format!("{UNKNOWN}{}\n", shell.tag_files(start));
+    }
+    files.iter().for_each(|file| shell.export_file(file));
+    shell.command(rest)
 }
 
 /// `rtk` runs a command and shortens its output for an agent. A few verbs are its own.

@@ -9,6 +9,8 @@ use hookwall_kernel::calls::{GitError, Repository};
 use super::open::{Checkout, Error, Result};
 
 const MAX_COUNT: usize = 1000;
+/// Of more branches than this at once, none is tested for having been squashed.
+const MAX_SQUASHED: usize = 16;
 const NOT_FOUND: Error = Error(GitError::NotFound);
 
 pub(super) fn describe(checkout: &Checkout) -> Result<Repository> {
@@ -55,8 +57,12 @@ pub(super) fn unique(checkout: &Checkout, branches: &[String], kept: Option<&str
     if unique == 0 {
         return Ok(0);
     }
-    let squashed = squashed_trees(checkout, &tips, &hidden)?;
-    let is_squashed = |tip: &ObjectId| tree(checkout, *tip).is_ok_and(|it| squashed.contains(&it));
+    // Each branch has a fork of its own.
+    let is_few = tips.len() <= MAX_SQUASHED;
+    let is_squashed = |tip: &ObjectId| {
+        let trees = is_few.then(|| squashed_trees(checkout, *tip, &hidden));
+        matches!((trees, tree(checkout, *tip)), (Some(Ok(trees)), Ok(own)) if trees.contains(&own))
+    };
     let (merged, left): (Vec<_>, Vec<_>) = tips.into_iter().partition(is_squashed);
     match merged.is_empty() {
         true => Ok(unique),
@@ -64,15 +70,15 @@ pub(super) fn unique(checkout: &Checkout, branches: &[String], kept: Option<&str
     }
 }
 
-/// The trees of the latest commits that `others` have and `tips` lack. A branch that ends in one of
+/// The trees of the latest commits that `others` have and `tip` lacks. A branch that ends in one of
 /// these has been squashed into that commit. Those from before the fork are left out, since a
 /// branch that has undone its work ends in one of them.
 fn squashed_trees(
     checkout: &Checkout,
-    tips: &[ObjectId],
+    tip: ObjectId,
     others: &[ObjectId],
 ) -> Result<BTreeSet<ObjectId>> {
-    let walk = (checkout.repo.rev_walk(others.iter().copied())).with_hidden(tips.iter().copied());
+    let walk = (checkout.repo.rev_walk(others.iter().copied())).with_hidden([tip]);
     let (mut trees, mut parents) = (BTreeMap::new(), BTreeMap::new());
     // A commit that cannot be read, as at the end of a shallow clone, keeps nothing.
     for commit in walk.all()?.take(MAX_COUNT).flatten() {

@@ -6,7 +6,7 @@ use super::{env_file, variable};
 
 /// A line with one of these may give a secret in words, or under an unusual name.
 const TELLING_WORDS: &[&str] = &[
-    "@", "cred", "key", "login", "pass", "phrase", "pw", "secret", "seed", "token",
+    "cred", "key", "login", "pass", "phrase", "pw", "secret", "seed", "token",
 ];
 
 /// For a whole file.
@@ -25,11 +25,14 @@ pub(super) fn of_text(text: &str, is_env_file: bool) -> FileContent {
     let is_harmless = match is_env_file {
         // People comment old secrets out.
         true => {
-            let mut all = (assignments.iter().copied()).chain(env_file::commented_out(text));
+            let comments = || env_file::comments(text);
+            let mut all =
+                (assignments.into_iter()).chain(comments().flat_map(|it| env_file::parse(it).0));
+            let mut words = comments().flat_map(|it| it.split([' ', '=', '"', '\'', ':', '@']));
             !has_other_lines
                 && !text.trim().is_empty()
                 && all.all(|(name, value)| variable::is_harmless(name, value))
-                && !env_file::comments(text).any(variable::looks_random)
+                && !words.any(variable::looks_random)
                 && !(text.split_whitespace()).any(|it| it.contains("://") && it.contains('@'))
         }
         false => !labels.is_empty() && labels.iter().all(is_public) && is_only_pem(text),
@@ -42,14 +45,34 @@ pub(super) fn of_text(text: &str, is_env_file: bool) -> FileContent {
 
 /// For some lines of an environment file. That is stricter, since the rest of it may well be secret.
 pub(super) fn of_lines(lines: &str) -> FileContent {
+    let lines = String::from_iter(lines.split_inclusive('\n').filter(|it| !is_trivial(it)));
     let lower = lines.to_ascii_lowercase();
-    match of_text(lines, true) {
+    let is_telling = TELLING_WORDS.iter().any(|it| lower.contains(it))
+        || env_file::comments(&lines).any(|it| it.contains('@'));
+    match of_text(&lines, true) {
         _ if lines.is_empty() => FileContent::Harmless,
-        FileContent::Harmless if TELLING_WORDS.iter().any(|it| lower.contains(it)) => {
-            FileContent::Unknown
-        }
+        FileContent::Harmless if is_telling => FileContent::Unknown,
         content => content,
     }
+}
+
+/// Whether `line` only assigns a switch, a small number or an id.
+fn is_trivial(line: &str) -> bool {
+    let (assignments, has_other_lines) = env_file::parse(line);
+    let is_trivial = |name: &str, value: &str| {
+        matches!(&*value.to_ascii_lowercase(), "" | "true" | "false")
+            || value.len() <= 3 && value.parse::<u16>().is_ok()
+            || name.ends_with("_ID")
+                && !["KEY", "SECRET", "SESSION", "TOKEN"]
+                    .iter()
+                    .any(|it| name.contains(it))
+                && value
+                    .bytes()
+                    .all(|it| it.is_ascii_alphanumeric() || it == b'-')
+    };
+    !has_other_lines
+        && !line.contains('#')
+        && matches!(assignments[..], [(name, value)] if is_trivial(name, value))
 }
 
 /// The label of each PEM block that starts a line, such as `CERTIFICATE`.

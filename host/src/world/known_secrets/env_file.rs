@@ -63,18 +63,10 @@ pub(super) fn parse(mut text: &str) -> (Vec<(&str, &str)>, bool) {
     (assignments, has_other_lines)
 }
 
-/// The words of all comments.
+/// What follows the `#` on each line.
 pub(super) fn comments(text: &str) -> impl Iterator<Item = &str> {
-    let comments = text
-        .lines()
-        .filter_map(|line| Some(line.split_once('#')?.1));
-    comments.flat_map(|comment| comment.split([' ', '=', '"', '\'', ':', '@']))
-}
-
-/// The assignments in comments.
-pub(super) fn commented_out(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    let comments = text.split(['\n', '\r']).filter_map(|it| it.split_once('#'));
-    comments.flat_map(|(_, comment)| parse(comment.trim_start_matches('#')).0)
+    let lines = text.split(['\n', '\r']);
+    lines.filter_map(|line| Some(line.split_once('#')?.1.trim_start_matches('#')))
 }
 
 /// The lines that have one of `words`, in any case. `None` if they cannot be judged apart from the rest.
@@ -82,11 +74,17 @@ pub(super) fn lines_with(text: &str, words: &[String]) -> Option<String> {
     if words.iter().map(|it| it.len() + 1).sum::<usize>() > MAX_WORD_BYTES {
         return None;
     }
+    let words = words.iter().map(|word| match word.strip_prefix('^') {
+        Some(start) => format!("\n{start}"),
+        None => word.clone(),
+    });
     let mut builder = AhoCorasick::builder();
     let finder = builder.ascii_case_insensitive(true).build(words).ok()?;
     // One line of a longer value may look like an assignment.
     let is_cut = |(_, value): &(&str, &str)| value.contains('\n') && finder.is_match(value);
-    let lines = text.split_inclusive('\n').filter(|it| finder.is_match(it));
+    let lines = text
+        .split_inclusive('\n')
+        .filter(|it| finder.is_match(&format!("\n{it}")));
     (!parse(text).0.iter().any(is_cut)).then(|| lines.collect())
 }
 

@@ -227,6 +227,8 @@ fn the_lines_that_a_search_would_find_are_judged_apart_from_the_rest() {
             ("host", Harmless),
             ("nothing", Harmless),
             ("PORT", Secret),
+            ("^PORT", Harmless),
+            ("^Zm9v", Secret),
             (&VALUE[..4], Secret),
             ("", Secret),
             ("Zm9v", Secret),

@@ -17,7 +17,7 @@ const MAX_KEY_BYTES: usize = 1024;
 /// How long a command is taken to go on writing into a folder that it has made.
 const COMMAND_MS: u64 = 15 * 60 * 1000;
 /// The same for a tool that writes a migration.
-const MIGRATION_MS: u64 = 2 * 60 * 1000;
+const MIGRATION_MS: u64 = 30 * 1000;
 const MIGRATION_FOLDERS: &[&str] = &["/migrate/", "/migrations/", "/versions/"];
 /// Some file systems keep times this coarsely.
 const CLOCK_MS: u64 = 2000;

@@ -50,6 +50,7 @@ const MIGRATION_MAKERS: &[&str] = &[
     "mix ecto.gen.migration",
     "prisma migrate dev",
     "rails g|generate migration",
+    "supabase db diff -f|--file",
     "supabase migration new",
 ];
 

@@ -130,7 +130,15 @@ impl Line<'_> {
                 && (run.args.iter().rev().nth(1))
                     .is_none_or(|it| !DROPDB_VALUES.contains(&it.as_str()))
                 && (run.matches("* !-h|--host") || run.matches("* ** localhost|127.0.0.1"));
-            return is_new || is_for_tests;
+            // A container gets such a variable as an argument.
+            let is_host = |it: &String| it.starts_with("PGHOST") || it.starts_with("PGSERVICE");
+            let is_elsewhere = (self.analysis.runs.iter().take(MAX_SAVED)).any(|it| {
+                it.environment
+                    .keys()
+                    .chain(it.args.iter().take(MAX_SAVED))
+                    .any(is_host)
+            });
+            return is_new || is_for_tests && !is_elsewhere;
         }
         let is_overriding = |(at, arg): (usize, &String)| {
             let names_test =

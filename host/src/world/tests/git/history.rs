@@ -101,6 +101,11 @@ fn a_branch_that_was_squashed_has_no_unique_commits_until_it_goes_on() {
     ));
     assert_eq!(bench.unique(&["done"], None), Ok(0));
     assert_eq!(bench.unique(&["done", "open"], None), Ok(1));
+    bench.scratch.script(&format!(
+        "{change}; git switch -qc later; change more; git switch -q main
+         git merge -q --squash later; git commit -qm again"
+    ));
+    assert_eq!(bench.unique(&["done", "later"], None), Ok(0));
     (bench.scratch).script(&format!("{change}; git switch -q done; change five"));
     assert_eq!(bench.unique(&["done"], None), Ok(3));
 
