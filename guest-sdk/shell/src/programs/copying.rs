@@ -28,6 +28,8 @@ pub(super) const PROGRAMS: &[Program] = &[
     custom("tee sponge", tee),
 ];
 
+/// How far back in a pipeline to look for the command that made a list.
+const MAX_FILTERS: usize = 8;
 /// These list no file that git ignores, which is where secrets are.
 const GIT_LISTS: &[&str] = &[
     "git diff",
@@ -293,7 +295,8 @@ fn listed_paths(shell: &mut Shell, list: Option<&str>) -> Vec<String> {
     let Some(text) = shell.content(list) else {
         return vec![".".into()];
     };
-    let lister = shell.analysis.runs.iter().nth_back(1);
+    let mut earlier = shell.analysis.runs.iter().rev().skip(1).take(MAX_FILTERS);
+    let lister = earlier.find(|run| !run.matches("grep|head|sort|tail|uniq"));
     let is_from_git = lister.is_some_and(|run| GIT_LISTS.iter().any(|it| run.matches(it)));
     let widened = |path: &str| match path.split_once("**/") {
         _ if is_from_git || is_known(path) && !path.ends_with("**/*") => path.into(),

@@ -4,6 +4,7 @@ use super::Role::{EnvFile, Folder, Variable};
 use super::Then::{Command, Line, Subcommand};
 use super::{LOAD, Place, Program, Role, SHELL, TEXT, custom, program, wrapper};
 use crate::analysis::Action;
+use crate::flow::tagged;
 use crate::inline::Language;
 use crate::options::Call;
 use crate::shell::Shell;
@@ -92,22 +93,29 @@ fn su(shell: &mut Shell, call: &Call) -> String {
 /// Several programs have this name. Each loads `.env` unless it is told of another file.
 fn dotenv(shell: &mut Shell, call: &Call) -> String {
     let (mut files, mut prints, mut rest) = (Vec::new(), false, call.args);
+    // Without a `--`, the first other word starts the command, unless a verb such as `get` has none.
+    let (mut may_start, mut is_after_file) = (!call.has_arg("--"), false);
     while let [word, after @ ..] = rest {
+        let was_after_file = std::mem::take(&mut is_after_file);
         rest = match (word.as_str(), after) {
-            ("-e" | "-f" | "--file" | "--env-file", [file, after @ ..]) => {
-                files.push(file.as_str());
-                after
-            }
-            ("-c" | "-v" | "-q" | "--format", [value, after @ ..]) if value != "--" => after,
-            ("-p" | "get" | "list", _) => {
-                prints = true;
-                &[]
-            }
             ("--", _) => {
                 rest = after;
                 break;
             }
-            (word, _) if word == "run" || word.starts_with('-') => {
+            ("-e" | "-f" | "--file" | "--env-file", [file, after @ ..]) => {
+                files.push(file.as_str());
+                is_after_file = true;
+                after
+            }
+            ("-c" | "-v" | "--format" | "--log-level", [value, after @ ..]) if value != "--" => {
+                prints |= word == "--log-level" && value == "debug";
+                after
+            }
+            ("-p" | "get" | "list" | "--debug", _) => {
+                (prints, may_start) = (true, may_start && word == "--debug");
+                after
+            }
+            (word, _) if in_list("run always never auto", word) || word.starts_with('-') => {
                 files.extend(
                     ["--file=", "--env-file="]
                         .iter()
@@ -115,17 +123,25 @@ fn dotenv(shell: &mut Shell, call: &Call) -> String {
                 );
                 after
             }
-            _ => break,
+            _ if may_start => break,
+            (word, _) => {
+                is_after_file = was_after_file;
+                files.extend(was_after_file.then_some(word));
+                after
+            }
         };
     }
     files.extend(files.is_empty().then_some(".env"));
-    if prints {
-        let start = shell.analysis.files.len();
-        shell.record_files(Action::Read, &files);
-        return format!("{UNKNOWN}{}\n", shell.tag_files(start));
+    let start = shell.analysis.files.len();
+    match prints {
+        true => shell.record_files(Action::Read, &files),
+        false => files.iter().for_each(|file| shell.export_file(file)),
     }
-    files.iter().for_each(|file| shell.export_file(file));
-    shell.command(rest)
+    let shown = shell.tag_files(start);
+    match rest {
+        [] => format!("{UNKNOWN}{shown}\n"),
+        command => tagged(shell.command(command), &shown),
+    }
 }
 
 /// `rtk` runs a command and shortens its output for an agent. A few verbs are its own.

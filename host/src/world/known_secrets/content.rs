@@ -4,10 +4,14 @@ use hookwall_kernel::calls::FileContent;
 
 use super::{env_file, variable};
 
-/// A line with one of these may give a secret in words, or under an unusual name.
-const TELLING_WORDS: &[&str] = &[
-    "cred", "key", "login", "pass", "phrase", "pw", "secret", "seed", "token",
+/// A variable with one of these in its name may be a secret, under a name that is not the usual one.
+const TELLING_PARTS: &[&str] = &[
+    "cred", "jwt", "key", "login", "pass", "phrase", "_pin", "pw", "secret", "seed", "signing",
+    "token",
 ];
+/// A value or a comment with one of these words may spell a secret out.
+const TELLING_WORDS: &str =
+    "credentials creds key login pass passphrase passwd password pin pw pwd secret token";
 
 /// For a whole file.
 pub(super) fn of_text(text: &str, is_env_file: bool) -> FileContent {
@@ -47,7 +51,11 @@ pub(super) fn of_text(text: &str, is_env_file: bool) -> FileContent {
 pub(super) fn of_lines(lines: &str) -> FileContent {
     let lines = String::from_iter(lines.split_inclusive('\n').filter(|it| !is_trivial(it)));
     let lower = lines.to_ascii_lowercase();
-    let is_telling = TELLING_WORDS.iter().any(|it| lower.contains(it))
+    let is_telling_name =
+        |(name, _): &(&str, &str)| TELLING_PARTS.iter().any(|it| name.contains(it));
+    let mut words = lower.split(|c: char| !c.is_ascii_alphabetic());
+    let is_telling = env_file::parse(&lower).0.iter().any(is_telling_name)
+        || words.any(|word| TELLING_WORDS.split(' ').any(|it| it == word))
         || env_file::comments(&lines).any(|it| it.contains('@'));
     match of_text(&lines, true) {
         _ if lines.is_empty() => FileContent::Harmless,
@@ -56,14 +64,16 @@ pub(super) fn of_lines(lines: &str) -> FileContent {
     }
 }
 
-/// Whether `line` only assigns a switch, a small number or an id.
+/// Whether `line` only assigns a switch, a small number, a host or an id.
 fn is_trivial(line: &str) -> bool {
     let (assignments, has_other_lines) = env_file::parse(line);
     let is_trivial = |name: &str, value: &str| {
         matches!(&*value.to_ascii_lowercase(), "" | "true" | "false")
             || value.len() <= 3 && value.parse::<u16>().is_ok()
+            || name.ends_with("_HOST")
+                && (value.bytes()).all(|it| it.is_ascii_alphanumeric() || b".-".contains(&it))
             || name.ends_with("_ID")
-                && !["KEY", "SECRET", "SESSION", "TOKEN"]
+                && !["KEY", "ROLE", "SECRET", "SESSION", "TOKEN"]
                     .iter()
                     .any(|it| name.contains(it))
                 && value
