@@ -8,7 +8,7 @@ use crate::flow::tagged;
 use crate::inline::Language;
 use crate::options::Call;
 use crate::shell::Shell;
-use crate::text::{UNKNOWN, in_list, join};
+use crate::text::{UNKNOWN, file_name, in_list, join};
 
 const CONTAINER: &[(&str, Role)] = &[
     (
@@ -93,10 +93,9 @@ fn su(shell: &mut Shell, call: &Call) -> String {
 /// Several programs have this name. Each loads `.env` unless it is told of another file.
 fn dotenv(shell: &mut Shell, call: &Call) -> String {
     let (mut files, mut prints, mut rest) = (Vec::new(), false, call.args);
-    // Without a `--`, the first other word starts the command, unless a verb such as `get` has none.
-    let (mut may_start, mut is_after_file) = (!call.has_arg("--"), false);
+    // A verb such as `get` is followed by names, and by no command.
+    let mut has_command = true;
     while let [word, after @ ..] = rest {
-        let was_after_file = std::mem::take(&mut is_after_file);
         rest = match (word.as_str(), after) {
             ("--", _) => {
                 rest = after;
@@ -104,7 +103,6 @@ fn dotenv(shell: &mut Shell, call: &Call) -> String {
             }
             ("-e" | "-f" | "--file" | "--env-file", [file, after @ ..]) => {
                 files.push(file.as_str());
-                is_after_file = true;
                 after
             }
             ("-c" | "-v" | "--format" | "--log-level", [value, after @ ..]) if value != "--" => {
@@ -112,7 +110,7 @@ fn dotenv(shell: &mut Shell, call: &Call) -> String {
                 after
             }
             ("-p" | "get" | "list" | "--debug", _) => {
-                (prints, may_start) = (true, may_start && word == "--debug");
+                (prints, has_command) = (true, has_command && word == "--debug");
                 after
             }
             (word, _) if in_list("run always never auto", word) || word.starts_with('-') => {
@@ -123,12 +121,14 @@ fn dotenv(shell: &mut Shell, call: &Call) -> String {
                 );
                 after
             }
-            _ if may_start => break,
-            (word, _) => {
-                is_after_file = was_after_file;
-                files.extend(was_after_file.then_some(word));
+            // Dotenvx takes several files after one option. A command can have a `--` of its own, so
+            // that does not tell where they end.
+            (word, _) if !files.is_empty() && is_env_file(word) => {
+                files.push(word);
                 after
             }
+            _ if has_command => break,
+            _ => after,
         };
     }
     files.extend(files.is_empty().then_some(".env"));
@@ -142,6 +142,11 @@ fn dotenv(shell: &mut Shell, call: &Call) -> String {
         [] => format!("{UNKNOWN}{shown}\n"),
         command => tagged(shell.command(command), &shown),
     }
+}
+
+fn is_env_file(path: &str) -> bool {
+    let name = file_name(path);
+    name.starts_with(".env") || name.ends_with(".env")
 }
 
 /// `rtk` runs a command and shortens its output for an agent. A few verbs are its own.
